@@ -3,7 +3,6 @@
 It works inside a transaction that somebody else opens and commits: the committer, or a co-writer.
 """
 
-import time
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 from zlib import crc32
@@ -14,8 +13,8 @@ from ledger_core.rules.books import Books, Needs
 from ledger_core.rules.config import Config
 from ledger_core.rules.operation import Operation
 from ledger_core.store.queries import Tx
-from ledger_core.store.reader import read_books, take_locks
-from ledger_core.store.writer import write_changes
+from ledger_core.store.reader import lock_and_read
+from ledger_core.store.writer import queue_changes
 
 
 class Written(NamedTuple):
@@ -39,25 +38,23 @@ def write(
     shards: range,
     skip_busy: bool = False,
 ) -> Written:
+    """Leaves the writing queued, so that it can travel with the commit."""
     needs = needs_of(config, operations)
-    started = time.perf_counter()
-    locks = take_locks(tx, needs, _offer(needs, shards), skip_busy)
-    lock_seconds = time.perf_counter() - started
-    books, new_wallets = read_books(tx, needs, locks)
+    locks, books, new_wallets = lock_and_read(tx, needs, _offer(needs, shards), skip_busy)
 
     outcomes: list[Any] = []
-    lines, transactions = books.changes.lines, books.changes.transactions
+    head = books.head
     for operation in operations:
-        before = len(lines) + len(transactions)
+        before = head.last_line_id, head.last_transaction_id
         try:
             outcomes.append(operation.apply(books))
         except Refusal as refusal:
-            if len(lines) + len(transactions) != before:
+            if (head.last_line_id, head.last_transaction_id) != before:
                 raise RuntimeError(f"{type(operation).__name__} refused after writing") from refusal
             outcomes.append(refusal.with_traceback(None))
     books.close()
-    write_changes(tx, books, locks, new_wallets)
-    return Written(outcomes, books, lock_seconds)
+    queue_changes(tx, books, locks, new_wallets)
+    return Written(outcomes, books, locks.waited_seconds)
 
 
 def _offer(needs: Needs, shards: range) -> list[int]:

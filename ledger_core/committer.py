@@ -12,7 +12,7 @@ from ledger_core.queueing import Request, RequestQueue
 from ledger_core.rules.callers import Caller
 from ledger_core.rules.operation import Operation
 from ledger_core.store.database import COMMITTERS, Database, Mode
-from ledger_core.store.failures import Blocked, Raced
+from ledger_core.store.failures import Blocked, NeverBegan, Raced
 from ledger_core.store.reader import StaleConfig
 from ledger_core.tenants import Tenants
 
@@ -104,6 +104,8 @@ class Committer:
             else:
                 self._isolate(requests, raced)
         except Unavailable as unavailable:
+            if isinstance(unavailable, NeverBegan) and not reruns:
+                self._attempt(requests, 1)
             for request in requests:
                 request.finish(Unavailable(str(unavailable)))
         except Exception as fault:
@@ -123,7 +125,8 @@ class Committer:
                 raise DeadlinePassed
         seconds = time.perf_counter() - started
         try:
-            self._observer.committed(len(operations), seconds, written.lock_seconds)
+            item_count = sum([operation.item_count for operation in operations])
+            self._observer.committed(item_count, seconds, written.lock_seconds)
             self._observer.moved(config.name, written.books.moved)
         except Exception:
             log.exception("the observer failed")

@@ -4,6 +4,7 @@ from ledger_core.errors import Refusal
 from ledger_core.ledger import Context
 from ledger_core.rules import netting
 from ledger_core.rules.model import Session, SessionState
+from ledger_core.rules.netting import Settlement
 from ledger_core.rules.spending import not_found
 from ledger_core.store import evidence
 from ledger_core.store.queries import named_queries
@@ -35,7 +36,7 @@ def net_transaction_ids(context: Context, session: Session) -> list[int]:
         return tx.documents(_SQL["nets"], int, id=session.id)
 
 
-def settle_all(context: Context, sessions: list[Session]) -> list[Session]:
+def settle_all(context: Context, sessions: list[Session]) -> list[Settlement]:
     """A broken journal is reported at the end, so that it strands no other session's money."""
     settled, refusals = [], []
     for session in sessions:
@@ -48,16 +49,28 @@ def settle_all(context: Context, sessions: list[Session]) -> list[Session]:
     return settled
 
 
-def settle(context: Context, session: Session) -> Session:
+def settle(context: Context, session: Session) -> Settlement:
     """Takes the session from whatever state it is in to settled. Any step may be repeated."""
-    if session.state is SessionState.OPEN:
-        session = context.run(netting.Seal(session))
     if session.state is SessionState.SETTLED:
-        return session
-    with context.read() as tx:
-        lines = evidence.verified_journal(tx, session)
-    chunks = netting.chunk(netting.net_journal(lines))
+        return Settlement(session, net_transaction_ids(context, session))
+    chunks, transaction_ids = _chunks(context, session), []
     for start in range(0, len(chunks) or 1, CHUNKS_PER_COMMIT):
         places = range(start, min(start + CHUNKS_PER_COMMIT, len(chunks)))
-        session = context.run(netting.PostNets(context.caller.tenant_id, session, chunks, places))
-    return session
+        sealed, posted = context.run(
+            netting.PostNets(context.caller.tenant_id, session, chunks, places)
+        )
+        if sealed.head_hash != session.head_hash:
+            # It was still open, and grew. Now that it is sealed it cannot do so again.
+            return settle(context, sealed)
+        transaction_ids += posted
+    return Settlement(sealed, transaction_ids)
+
+
+def _chunks(context: Context, session: Session) -> list[list[netting.Net]]:
+    try:
+        with context.read() as tx:
+            return netting.chunk(netting.net_journal(evidence.verified_journal(tx, session)))
+    except Refusal:
+        # So that the scope's next movements go to a sound session.
+        context.run(netting.Seal(session))
+        raise

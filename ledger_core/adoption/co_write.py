@@ -173,6 +173,7 @@ class CoWriter:
             xid, shard = self._shards.get(connection, ("", 0))
             shards = range(shard, shard + 1) if xid == facts.xid else ids.CO_WRITE_SHARDS
             written = commit.write(tx, config, [rule], shards)
+            tx.flush()
             (outcome,) = written.outcomes
             if isinstance(outcome, Refusal):
                 raise outcome

@@ -7,14 +7,13 @@ from typing import cast
 import msgspec
 
 from ledger_core.audit.findings import Finding, finding_at
-from ledger_core.audit.lines import decoded, line_finding
+from ledger_core.audit.lines import decoded
 from ledger_core.audit.pages import NetRow, SessionPage
 from ledger_core.rules import chains
 from ledger_core.rules.model import (
     AccountKind,
     Kind,
     Line,
-    LineRow,
     Memo,
     Segment,
     Session,
@@ -29,12 +28,10 @@ _SALE = Kind.SALE
 
 def check_sessions(page: SessionPage) -> Iterator[Finding]:
     for session in page.sessions:
-        segments, rows = page.segments.get(session.id, ()), page.lines.get(session.id, ())
-        bodies = [row.body for row in rows]
+        segments = page.segments.get(session.id, ())
+        bodies = [body for segment in segments for body in segment.bodies]
         lines = [decoded(line_decoder, body) for body in bodies]
-        problems = list(_chain_problems(session, segments, bodies))
-        # Places are counted from the chain, so in a broken one they would all seem wrong.
-        yield from _line_findings(segments if not problems else (), rows, lines)
+        problems = list(_chain_problems(session, segments))
         if not problems and all(lines):
             journal = cast(list[Line], lines)
             problems += _figure_problems(session, segments, bodies, journal)
@@ -43,44 +40,20 @@ def check_sessions(page: SessionPage) -> Iterator[Finding]:
             yield finding_at("session", session.id, problem)
 
 
-def _chain_problems(
-    session: Session, segments: Sequence[Segment], bodies: list[str]
-) -> Iterator[str]:
-    head, start = chains.GENESIS, 0
+def _chain_problems(session: Session, segments: Sequence[Segment]) -> Iterator[str]:
+    head, sequence = chains.GENESIS, 1
     for segment in segments:
-        covered = bodies[start : start + segment.line_count]
-        if segment.hash != chains.segment_hash(head, session, segment, covered):
-            yield (
-                f"the segment at sequence {segment.first_sequence}, "
-                f"from line {segment.first_line_id}, does not match its hash"
-            )
-            return
-        head, start = segment.hash, start + segment.line_count
-    if start != len(bodies) or not bodies:
-        yield f"has {len(bodies)} lines, and its segments cover {start}"
-    elif head != session.head_hash:
-        yield "its head is not the hash of its last segment"
-
-
-def _line_findings(
-    segments: Sequence[Segment], rows: Sequence[LineRow], lines: list[Line | None]
-) -> Iterator[Finding]:
-    places = (
-        (line_id, segment.time)
-        for segment in segments
-        for line_id in range(segment.first_line_id, segment.first_line_id + segment.line_count)
-    )
-    sequence = 0
-    for row, line in zip(rows, lines, strict=True):
-        # The further legs of a transfer share its first one's sequence.
-        if line is None or not line.detail.leg:
-            sequence += 1
-        place = next(places, None)
-        is_in_place = place is None or (
-            place == (row.id, row.time) and row.sequence == sequence and row.transaction_id is None
+        place = (
+            f"the segment at sequence {segment.first_number}, from line {segment.first_line_id},"
         )
-        if finding := line_finding(row, line, is_in_place):
-            yield finding
+        if segment.hash != chains.segment_hash(head, session, segment):
+            yield f"{place} does not match its hash"
+            return
+        if (segment.first_number, segment.scope) != (sequence, session.scope):
+            yield f"{place} is out of place"
+        head, sequence = segment.hash, segment.first_number + segment.item_count
+    if not segments or head != session.head_hash:
+        yield "its head is not the hash of its last segment"
 
 
 def _figure_problems(

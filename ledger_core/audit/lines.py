@@ -1,12 +1,14 @@
-"""What is checked of every line, whether it was posted or recorded."""
+"""Checks that lines have no gaps, and that the rows which lead to them agree with their bodies."""
 
+from collections.abc import Iterator
 from typing import TypeVar
 
 import msgspec
 
-from ledger_core.audit.findings import Finding
-from ledger_core.rules import chains, ids
-from ledger_core.rules.model import Line, LineRow
+from ledger_core.audit.findings import Finding, finding_at
+from ledger_core.audit.pages import LinePage, TallyRow
+from ledger_core.rules import ids
+from ledger_core.rules.model import Line, Segment, line_decoder
 
 T = TypeVar("T")
 
@@ -18,14 +20,74 @@ def decoded(decoder: msgspec.json.Decoder[T], text: str) -> T | None:
         return None
 
 
-def line_finding(row: LineRow, line: Line | None, is_in_place: bool) -> Finding | None:
-    if line is None:
-        problem = "its body cannot be read"
-    elif not chains.columns_match(ids.tenant_of(row.id), row, line):
-        problem = "its columns differ from its hashed body"
-    elif not is_in_place:
-        problem = "its id, time, transaction or sequence differs from its place in the chain"
-    else:
-        return None
-    within = f"session {row.session_id}" if row.session_id else f"transaction {row.transaction_id}"
-    return Finding(ids.tenant_of(row.id), f"line {row.id} of {within}", problem)
+class LineChecker:
+    """Takes pages in the order of their ids."""
+
+    def __init__(self) -> None:
+        self._last_id = 0
+        # Tallies whose last line is yet to come, each less the lines that it has had.
+        self._open: dict[tuple[int | None, str, str], TallyRow] = {}
+
+    def check(self, page: LinePage) -> Iterator[Finding]:
+        starting = {tally.first_line_id: tally for tally in page.tallies}
+        claims: set[tuple[int, str]] = set()
+        follow_ups: set[tuple[int, int, int, int]] = set()
+        for segment in page.segments:
+            lines: list[tuple[int, Line]] = []
+            for line_id, body in enumerate(segment.bodies, segment.first_line_id):
+                if line := decoded(line_decoder, body):
+                    lines.append((line_id, line))
+                else:
+                    yield finding_at("line", line_id, "its body cannot be read")
+            yield from self._segment_findings(segment, [line for _, line in lines])
+            yield from self._tally_findings(segment, lines, starting)
+            tenant_id = ids.tenant_of(segment.first_line_id)
+            for line_id, line in lines:
+                if key := ids.key_of(tenant_id, line):
+                    claims.add((line_id, key))
+                if line.detail.origin_id:
+                    follow_ups.add((line_id, line.detail.origin_id, line.detail.step, tenant_id))
+
+        ended = [w for w, t in self._open.items() if t.last_line_id <= page.last_id or page.is_last]
+        for tally in (*starting.values(), *map(self._open.pop, ended)):
+            yield _wrong_tally(tally)
+        for line_id in sorted({claim[0] for claim in claims ^ set(page.claims)}):
+            yield finding_at("line", line_id, "its claim is missing, or is not its own")
+        for line_id in sorted({row[0] for row in follow_ups ^ set(page.follow_ups)}):
+            yield finding_at("line", line_id, "its row in follow_ups is missing, or is not its own")
+
+    def _segment_findings(self, segment: Segment, lines: list[Line]) -> Iterator[Finding]:
+        first_id = segment.first_line_id
+        expected_id = max(self._last_id, first_id - ids.count_of(first_id)) + 1
+        self._last_id = first_id + len(segment.bodies) - 1
+        if first_id != expected_id:
+            yield finding_at(
+                "line", expected_id, f"is missing, or is twice; the next is {first_id}"
+            )
+        if (
+            {(line.scope, line.token_id) for line in lines} != {(segment.scope, segment.token_id)}
+            or segment.item_count != sum([not line.detail.leg for line in lines])
+            or (segment.hash is None) != (segment.session_id is None)
+        ):
+            yield finding_at("line", first_id, "its segment's columns differ from its bodies")
+
+    def _tally_findings(
+        self, segment: Segment, lines: list[tuple[int, Line]], starting: dict[int, TallyRow]
+    ) -> Iterator[Finding]:
+        for line_id, line in lines:
+            wallet = (segment.session_id, line.owner_id, line.currency)
+            tally = self._open.get(wallet)
+            if tally is None and (new := starting.get(line_id)) and new.is_for(wallet, segment):
+                tally = self._open[wallet] = starting.pop(line_id)
+            if tally is None or tally.time != segment.time:
+                yield finding_at("line", line_id, "no tally covers it")
+                continue
+            tally.amount_micros -= line.amount_micros
+            if line_id >= tally.last_line_id:
+                del self._open[wallet]
+                if tally.amount_micros or line_id > tally.last_line_id:
+                    yield _wrong_tally(tally)
+
+
+def _wrong_tally(tally: TallyRow) -> Finding:
+    return finding_at("tally of line", tally.first_line_id, "differs from its lines")

@@ -1,9 +1,11 @@
 """Reads history a bounded page at a time, in the order of its ids."""
 
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
+from operator import itemgetter
 from typing import Any, NamedTuple, TypeVar
 
 from msgspec import Struct
@@ -12,6 +14,7 @@ from msgspec.structs import fields
 from ledger_core.limits import INT64_MAX, MAX_LEGS
 from ledger_core.rules import ids
 from ledger_core.rules.model import AccountKind, Entry, Kind, LineRow, Segment, Session
+from ledger_core.store.evidence import read_segments
 from ledger_core.store.queries import Tx, decode_list, named_queries
 
 T = TypeVar("T")
@@ -103,6 +106,21 @@ class NetRow(Struct, gc=False):
     amount_micros: int
 
 
+class TallyRow(Struct, gc=False):
+    first_line_id: int
+    last_line_id: int
+    time: int
+    session_id: int | None
+    tenant_id: int
+    amount_micros: int
+    owner_id: str
+    currency: str
+
+    def is_for(self, wallet: tuple[int | None, str, str], segment: Segment) -> bool:
+        is_in_tenant = self.tenant_id == ids.tenant_of(segment.first_line_id)
+        return is_in_tenant and (self.session_id, self.owner_id, self.currency) == wallet
+
+
 class PostingPage(NamedTuple):
     transactions: list[TransactionRow]
     # By transaction, but for the lines, which are by their own id.
@@ -115,8 +133,39 @@ class SessionPage(NamedTuple):
     sessions: list[Session]
     # By session.
     segments: dict[int, list[Segment]]
-    lines: dict[int, list[LineRow]]
     nets: dict[int, list[NetRow]]
+
+
+class LinePage(NamedTuple):
+    """What is stored about the lines after the previous page's, up to and with `last_id`."""
+
+    last_id: int
+    is_last: bool
+    segments: list[Segment]
+    tallies: list[TallyRow]
+    # Each one's line and key.
+    claims: list[tuple[int, str]]
+    # Each one's line, origin, step and tenant.
+    follow_ups: list[tuple[int, int, int, int]]
+
+
+class _InLineOrder:
+    """A table that has no index by line, sorted once. Each of its rows starts with a line's id."""
+
+    def __init__(self, tx: Tx, name: str, row_type: Any, span: Span) -> None:
+        self._tx, self._row_type = tx, row_type
+        self._fetch = f"fetch 1 from {name}_by_line"
+        self._ahead: list[Any] = []
+        tx.run(_SQL[f"open_{name}"], **span._asdict())
+
+    def up_to(self, last_id: int) -> list[Any]:
+        while not self._ahead or self._ahead[-1][0] <= last_id:
+            if not (result := self._tx.script(self._fetch)).ntuples:
+                break
+            self._ahead += decode_list(result.get_value(0, 0), self._row_type)
+        end = bisect_right(self._ahead, last_id, key=itemgetter(0))
+        taken, self._ahead = self._ahead[:end], self._ahead[end:]
+        return taken
 
 
 def tenant_names(tx: Tx) -> dict[int, str]:
@@ -127,12 +176,13 @@ def posting_pages(tx: Tx, span: Span) -> Iterator[PostingPage]:
     after, last = span
     while rows := _read(tx, "transactions", TransactionRow, after=after, last=last, rows=PAGE_ROWS):
         bounds = {"first": rows[0].id, "last": rows[-1].id}
-        line_ids = [line_id for row in rows for line_id in row.line_ids()]
+        line_ids = [row.first_line_id for row in rows if row.first_line_id]
+        segments = read_segments(tx, _SQL["segments_holding"], ids=line_ids)
         yield PostingPage(
             rows,
             _by("transaction_id", _read(tx, "entries", EntryRow, **bounds)),
             _by("transaction_id", _read(tx, "accruals", AccrualRow, **bounds)),
-            {line.id: line for line in _read(tx, "posted_lines", LineRow, ids=line_ids)},
+            {line.id: line for segment in segments for line in segment.rows()},
         )
         after = rows[-1].id
 
@@ -143,11 +193,27 @@ def session_pages(tx: Tx, span: Span) -> Iterator[SessionPage]:
         bounds = {"first": rows[0].id, "last": rows[-1].id}
         yield SessionPage(
             rows,
-            _by("session_id", _read(tx, "segments", Segment, **bounds)),
-            _by("session_id", _read(tx, "recorded_lines", LineRow, **bounds)),
+            _by("session_id", read_segments(tx, _SQL["journals"], **bounds)),
             _by("session_id", _read(tx, "nets", NetRow, **bounds)),
         )
         after = rows[-1].id
+
+
+def line_pages(tx: Tx, span: Span) -> Iterator[LinePage]:
+    claims = _InLineOrder(tx, "claims", tuple[int, str], span)
+    follow_ups = _InLineOrder(tx, "follow_ups", tuple[int, int, int, int], span)
+    after = span.after
+    while after < span.last:
+        segments = read_segments(tx, _SQL["segments"], after=after, last=span.last, rows=PAGE_ROWS)
+        # It ends just before the next segment, so that nothing between the two is missed.
+        start = segments[-1].first_line_id if segments else after
+        last = tx.value(_SQL["before_next_segment"], int, after=start, last=span.last)
+        tallies = _read(tx, "tallies", TallyRow, after=after, last=last)
+        yield LinePage(
+            last, last == span.last, segments, tallies, claims.up_to(last), follow_ups.up_to(last)
+        )
+        after = last
+    tx.script("close all")
 
 
 def read_ahead(pages: Iterator[T]) -> Generator[T, None, None]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from ledger_core.audit.findings import Finding, finding_at
-from ledger_core.audit.lines import decoded, line_finding
+from ledger_core.audit.lines import decoded
 from ledger_core.audit.pages import AccrualRow, EntryRow, PostingPage, TransactionRow
 from ledger_core.rules import chains, ids
 from ledger_core.rules.earnings import given_back
@@ -27,11 +27,10 @@ class PostingChecker:
             yield from self._link(row, entries, [line_row.body for line_row in line_rows])
             lines = []
             for line_row in line_rows:
-                line = decoded(line_decoder, line_row.body)
-                is_in_place = line_row.transaction_id == row.id and line_row.time == row.time
-                if finding := line_finding(line_row, line, is_in_place):
-                    yield finding
-                if line is not None:
+                if (line_row.transaction_id, line_row.time) != (row.id, row.time):
+                    problem = f"its line {line_row.id} has another time or transaction"
+                    yield finding_at("transaction", row.id, problem)
+                if line := decoded(line_decoder, line_row.body):
                     lines.append(line)
             for problem in _entry_problems(row, entries, lines):
                 yield finding_at("transaction", row.id, problem)

@@ -10,6 +10,7 @@ from ledger_core.audit import checkpoints, pages
 from ledger_core.audit.checkpoints import Checkpoint
 from ledger_core.audit.findings import MOST_LISTED, Finding, Report
 from ledger_core.audit.journals import check_sessions
+from ledger_core.audit.lines import LineChecker
 from ledger_core.audit.postings import PostingChecker
 from ledger_core.store.database import Database, Mode
 from ledger_core.store.queries import Tx, named_queries
@@ -52,6 +53,7 @@ class Audit:
                 self._report.add(checkpoints.compare(self._tx, checkpoint))
         self._check_postings()
         self._check_journals()
+        self._check_lines()
         self._tx.run(_SQL["allow_scans"], allowed="on")
         self._check_sums()
         return self._report
@@ -63,8 +65,7 @@ class Audit:
                 self._report.add(checker.check(page))
                 self._last_id = page.transactions[-1].id
                 self._report.transaction_count += len(page.transactions)
-                self._report.line_count += len(page.lines)
-                self._advance(len(page.transactions) + len(page.lines))
+                self._advance(sum(1 + len(row.line_ids()) for row in page.transactions))
 
     def _check_journals(self) -> None:
         coming = pages.session_pages(self._tx, self._span)
@@ -72,8 +73,16 @@ class Audit:
             for page in read:
                 self._report.add(check_sessions(page))
                 self._last_id = page.sessions[-1].id
-                line_count = sum(map(len, page.lines.values()))
                 self._report.session_count += len(page.sessions)
+                self._advance(sum(len(s.bodies) for each in page.segments.values() for s in each))
+
+    def _check_lines(self) -> None:
+        checker, coming = LineChecker(), pages.line_pages(self._tx, self._span)
+        with self._stage("lines"), closing(pages.read_ahead(coming)) as read:
+            for page in read:
+                self._report.add(checker.check(page))
+                self._last_id = page.last_id
+                line_count = sum(len(segment.bodies) for segment in page.segments)
                 self._report.line_count += line_count
                 self._advance(line_count)
 

@@ -163,14 +163,13 @@ class _Reader:
             yield from self._shares("drained", ids=ids[start : start + self._limit])
 
     def _recorded(self, session_id: int | None) -> list[tuple[LineRow, int]]:
-        owner_id = self._account["owner_id"]
+        owner_id, currency = self._account.values()
         needle = f"[{encode(owner_id).decode()},"
-        rows = self._tx.documents(
-            _SQL["mentioning"], LineRow, **self._account, session_id=session_id, needle=needle
-        )
+        rows = self._tx.documents(_SQL["mentioning"], LineRow, session_id=session_id, needle=needle)
         return [
             (row, micros)
             for row in rows
-            for seller_id, _, micros in row.line().parts
+            if (line := row.line()).currency == currency
+            for seller_id, _, micros in line.parts
             if seller_id == owner_id and micros
         ]

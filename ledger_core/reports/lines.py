@@ -13,7 +13,7 @@ from ledger_core.reports import paging
 from ledger_core.reports.paging import END_OF_TIME, Page
 from ledger_core.rules import ids
 from ledger_core.rules.checks import check_id, invalid
-from ledger_core.rules.model import Kind, Line, LineRow
+from ledger_core.rules.model import Kind, Line, LineRow, encode
 from ledger_core.rules.spending import not_found
 from ledger_core.store.queries import Tx, named_queries
 
@@ -46,6 +46,7 @@ def statement(
             LineRow,
             owner_id=owner_id,
             currency=currency,
+            wallet=f",{encode((owner_id, currency)).decode()[1:-1]},",
             start=start_time or 0,
             time=time,
             id=line_id,

@@ -28,11 +28,11 @@ def receipt(context: Context, order: OrderKey) -> Receipt:
     key, scope = order.digest(context.caller.tenant_id), context.caller.scope
     with context.read() as tx:
         for claim in read_claims(tx, [key]):
-            row = claim.row
-            if scope in ("", row.line().scope) or not first_not_allowed(
-                tx, scope, [row.owner_id], row.currency
+            line = claim.row.line()
+            if scope in ("", line.scope) or not first_not_allowed(
+                tx, scope, [line.owner_id], line.currency
             ):
-                return _receipts(tx, [row])[0]
+                return _receipts(tx, [claim.row])[0]
     raise not_found("the order")
 
 
@@ -61,20 +61,20 @@ def _receipts(tx: Tx, rows: list[LineRow]) -> list[Receipt]:
     histories = tx.documents(
         _SQL["follow_ups"], tuple[list[int], list[LineRow]], ids=[row.id for row in rows]
     )
+    orders = [Order(row, later) for row, (_, later) in zip(rows, histories, strict=True)]
     nets: dict[tuple[int | None, str, str], int] = {}
-    if recorded := [row for row in rows if row.session_id]:
+    if recorded := [order for order in orders if order.row.session_id]:
         found = tx.documents(
             _SQL["nets"],
             tuple[int, str, str, int],
-            session_ids=list({row.session_id for row in recorded}),
-            buyer_ids=list({row.owner_id for row in recorded}),
+            session_ids=list({order.row.session_id for order in recorded}),
+            buyer_ids=list({order.line.owner_id for order in recorded}),
         )
         nets = {net[:3]: net[3] for net in found}
 
     receipts = []
-    for row, (later_ids, follow_ups) in zip(rows, histories, strict=True):
-        first = row.transaction_id or nets.get((row.session_id, row.owner_id, row.currency))
-        receipts.append(
-            Receipt(Order(row, follow_ups), [first, *later_ids] if first else later_ids)
-        )
+    for order, (later_ids, _) in zip(orders, histories, strict=True):
+        row, line = order.row, order.line
+        first = row.transaction_id or nets.get((row.session_id, line.owner_id, line.currency))
+        receipts.append(Receipt(order, [first, *later_ids] if first else later_ids))
     return receipts

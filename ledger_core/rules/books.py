@@ -1,10 +1,8 @@
 """The locked part of the ledger, in memory, while one commit's operations run in order."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from itertools import groupby
-from operator import attrgetter
 
 from ledger_core.limits import MAX_SESSION_BYTES
 from ledger_core.rules import chains, ids
@@ -25,15 +23,19 @@ from ledger_core.rules.model import (
     SessionState,
     ShardHead,
     Subscription,
+    Tally,
     Transaction,
     Wallet,
     encode,
 )
+from ledger_core.rules.segments import NewLines, tally
 
 # A scope, an owner's id and a currency.
 AllowanceKey = tuple[str, str, str]
 # A transaction's id and a seller's id.
 AccrualKey = tuple[int, str]
+# Looking up an enum's member is slow enough to show in a loop.
+_WALLET, _SALE = AccountKind.WALLET, Kind.SALE
 
 
 @dataclass(slots=True)
@@ -69,9 +71,10 @@ class Needs:
 class Changes:
     """What the commit has to write. The keys name state that is current in the books."""
 
-    lines: list[LineRow] = field(default_factory=list)
-    transactions: list[Transaction] = field(default_factory=list)
+    lines: NewLines
     segments: list[Segment] = field(default_factory=list)
+    tallies: list[Tally] = field(default_factory=list)
+    transactions: list[Transaction] = field(default_factory=list)
     sessions: set[int] = field(default_factory=set)
     parked: list[Accrual] = field(default_factory=list)
     accruals: set[AccrualKey] = field(default_factory=set)
@@ -93,10 +96,11 @@ class Books:
     now: int
     shard: int
     frozen: set[str]
+    changes: Changes
     balances: dict[Wallet, Balance] = field(default_factory=dict)
     allowances: dict[AllowanceKey, Allowance] = field(default_factory=dict)
     dead_grants: set[tuple[str, str, str, str]] = field(default_factory=set)
-    claims: dict[str, LineRow] = field(default_factory=dict)
+    claims: dict[str | None, LineRow] = field(default_factory=dict)
     # By the id of the line that they follow: at least the first and the latest, in order.
     follow_ups: dict[int, list[LineRow]] = field(default_factory=dict)
     claimed_postings: dict[str, Transaction] = field(default_factory=dict)
@@ -107,9 +111,9 @@ class Books:
     maturities: dict[tuple[int, str, str], int] = field(default_factory=dict)
     waiting: dict[Wallet, int] = field(default_factory=dict)
     subscriptions: dict[str, Subscription] = field(default_factory=dict)
-    changes: Changes = field(default_factory=Changes)
     # How much wallets changed, by currency and kind of line, for metrics.
     moved: defaultdict[tuple[str, str], int] = field(default_factory=lambda: defaultdict(int))
+    _posted_lines: list[tuple[int, Line]] = field(default_factory=list)
 
     @property
     def next_transaction_id(self) -> int:
@@ -122,61 +126,55 @@ class Books:
     def post(
         self,
         kind: Kind,
-        legs: Sequence[Entry],
+        legs: Iterable[Entry],
         rest_to: AccountKind,
         *,
         rest_shard: int | None = None,
-        rest_owner: str | None = None,
         lines: Sequence[Line] = (),
         key: str | None = None,
         session_id: int | None = None,
         memo: Memo | None = None,
     ) -> Transaction:
-        """Posts the legs, and gives `rest_to` whatever they leave over in each currency.
+        """Posts the legs, and gives the platform's `rest_to` whatever they leave over.
 
-        So no posting can be out of balance. `key` is claimed by the first line, except that a
-        posting with a memo claims it itself.
+        `key` is claimed by the first line, except that a posting with a memo claims it itself.
         """
-        entries = [leg for leg in legs if leg.amount_micros]
-        rests: dict[str, int] = {}
-        for entry in entries:
-            rests[entry.currency] = rests.get(entry.currency, 0) - entry.amount_micros
-        if rest_owner is None and rest_shard is None:
-            rest_shard = self.shard
-        for currency, rest in rests.items():
-            if rest:
-                entries.append(Entry(rest_to, rest_owner, rest_shard, currency, rest))
-        for entry in entries:
-            if entry.owner_id is not None:
-                self._enter(entry, self.balances[entry.owner_id, entry.currency], session_id)
-
-        head = self.head
-        head.last_transaction_id += 1
         own_key, line_key = (key, None) if memo else (None, key)
-        header = Header(
-            head.last_transaction_id,
-            self.now,
-            kind,
-            own_key,
-            session_id,
-            (lines[0].detail.origin_id or None) if lines else None,
-            head.last_line_id + 1 if lines else None,
-            len(lines),
-            entries,
-        )
-        bodies = []
-        for line in lines:
-            step, scope = line.detail.step or None, line.scope or None
-            bodies.append(self._add_line(line, line_key, header.id, None, step, scope).body)
-            line_key = None
+        rows = self._add_posted(lines, [line_key]) if lines else []
+        shard = self.shard if rest_shard is None else rest_shard
+        entries = self._enter(_balanced(legs, rest_to, None, shard), session_id)
+        first_id = rows[0].id if rows else None
+        place = self.next_transaction_id, self.now
+        header = Header(*place, kind, own_key, session_id, None, first_id, len(rows), entries)
         memo_text = encode(memo).decode() if memo else ""
-        previous = head.hash
-        head.hash = chains.transaction_hash(previous, header, memo_text, bodies)
-        posted = Transaction(header, memo_text, bodies, previous, head.hash)
-        self.changes.transactions.append(posted)
+        posted = self._chain(header, memo_text, [row.body for row in rows])
         if own_key:
             self.claimed_postings[own_key] = posted
         return posted
+
+    def post_lines(
+        self,
+        lines: Sequence[Line],
+        keys: Sequence[str | None],
+        legs: Iterable[Sequence[Entry]],
+        rest_to: AccountKind,
+        rest_owner: str | None = None,
+    ) -> list[LineRow]:
+        """Posts each line's change to its wallet as a transaction, together with its other legs.
+
+        Each one's legs are taken from `legs` only after the line before it has been posted.
+        """
+        rows = self._add_posted(lines, keys)
+        shard = self.shard if rest_owner is None else None
+        for line, row, others in zip(lines, rows, legs, strict=True):
+            wallet = Entry(_WALLET, line.owner_id, None, line.currency, line.amount_micros)
+            entries = self._enter(_balanced((wallet, *others), rest_to, rest_owner, shard), None)
+            origin_id = line.detail.origin_id or None
+            header = Header(
+                row.number, self.now, line.kind, None, None, origin_id, row.id, 1, entries
+            )
+            self._chain(header, "", [row.body])
+        return rows
 
     def post_line(
         self,
@@ -186,112 +184,132 @@ class Books:
         rest_to: AccountKind,
         rest_owner: str | None = None,
     ) -> LineRow:
-        """Posts a line's change to its wallet, together with the other legs."""
-        wallet = Entry(AccountKind.WALLET, line.owner_id, None, line.currency, line.amount_micros)
-        self.post(
-            line.kind, (wallet, *legs), rest_to, rest_owner=rest_owner, lines=(line,), key=key
-        )
-        return self.changes.lines[-1]
+        return self.post_lines([line], [key], [legs], rest_to, rest_owner)[0]
 
-    def record(self, scope: str, key: str, lines: Sequence[Line]) -> LineRow:
-        """Appends one movement to the scope's open session, and returns its first line."""
-        session = self.latest_sessions.get(scope)
-        if session is None or session.state is not _OPEN:
-            session = self._open_session(scope, session.epoch + 1 if session else 1)
-        session.movement_count += 1
-        line_key: str | None = key
-        for line in lines:
-            row = self._add_line(line, line_key, None, session.id, session.movement_count, None)
-            line_key = None
-            session.byte_count += len(row.body)
-            self.balances[line.owner_id, line.currency].available += line.amount_micros
-            if line.kind is _SALE:
-                sales = session.sales
-                sales[line.currency] = sales.get(line.currency, 0) - line.amount_micros
+    def record(self, scope: str, keys: Sequence[str], lines: Sequence[Line]) -> list[LineRow]:
+        """Appends a movement for each key: one with all of the lines, or several of one line each.
+
+        The lines are of one kind. When the scope's session is full, the rest go to its next one.
+        """
+        rows: list[LineRow] = []
+        while (start := len(rows)) < len(lines):
+            session = self._open_session(scope)
+            end = start + self.room_in(session)
+            taken = lines if len(keys) == 1 else lines[start:end]
+            rows += self._append(session, keys[start:end], taken)
+        return rows
+
+    def room_in(self, session: Session) -> int:
+        """For how many movements. The limit may have been lowered since the session opened."""
+        return max(1, self.config.settings.session_max_movements - session.movement_count)
+
+    def close(self) -> None:
+        """Sums up what was posted, cuts the lines into segments, and extends sessions' chains."""
+        self.changes.tallies += tally(self._posted_lines, None)
+        for _, line in self._posted_lines:
+            self.moved[line.currency, line.kind] += abs(line.amount_micros)
+        self.changes.segments += self.changes.lines.segments()
+        for segment in self.changes.segments:
+            if segment.session_id is not None:
+                session = self.sessions[segment.session_id]
+                segment.hash = chains.segment_hash(session.head_hash, session, segment)
+                session.head_hash = segment.hash
+                self.changes.sessions.add(session.id)
+
+    def _open_session(self, scope: str) -> Session:
+        latest = self.latest_sessions.get(scope)
+        if latest and latest.state is SessionState.OPEN:
+            return latest
+        self.head.last_session_id += 1
+        session_id, epoch = self.head.last_session_id, latest.epoch + 1 if latest else 1
+        session = Session(
+            session_id, scope, epoch, SessionState.OPEN, 0, 0, chains.GENESIS, {}, self.now, None
+        )
+        self.sessions[session.id] = self.latest_sessions[scope] = session
+        return session
+
+    def _append(
+        self, session: Session, keys: Sequence[str], lines: Sequence[Line]
+    ) -> list[LineRow]:
+        rows = self._add(lines, keys, session.id, session.movement_count + 1)
+        session.movement_count += len(keys)
+        session.byte_count += sum([len(row.body) for row in rows])
+        kind, tallies = lines[0].kind, tally(enumerate(lines, rows[0].id), session.id)
+        self.changes.tallies += tallies
+        for each in tallies:
+            currency, micros = each.currency, each.amount_micros
+            self.balances[each.owner_id, currency].available += micros
+            self.moved[currency, kind] += abs(micros)
+            if kind is _SALE:
+                session.sales[currency] = session.sales.get(currency, 0) - micros
         if (
             session.movement_count >= self.config.settings.session_max_movements
             or session.byte_count >= MAX_SESSION_BYTES
         ):
             session.state = SessionState.SEALED
-        return self.claims[key]
+        return rows
 
-    def close(self) -> None:
-        """Extends each session's chain by the lines that were recorded."""
-        for session_id, run in groupby(self.changes.lines, attrgetter("session_id")):
-            if session_id is not None:
-                rows, session = list(run), self.sessions[session_id]
-                first = rows[0]
-                assert first.sequence is not None
-                segment = Segment(session_id, self.now, first.sequence, first.id, len(rows), "")
-                bodies = [row.body for row in rows]
-                segment.hash = chains.segment_hash(session.head_hash, session, segment, bodies)
-                session.head_hash = segment.hash
-                self.changes.segments.append(segment)
-                self.changes.sessions.add(session_id)
+    def _add(
+        self, lines: Sequence[Line], keys: Sequence[str | None], session_id: int | None, number: int
+    ) -> list[LineRow]:
+        rows = self.changes.lines.add(lines, keys, session_id, number)
+        if keys[0]:
+            self.claims.update(zip(keys, rows, strict=False))
+        if origin_id := lines[0].detail.origin_id:
+            self.follow_ups.setdefault(origin_id, []).append(rows[0])
+        return rows
 
-    def _open_session(self, scope: str, epoch: int) -> Session:
-        self.head.last_session_id += 1
-        session = Session(
-            self.head.last_session_id, scope, epoch, _OPEN, 0, 0, chains.GENESIS, {}, self.now, None
-        )
-        self.sessions[session.id] = self.latest_sessions[scope] = session
-        return session
+    def _add_posted(self, lines: Sequence[Line], keys: Sequence[str | None]) -> list[LineRow]:
+        rows = self._add(lines, keys, None, self.next_transaction_id)
+        self._posted_lines += enumerate(lines, rows[0].id)
+        return rows
 
-    def _add_line(
-        self,
-        line: Line,
-        key: str | None,
-        transaction_id: int | None,
-        session_id: int | None,
-        sequence: int | None,
-        scope: str | None,
-    ) -> LineRow:
-        self.head.last_line_id += 1
-        origin_id = line.detail.origin_id or None
-        row = LineRow(
-            self.head.last_line_id,
-            self.now,
-            line.amount_micros,
-            transaction_id,
-            session_id,
-            origin_id,
-            sequence,
-            key,
-            line.owner_id,
-            line.currency,
-            scope,
-            encode(line).decode(),
-        )
-        self.changes.lines.append(row)
-        self.moved[line.currency, line.kind] += abs(line.amount_micros)
-        if key:
-            self.claims[key] = row
-        if origin_id:
-            self.follow_ups.setdefault(origin_id, []).append(row)
-        return row
+    def _chain(self, header: Header, memo_text: str, bodies: list[str]) -> Transaction:
+        head = self.head
+        previous, head.last_transaction_id = head.hash, header.id
+        head.hash = chains.transaction_hash(previous, header, memo_text, bodies)
+        posted = Transaction(header, memo_text, bodies, previous, head.hash)
+        self.changes.transactions.append(posted)
+        return posted
 
-    def _enter(self, entry: Entry, balance: Balance, session_id: int | None) -> None:
-        """Does in memory what the database's trigger will do to the balance."""
-        if entry.kind is AccountKind.WALLET:
-            if session_id is None:
-                balance.available += entry.amount_micros
-            return
-        if entry.kind is AccountKind.HELD:
-            balance.held += entry.amount_micros
-        elif entry.kind is AccountKind.EARNED:
-            balance.earned += entry.amount_micros
-        else:
-            balance.debt -= entry.amount_micros
-        if entry.mature_time is not None and entry.mature_time > self.now:
-            wallet = (balance.owner_id, balance.currency)
-            self.waiting[wallet] = self.waiting.get(wallet, 0) + entry.amount_micros
-            source_id = session_id or self.next_transaction_id
-            self.maturities[source_id, *wallet] = entry.mature_time
+    def _enter(self, entries: list[Entry], session_id: int | None) -> list[Entry]:
+        """Does in memory what the database's trigger will do to the balances."""
+        for entry in entries:
+            if entry.owner_id is None:
+                continue
+            wallet, micros = (entry.owner_id, entry.currency), entry.amount_micros
+            balance = self.balances[wallet]
+            if entry.kind is _WALLET:
+                balance.available += 0 if session_id else micros
+            elif entry.kind is AccountKind.HELD:
+                balance.held += micros
+            elif entry.kind is AccountKind.EARNED:
+                balance.earned += micros
+            else:
+                balance.debt -= micros
+            if entry.mature_time is not None and entry.mature_time > self.now:
+                self.waiting[wallet] = self.waiting.get(wallet, 0) + micros
+                source_id = session_id or self.next_transaction_id
+                self.maturities[source_id, *wallet] = entry.mature_time
+        return entries
+
+
+def _balanced(
+    legs: Iterable[Entry], rest_to: AccountKind, owner_id: str | None, shard: int | None
+) -> list[Entry]:
+    """Gives one account whatever is left over in each currency, so nothing is out of balance."""
+    entries = []
+    rests: dict[str, int] = {}
+    for leg in legs:
+        if leg.amount_micros:
+            entries.append(leg)
+            rests[leg.currency] = rests.get(leg.currency, 0) - leg.amount_micros
+    for currency, rest in rests.items():
+        if rest:
+            entries.append(Entry(rest_to, owner_id, shard, currency, rest))
+    return entries
 
 
 def open_books(config: Config, head: ShardHead, frozen: set[str]) -> Books:
-    return Books(config, head, head.time, ids.shard_of(head.last_line_id), frozen)
-
-
-# Looking up an enum's member costs more than the rest of a line in `record`.
-_OPEN, _SALE = SessionState.OPEN, Kind.SALE
+    shard = ids.shard_of(head.last_line_id)
+    return Books(config, head, head.time, shard, frozen, Changes(NewLines(head)))

@@ -1,6 +1,8 @@
 """Who is calling, and what that lets them name."""
 
+from collections.abc import Iterable
 from enum import IntEnum
+from itertools import repeat
 
 from msgspec import Struct
 
@@ -26,8 +28,8 @@ class Caller(Struct, frozen=True, gc=False):
     scope: str = ""
     token_id: int = 0
 
-    def check_new_id(self, new_id: str) -> None:
-        if self.scope and new_id.startswith(BACKEND_PREFIX):
+    def check_new_ids(self, new_ids: Iterable[str]) -> None:
+        if self.scope and any(map(str.startswith, new_ids, repeat(BACKEND_PREFIX))):
             raise Refusal(Reason.FORBIDDEN, f"only a backend may use an id in {BACKEND_PREFIX!r}")
 
     def resolve_scope(self, scope: str, required: bool = False) -> str:

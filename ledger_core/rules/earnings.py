@@ -1,12 +1,13 @@
 """How a sale is split, and how sellers are credited and made to give back."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from ledger_core.limits import WHOLE_BASIS_POINTS
 from ledger_core.rules.books import Books, Needs
 from ledger_core.rules.model import AccountKind, Accrual, Balance, Entry, Line, LineRow, Part
 
 Share = tuple[str, int]
+_PARKED = AccountKind.SETTLEMENT_ACCRUAL
 
 
 def split(amount_micros: int, fee_basis_points: int, shares: Iterable[Share]) -> list[Part]:
@@ -38,23 +39,31 @@ def credit(books: Books, seller_id: str, currency: str, micros: int) -> list[Ent
     ]
 
 
-def declare_sellers(needs: Needs, currency: str, shares: Iterable[Share]) -> None:
-    """Parking locks no seller, which is its whole point."""
+def declare_sellers(needs: Needs, sales: Iterable[tuple[str, Iterable[Share]]]) -> None:
+    """Takes each sale's currency and shares. Parking locks no seller, which is its whole point."""
     if not needs.config.settings.accrual_split:
-        needs.wallets.update((seller_id, currency) for seller_id, _ in shares)
+        needs.wallets.update((seller, code) for code, shares in sales for seller, _ in shares)
 
 
-def post_sale(books: Books, line: Line, key: str | None, *legs: Entry) -> LineRow:
-    """Posts a charge, a capture or a renewal. Every posted share is parked or credited here."""
-    currency, sellers = line.currency, []
+def post_sales(
+    books: Books, lines: Sequence[Line], keys: Sequence[str | None], *legs: Entry
+) -> list[LineRow]:
+    """Posts charges, a capture or a renewal. Every posted share is parked or credited here."""
+    all_legs = ((*legs, *_share_legs(books, line)) for line in lines)
+    return books.post_lines(lines, keys, all_legs, AccountKind.REVENUE)
+
+
+def _share_legs(books: Books, line: Line) -> list[Entry]:
+    currency = line.currency
     if line.detail.direct:
-        for seller_id, _, micros in line.parts:
-            sellers += credit(books, seller_id, currency, micros)
-    else:
-        total, transaction_id = 0, books.next_transaction_id
-        for seller_id, _, micros in line.parts:
-            if micros:
-                total += micros
-                books.changes.parked.append(Accrual(transaction_id, seller_id, currency, micros))
-        sellers.append(Entry(AccountKind.SETTLEMENT_ACCRUAL, None, books.shard, currency, total))
-    return books.post_line(line, key, (*legs, *sellers), AccountKind.REVENUE)
+        return [
+            leg
+            for seller_id, _, micros in line.parts
+            for leg in credit(books, seller_id, currency, micros)
+        ]
+    total, transaction_id = 0, books.next_transaction_id
+    for seller_id, _, micros in line.parts:
+        if micros:
+            total += micros
+            books.changes.parked.append(Accrual(transaction_id, seller_id, currency, micros))
+    return [Entry(_PARKED, None, books.shard, currency, total)]

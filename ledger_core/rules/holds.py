@@ -6,36 +6,35 @@ from ledger_core.rules import earnings, spending
 from ledger_core.rules.books import Books, Needs
 from ledger_core.rules.callers import Caller
 from ledger_core.rules.checks import check_amount, check_duration
-from ledger_core.rules.config import Currency
 from ledger_core.rules.model import AccountKind, Detail, Entry, Kind, Line, LineRow
 from ledger_core.rules.operation import Confirmation, OrderState
 from ledger_core.rules.orders import FollowUp, Order, OrderKey
-from ledger_core.rules.sales import Purchase, Sale
+from ledger_core.rules.purchases import Purchases
+from ledger_core.rules.sales import Sale
 
 DEFAULT_TTL = 15 * MINUTE
 
 
-class Hold(Purchase):
+class Hold(Purchases):
     state = OrderState.HELD
 
     def __init__(self, caller: Caller, scope: str, sale: Sale, ttl: int | None = None) -> None:
-        super().__init__(caller, scope, sale)
+        super().__init__(caller, scope, [sale])
         self.ttl = DEFAULT_TTL if ttl is None else ttl
         check_duration("ttl", self.ttl, SECOND, MAX_TTL)
 
     def replays(self, line: Line) -> bool:
         return line.kind is Kind.HOLD and line.scope == self.scope
 
-    def write(self, books: Books, currency: Currency) -> LineRow:
-        detail = Detail(
-            self.sale.metadata or None,
-            fee_basis_points=currency.fee_basis_points,
-            end_time=books.now + self.ttl,
-        )
-        line = self.line(Kind.HOLD, earnings.split(0, 0, self.sale.shares), detail)
-        row = books.post_line(line, self.key, (), AccountKind.HELD, line.owner_id)
+    def write(self, books: Books, bought: dict[str, Sale]) -> list[LineRow]:
+        ((key, sale),) = bought.items()
+        fee = books.config.currencies[sale.currency].fee_basis_points
+        detail = Detail(fee_basis_points=fee, end_time=books.now + self.ttl)
+        (line,) = self.lines(books, bought, detail)
+        line.kind, line.parts = Kind.HOLD, earnings.split(0, 0, sale.shares)
+        row = books.post_line(line, key, (), AccountKind.HELD, line.owner_id)
         books.changes.opened_holds.append((row.id, detail.end_time))
-        return row
+        return [row]
 
 
 class Capture(FollowUp[Confirmation]):
@@ -47,7 +46,7 @@ class Capture(FollowUp[Confirmation]):
 
     def declare(self, needs: Needs) -> None:
         super().declare(needs)
-        earnings.declare_sellers(needs, self.seen.line.currency, self.seen.shares)
+        earnings.declare_sellers(needs, [(self.seen.line.currency, self.seen.shares)])
 
     def apply(self, books: Books) -> Confirmation:
         order = self.order(books)
@@ -68,7 +67,9 @@ class Capture(FollowUp[Confirmation]):
         line = order.follow(self.caller, Kind.CAPTURE, order.amount_micros - amount, parts, detail)
         held = Entry(AccountKind.HELD, hold.owner_id, None, hold.currency, hold.amount_micros)
         books.changes.ended_holds.append(order.row.id)
-        return self.confirm(books, earnings.post_sale(books, line, None, held), replayed=False)
+        return self.confirm(
+            books, earnings.post_sales(books, [line], [None], held)[0], replayed=False
+        )
 
 
 class Release(FollowUp[Confirmation]):

@@ -1,6 +1,7 @@
 """The ids that the ledger mints, and the keys that it derives from its callers' ids."""
 
-from hashlib import sha256
+from collections.abc import Sequence
+from hashlib import blake2s
 
 from ledger_core.limits import INT64_MAX, MAX_SHARDS
 from ledger_core.rules.model import Kind, Line
@@ -38,12 +39,19 @@ def parse(text: str) -> int:
 
 
 def digest(text: str) -> str:
-    """128 bits of SHA-256. Ids hold no control characters, so a newline separates them safely."""
-    return sha256(text.encode()).hexdigest()[:32]
+    """128 bits of BLAKE2s. Ids hold no control characters, so a newline separates them safely."""
+    return blake2s(text.encode()).hexdigest()[:32]
+
+
+def order_keys(tenant_id: int, orders: Sequence[tuple[str, str]], renewal: int = 0) -> list[str]:
+    """Of (buyer, order id). A buyer's keys start alike, so they share a few pages of the index."""
+    starts = {buyer: digest(f"{tenant_id}\n{buyer}")[:6] for buyer in dict(orders)}
+    kind = f"{tenant_id}\norder\n{renewal}"
+    return [starts[buyer] + digest(f"{kind}\n{buyer}\n{order}")[6:] for buyer, order in orders]
 
 
 def order_key(tenant_id: int, buyer_id: str, order_id: str, renewal: int = 0) -> str:
-    return digest(f"{tenant_id}\norder\n{buyer_id}\n{order_id}\n{renewal}")
+    return order_keys(tenant_id, [(buyer_id, order_id)], renewal)[0]
 
 
 def refund_key(order: str, refund_id: str) -> str:

@@ -3,6 +3,7 @@
 Amounts are in micros, and times in microseconds since 1970 by the database's clock.
 """
 
+from collections.abc import Iterator
 from enum import StrEnum, auto
 
 import msgspec
@@ -92,7 +93,7 @@ NO_DETAIL = Detail()
 
 
 class Line(Struct, array_like=True, gc=False):
-    """One change to one wallet's available balance, as it is stored in `lines.body`."""
+    """One change to one wallet's available balance, in the form that is stored and hashed."""
 
     kind: Kind
     owner_id: str
@@ -107,28 +108,57 @@ class Line(Struct, array_like=True, gc=False):
     detail: Detail = NO_DETAIL
 
 
-encode = msgspec.json.Encoder().encode
+_encoder = msgspec.json.Encoder()
+encode, encode_lines = _encoder.encode, _encoder.encode_lines
 line_decoder = msgspec.json.Decoder(Line)
 
 
 class LineRow(Struct, array_like=True, gc=False):
-    """A row of `lines`."""
+    """A line, with its place in history."""
 
     id: int
     time: int
-    amount_micros: int
-    transaction_id: int | None
     session_id: int | None
-    origin_id: int | None
-    sequence: int | None
-    key: str | None
-    owner_id: str
-    currency: str
-    scope: str | None
+    # Its movement's sequence or, with no session, its transaction's id.
+    number: int
     body: str
+
+    @property
+    def transaction_id(self) -> int | None:
+        return None if self.session_id else self.number
 
     def line(self) -> Line:
         return line_decoder.decode(self.body)
+
+
+class Segment(Struct, array_like=True, gc=False):
+    """A run of lines that one commit wrote. In a session it is a link of the chain."""
+
+    first_line_id: int
+    time: int
+    session_id: int | None
+    first_number: int
+    item_count: int
+    scope: str
+    token_id: int
+    hash: str | None = None
+    bodies: list[str] = []
+
+    def rows(self) -> Iterator[LineRow]:
+        for place, body in enumerate(self.bodies):
+            number = self.first_number + min(place, self.item_count - 1)
+            yield LineRow(self.first_line_id + place, self.time, self.session_id, number, body)
+
+
+class Tally(Struct, array_like=True, gc=False):
+    """The sum of a wallet's lines that one commit recorded in one session, or posted."""
+
+    first_line_id: int
+    last_line_id: int
+    amount_micros: int
+    session_id: int | None
+    owner_id: str
+    currency: str
 
 
 class Entry(Struct, array_like=True, gc=False):
@@ -178,17 +208,6 @@ class Transaction(Struct, array_like=True, gc=False):
 
     def memo(self) -> Memo:
         return msgspec.json.decode(self.memo_text or "{}", type=Memo)
-
-
-class Segment(Struct, array_like=True, gc=False):
-    """A link of a session's chain: a run of its lines that one commit wrote."""
-
-    session_id: int
-    time: int
-    first_sequence: int
-    first_line_id: int
-    line_count: int
-    hash: str
 
 
 class Session(Struct, array_like=True, gc=False):

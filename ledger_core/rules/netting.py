@@ -62,7 +62,12 @@ def chunk(nets: Iterable[Net]) -> list[list[Net]]:
     return chunks
 
 
-class _OnSession(Operation[Session]):
+class Settlement(NamedTuple):
+    session: Session
+    transaction_ids: list[int]
+
+
+class Seal(Operation[Settlement]):
     def __init__(self, session: Session) -> None:
         self.session_id = session.id
         self.scope = session.scope
@@ -71,21 +76,19 @@ class _OnSession(Operation[Session]):
         needs.scopes.add(self.scope)
         needs.sessions.add(self.session_id)
 
-
-class Seal(_OnSession):
-    def apply(self, books: Books) -> Session:
+    def apply(self, books: Books) -> Settlement:
         session = books.sessions[self.session_id]
         if session.state is SessionState.OPEN:
             session.state = SessionState.SEALED
             books.changes.sessions.add(session.id)
-        return session
+        return Settlement(session, [])
 
 
-class PostNets(_OnSession):
-    """Posts some of a sealed session's chunks, and after the last one marks it settled.
+class PostNets(Seal):
+    """Seals the session, posts some of its chunks, and after the last one marks it settled.
 
-    A chunk's key derives from the session and its place, so anybody can pick up where another
-    replica stopped.
+    It only seals if the journal has grown since the chunks were worked out. A chunk's key derives
+    from the session and its place, so anybody can pick up where another replica stopped.
     """
 
     def __init__(
@@ -104,12 +107,18 @@ class PostNets(_OnSession):
         super().declare(needs)
         needs.claimed_postings += self.chunks
         for nets in self.chunks.values():
-            needs.wallets.update((net.owner_id, net.currency) for net in nets if net.owner_id)
+            needs.wallets.update([(net.owner_id, net.currency) for net in nets if net.owner_id])
 
-    def apply(self, books: Books) -> Session:
-        session = books.sessions[self.session_id]
-        if session.state is SessionState.SETTLED:
-            return session
+    def apply(self, books: Books) -> Settlement:
+        session, _ = super().apply(books)
+        if session.head_hash != self.memo.journal_head:
+            return Settlement(session, [])
+        if session.state is not SessionState.SETTLED:
+            self._post(books, session)
+        posted = [books.claimed_postings.get(key) for key in self.chunks]
+        return Settlement(session, [each.header.id for each in posted if each])
+
+    def _post(self, books: Books, session: Session) -> None:
         for key, nets in self.chunks.items():
             if key not in books.claimed_postings:
                 books.post(
@@ -125,7 +134,6 @@ class PostNets(_OnSession):
         if self.is_last:
             session.state, session.settle_time = SessionState.SETTLED, books.now
             books.changes.sessions.add(session.id)
-        return session
 
 
 def _legs(books: Books, net: Net) -> list[Entry]:

@@ -18,10 +18,10 @@ class Operation(ABC, Generic[Outcome]):
     A commit may run it more than once, so it keeps nothing between runs.
     """
 
-    __slots__ = ()
-
     # Roughly how many rows' worth of work it is, for sizing commits and queues.
     weight = 1
+    # How many of its caller's requests it stands for.
+    item_count = 1
 
     @abstractmethod
     def declare(self, needs: Needs) -> None:
@@ -56,7 +56,6 @@ class Confirmation(Struct, gc=False):
 def confirm(
     row: LineRow, replayed: bool, available: int = 0, state: OrderState = OrderState.NONE
 ) -> Confirmation:
-    sequence = row.sequence if row.session_id else 0
-    return Confirmation(
-        replayed, row.transaction_id, row.session_id, sequence or 0, available, state
-    )
+    if row.session_id:
+        return Confirmation(replayed, None, row.session_id, row.number, available, state)
+    return Confirmation(replayed, row.number, None, 0, available, state)

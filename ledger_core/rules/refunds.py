@@ -37,7 +37,7 @@ class Refund(FollowUp[Confirmation | SettleFirst]):
         amount_micros: int | None = None,
         note: str = "",
     ) -> None:
-        caller.check_new_id(refund_id)
+        caller.check_new_ids([refund_id])
         super().__init__(caller, order.digest(caller.tenant_id))
         check_id("refund_id", refund_id)
         if amount_micros is not None:
@@ -116,7 +116,7 @@ class Refund(FollowUp[Confirmation | SettleFirst]):
 
     def _confirm(self, books: Books, row: LineRow, replayed: bool) -> Confirmation:
         confirmation = self.confirm(books, row, replayed)
-        confirmation.refunded_micros = row.amount_micros
+        confirmation.refunded_micros = row.line().amount_micros
         return confirmation
 
 
@@ -135,7 +135,7 @@ def _accrual_of(
     accrual = books.accruals.get((_source_of(payment), seller_id))
     if (
         accrual is None
-        or (accrual.currency, accrual.amount_micros) != (payment.currency, part)
+        or (accrual.currency, accrual.amount_micros) != (payment.line().currency, part)
         or (accrual.drain_id is None and accrual.refunded_micros != returned)
     ):
         raise chains.broken(f"an accrual of transaction {payment.transaction_id}")
@@ -144,7 +144,7 @@ def _accrual_of(
 
 def _take_back(books: Books, payment: LineRow, part: Part, accrual: Accrual | None) -> list[Entry]:
     seller_id, _, micros = part
-    currency, source_id = payment.currency, _source_of(payment)
+    currency, source_id = payment.line().currency, _source_of(payment)
     if not micros:
         return []
     if accrual is None:

@@ -7,7 +7,6 @@ from ledger_core.rules import chains, earnings, spending
 from ledger_core.rules.books import Books, Needs
 from ledger_core.rules.callers import Caller
 from ledger_core.rules.checks import check_duration
-from ledger_core.rules.config import Currency
 from ledger_core.rules.model import (
     Detail,
     Kind,
@@ -18,7 +17,8 @@ from ledger_core.rules.model import (
 )
 from ledger_core.rules.operation import Operation
 from ledger_core.rules.orders import FollowUp, OrderKey
-from ledger_core.rules.sales import Charge, Sale
+from ledger_core.rules.purchases import Charges
+from ledger_core.rules.sales import Sale
 
 
 def subscription_key(tenant_id: int, order: OrderKey) -> str:
@@ -26,9 +26,9 @@ def subscription_key(tenant_id: int, order: OrderKey) -> str:
     return replace(order, renewal=0).digest(tenant_id)
 
 
-class Subscribe(Charge):
+class Subscribe(Charges):
     def __init__(self, caller: Caller, sale: Sale, period: int) -> None:
-        super().__init__(caller, "", sale)
+        super().__init__(caller, "", [sale])
         check_duration("period", period, SECOND, MAX_PERIOD)
         self.period = period
 
@@ -38,13 +38,13 @@ class Subscribe(Charge):
     def detail(self, books: Books) -> Detail:
         return replace(super().detail(books), period=self.period, end_time=books.now + self.period)
 
-    def write(self, books: Books, currency: Currency) -> LineRow:
-        row = super().write(books, currency)
-        books.subscriptions[self.key] = Subscription(
-            self.key, row.id, SubscriptionState.ACTIVE, 0, books.now + self.period
+    def write(self, books: Books, bought: dict[str, Sale]) -> list[LineRow]:
+        (key,), (row,) = bought, super().write(books, bought)
+        books.subscriptions[key] = Subscription(
+            key, row.id, SubscriptionState.ACTIVE, 0, books.now + self.period
         )
-        books.changes.subscriptions.add(self.key)
-        return row
+        books.changes.subscriptions.add(key)
+        return [row]
 
 
 class CancelSubscription(Operation[None]):
@@ -78,7 +78,7 @@ class Renew(FollowUp[None]):
         needs.claims.append(self.renewal_key)
         needs.wallets.add(self.wallet)
         needs.subscriptions.add(self.key)
-        earnings.declare_sellers(needs, self.seen.line.currency, self.seen.shares)
+        earnings.declare_sellers(needs, [(self.seen.line.currency, self.seen.shares)])
 
     def apply(self, books: Books) -> None:
         subscription, last = books.subscriptions.get(self.key), self.seen.line
@@ -111,4 +111,4 @@ class Renew(FollowUp[None]):
             parts=earnings.split(amount, fee, self.seen.shares),
             detail=replace(last.detail, renewal=self.renewal, end_time=end_time, direct=direct),
         )
-        earnings.post_sale(books, line, self.renewal_key)
+        earnings.post_sales(books, [line], [self.renewal_key])

@@ -58,7 +58,8 @@ class TopUp(Operation[Confirmation]):
         books.config.currency(self.line.currency, amount)
         balance = books.balances[self.wallet]
         if claim := books.claims.get(self.key):
-            if (claim.owner_id, claim.currency, claim.amount_micros) != (*self.wallet, amount):
+            first = claim.line()
+            if (first.owner_id, first.currency, first.amount_micros) != (*self.wallet, amount):
                 raise spending.conflict("top_up_id")
             return confirm(claim, True, balance.available)
         spending.check_room(balance, amount)

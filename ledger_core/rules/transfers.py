@@ -152,7 +152,7 @@ class _Move(Operation[Confirmation]):
 
 class RecordTransfer(_Move):
     def __init__(self, caller: Caller, scope: str, transfer: Transfer, session_id: int = 0) -> None:
-        caller.check_new_id(transfer.transfer_id)
+        caller.check_new_ids([transfer.transfer_id])
         super().__init__(caller, caller.resolve_scope(scope, required=True), transfer, session_id)
 
     def declare(self, needs: Needs) -> None:
@@ -162,7 +162,7 @@ class RecordTransfer(_Move):
             needs.sessions.add(self.session_id)
 
     def write(self, books: Books, lines: list[Line]) -> LineRow:
-        return books.record(self.scope, self.key, lines)
+        return books.record(self.scope, [self.key], lines)[0]
 
 
 class PostTransfer(_Move):

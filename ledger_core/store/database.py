@@ -15,7 +15,7 @@ from ledger_core.errors import SetupError, Unavailable
 from ledger_core.observer import Observer
 from ledger_core.store import schema
 from ledger_core.store.connecting import connect, connection_options
-from ledger_core.store.failures import Blocked, Disconnected, translated
+from ledger_core.store.failures import Blocked, Disconnected, NeverBegan, translated
 from ledger_core.store.queries import LongTx, Query, Tx, named_queries
 
 log = logging.getLogger(__name__)
@@ -90,23 +90,14 @@ _MODE_SETTINGS = {
 }
 
 
+_COMMIT_MODES = (Mode.COMMIT, Mode.HASTY_COMMIT)
+
+
 @cache
-def _setting(mode: Mode, role: str | None, is_local: bool) -> str:
+def _setting(mode: Mode, role: str | None, is_local: bool) -> Query:
     settings = {**_MODE_SETTINGS[mode], **({"role": role} if role else {})}
     calls = [f"set_config('{name}', '{value}', {is_local})" for name, value in settings.items()]
-    return f"select {', '.join(calls)}"
-
-
-def _opening(mode: Mode, tenant_id: int | None) -> str:
-    tenant = f"set local fleetledger.tenant = '{'all' if tenant_id is None else int(tenant_id)}'"
-    if mode in (Mode.READ, Mode.SCAN):
-        return f"begin isolation level repeatable read read only; {tenant}"
-    # Never "read write", which would override a database that was made read-only on purpose.
-    return (
-        f"begin isolation level read committed; {tenant}; "
-        "select set_config('synchronous_commit', 'on', true) "
-        "where current_setting('synchronous_commit') = 'off'"
-    )
+    return Query(f"select {', '.join(calls)}")
 
 
 class _Connection(psycopg.Connection[Any]):
@@ -236,25 +227,32 @@ class Database:
                 connection.close()
                 for each in set(self._pools.values()):
                     each.drain()
+                if begun and not tx.has_answered:
+                    raise NeverBegan from None
                 if begun or is_last:
                     raise
             finally:
                 if connection.pgconn.transaction_status != psycopg.pq.TransactionStatus.IDLE:
                     with suppress(psycopg.Error):
-                        tx.script("rollback")
+                        tx.roll_back()
                 pool.putconn(connection)
 
     def _begin(self, tx: Tx, connection: _Connection, mode: Mode) -> None:
-        opening = _opening(mode, tx.tenant_id)
+        is_read = mode in (Mode.READ, Mode.SCAN)
+        opening = [_SQL["begin_reading" if is_read else "begin_writing"], _SQL["enter_tenant"]]
         if not self._owns_sessions:
-            opening += f"; {_setting(mode, self._role, True)}"
+            opening.append(_setting(mode, self._role, True))
         elif connection.mode is not mode:
-            tx.script(f"reset all; {_setting(mode, self._role, False)}")
+            tx.script(f"reset all; {_setting(mode, self._role, False).text}")
             connection.mode = mode
         if time.monotonic() - connection.planned_at > _REPLAN_SECONDS:
             connection.planned_at = time.monotonic()
-            opening += "; discard plans"
-        tx.script(opening)
+            opening.append(_SQL["discard_plans"])
+        for query in opening:
+            tx.queue(tx.bind(query))
+        # A commit's opening travels with its locks, so the committer gives the second chance.
+        if mode not in _COMMIT_MODES:
+            tx.flush()
 
     def _borrow(self, pool: _Pool) -> _Connection:
         started = time.perf_counter()
@@ -285,7 +283,7 @@ def _commit(tx: Tx) -> None:
 
     tx.connection.add_notice_handler(note)
     try:
-        status = tx.script("commit").command_status
+        status = tx.run(_SQL["commit"]).command_status
     finally:
         tx.connection.remove_notice_handler(note)
     if warnings or status != b"COMMIT":

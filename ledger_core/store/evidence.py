@@ -8,15 +8,16 @@ import msgspec
 from psycopg import errors
 
 from ledger_core.errors import Refusal
-from ledger_core.rules import chains
+from ledger_core.rules import chains, ids
 from ledger_core.rules.model import Line, LineRow, Segment, Session, Transaction, line_decoder
-from ledger_core.store.queries import Tx, decode_list, named_queries
+from ledger_core.store.queries import Query, Tx, named_queries
 from ledger_core.store.reader import Claim, read_claimed_postings, read_claims
 
 K = TypeVar("K")
 T = TypeVar("T")
 
 _SQL = named_queries("evidence")
+_segment_decoder = msgspec.json.Decoder(Segment)
 
 
 @contextmanager
@@ -40,20 +41,30 @@ def readable_part(tx: Tx, read: Callable[[Tx, list[K]], list[T]], keys: list[K])
     return readable_part(tx, read, keys[:middle]) + readable_part(tx, read, keys[middle:])
 
 
-def read_transactions(tx: Tx, ids: list[int]) -> dict[int, Transaction]:
+def read_transactions(tx: Tx, transaction_ids: list[int]) -> dict[int, Transaction]:
     """As they are stored, unchecked."""
-    stored = tx.documents(_SQL["transactions"], Transaction, ids=ids)
+    stored = tx.documents(_SQL["transactions"], Transaction, ids=transaction_ids)
     return {transaction.header.id: transaction for transaction in stored}
+
+
+def read_segments(tx: Tx, query: Query, **params: object) -> list[Segment]:
+    """Unchecked. The query gives the bodies beside the document, which saves escaping them."""
+    result, segments = tx.run(query, **params), []
+    for row in range(result.ntuples):
+        segment = _segment_decoder.decode(result.get_value(row, 0) or b"")
+        segment.bodies = (result.get_value(row, 1) or b"").decode().split("\n")
+        segments.append(segment)
+    return segments
 
 
 @unreadable_is_broken("the session's journal")
 def verified_journal(tx: Tx, session: Session) -> list[Line]:
-    result = tx.run(_SQL["journal"], session_id=session.id)
-    segments, text = decode_list(result.get_value(0, 0), Segment), result.get_value(0, 1) or b""
-    if chains.journal_is_intact(session, segments, text.decode().split("\n")):
-        with suppress(msgspec.DecodeError):
-            return line_decoder.decode_lines(text)
-    raise chains.broken(f"the journal of session {session.id}")
+    segments = read_segments(
+        tx, _SQL["journal"], session_id=session.id, count=session.movement_count
+    )
+    if not chains.journal_is_intact(session, segments):
+        raise chains.broken(f"the journal of session {session.id}")
+    return line_decoder.decode_lines("\n".join([body for s in segments for body in s.bodies]))
 
 
 @unreadable_is_broken("the transaction")
@@ -66,7 +77,7 @@ def verified_posting(tx: Tx, key: str) -> Transaction | None:
 
 
 @unreadable_is_broken("an earlier line")
-def verified_claims(tx: Tx, keys: list[str]) -> dict[str | None, Claim | Refusal]:
+def verified_claims(tx: Tx, keys: list[str]) -> dict[str, Claim | Refusal]:
     """Each key's line with its follow-ups, or a refusal. Unknown keys are left out."""
     claims = read_claims(tx, keys)
     if not claims:
@@ -81,25 +92,31 @@ def verified_claims(tx: Tx, keys: list[str]) -> dict[str | None, Claim | Refusal
     misdrained = set(tx.documents(_SQL["misdrained_sales"], int, ids=list(posted)))
 
     def is_sound(claim: Claim) -> bool:
-        steps = claim.last_follow_up.sequence if claim.last_follow_up else 0
-        return steps == counts[claim.row.id] and all(
+        return _is_in_place(tx, claim, counts[claim.row.id]) and all(
             row.transaction_id not in misdrained and _is_covered(tx, row, posted)
             for row in (claim.row, *claim.follow_ups)
         )
 
     return {
-        claim.row.key: claim if is_sound(claim) else chains.broken(f"line {claim.row.id}")
+        claim.key: claim if is_sound(claim) else chains.broken(f"line {claim.row.id}")
         for claim in claims
     }
 
 
-def _is_covered(tx: Tx, row: LineRow, posted: dict[int, Transaction]) -> bool:
+def _is_in_place(tx: Tx, claim: Claim, follow_up_count: int) -> bool:
+    """Whether the rows that led to these lines agree with their bodies."""
     assert tx.tenant_id is not None
     try:
-        if not chains.columns_match(tx.tenant_id, row, row.line()):
-            return False
+        line, details = claim.row.line(), [row.line().detail for row in claim.follow_ups]
     except msgspec.DecodeError:
         return False
+    steps = sorted({1, follow_up_count}) if follow_up_count else []
+    return claim.key == ids.key_of(tx.tenant_id, line) and [
+        (detail.origin_id, detail.step) for detail in details
+    ] == [(claim.row.id, step) for step in steps]
+
+
+def _is_covered(tx: Tx, row: LineRow, posted: dict[int, Transaction]) -> bool:
     if row.transaction_id:
         stored = posted.get(row.transaction_id)
         return bool(
@@ -109,13 +126,12 @@ def _is_covered(tx: Tx, row: LineRow, posted: dict[int, Transaction]) -> bool:
         )
     around = tx.documents(
         _SQL["segment_around"],
-        tuple[Session, Segment, list[str], str],
+        tuple[Session, Segment, str, str],
         session_id=row.session_id,
-        sequence=row.sequence,
+        sequence=row.number,
     )
-    return any(
-        segment.hash == chains.segment_hash(previous_hash, session, segment, bodies)
-        and 0 <= row.id - segment.first_line_id < segment.line_count
-        and segment.time == row.time
-        for session, segment, bodies, previous_hash in around
-    )
+    for session, segment, bodies, previous_hash in around:
+        segment.bodies = bodies.split("\n")
+        is_intact = segment.hash == chains.segment_hash(previous_hash, session, segment)
+        return is_intact and row in segment.rows()
+    return False

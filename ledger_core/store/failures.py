@@ -33,6 +33,10 @@ class Disconnected(Unavailable):
         super().__init__("the database cannot be reached")
 
 
+class NeverBegan(Disconnected):
+    """The connection turned out to be dead before anything ran on it. A new one may work."""
+
+
 @contextmanager
 def translated() -> Iterator[None]:
     """Leaves alone what it does not know: that is a fault."""

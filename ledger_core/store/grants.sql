@@ -3,7 +3,7 @@ grant usage on schema fleetledger to {role};
 grant select on all tables in schema fleetledger to {role};
 grant select on all sequences in schema fleetledger to {role};
 grant usage on sequence tenants_tenant_id_seq to {role};
-grant insert on transactions, entries, lines, segments, dead_grants to {role};
+grant insert on transactions, entries, segments, claims, tallies, follow_ups, dead_grants to {role};
 grant insert (owner_id, currency, tenant_id) on balances to {role};
 grant insert, update on tenants, currencies, tokens, shards, scopes, owners, sessions, subscriptions
     to {role};

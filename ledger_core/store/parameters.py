@@ -21,8 +21,8 @@ class Encoding(NamedTuple):
 def encoding_of(name: str, sql: str) -> Encoding:
     """Chosen by how the query first uses the parameter."""
     before, _, after = sql.partition(f"%({name})s")
-    if before.endswith("string_to_array("):
-        return Encoding(_one_per_line)
+    if before.endswith("string_to_table("):
+        return Encoding(_one_per_page)
     if after.startswith("::uuid[]"):
         return Encoding(_uuid_array, Format.BINARY)
     return Encoding(_array if re.match(r"::\w+\[\]", after) else _scalar)
@@ -48,8 +48,9 @@ def _array(values: Sequence[object]) -> bytes:
     return b"{%b}" % _encode(values)[1:-1]
 
 
-def _one_per_line(texts: Sequence[str]) -> bytes:
-    return "\n".join(texts).encode()
+def _one_per_page(texts: Sequence[str]) -> bytes:
+    """For lines of JSON, which an array would have to escape. They hold no form feed."""
+    return "\f".join(texts).encode()
 
 
 def _uuid_array(keys: Sequence[str | None]) -> bytes:

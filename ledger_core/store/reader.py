@@ -3,8 +3,9 @@
 from collections.abc import Callable, Collection, Sequence
 from typing import Any, NamedTuple
 
-from msgspec import Struct
+from msgspec import DecodeError, Struct
 
+from ledger_core.rules import chains
 from ledger_core.rules.books import Books, Needs, open_books
 from ledger_core.rules.model import (
     Accrual,
@@ -18,7 +19,7 @@ from ledger_core.rules.model import (
     Wallet,
 )
 from ledger_core.store.failures import Blocked, Raced
-from ledger_core.store.queries import Tx, decode_list, named_queries
+from ledger_core.store.queries import Tx, decode, decode_list, named_queries
 
 _SQL = named_queries("read")
 
@@ -36,49 +37,42 @@ class Locks(Struct, array_like=True):
     new_owners: set[str]
     busy_scopes: set[str]
     busy_owners: set[str]
+    waited_seconds: float
 
 
 class Claim(Struct, array_like=True, gc=False):
+    key: str
     row: LineRow
-    first_follow_up: LineRow | None
-    last_follow_up: LineRow | None
-
-    @property
-    def follow_ups(self) -> list[LineRow]:
-        first, last = self.first_follow_up, self.last_follow_up
-        return [] if first is None or last is None else [first] if first == last else [first, last]
+    # The first and the latest.
+    follow_ups: list[LineRow]
 
 
-def take_locks(tx: Tx, needs: Needs, shard_ids: list[int], skip_busy: bool) -> Locks:
+def lock_and_read(
+    tx: Tx, needs: Needs, shard_ids: list[int], skip_busy: bool
+) -> tuple[Locks, Books, set[Wallet]]:
+    """Returns the locks, the books, and which of their wallets have no row yet.
+
+    Reading is a statement of its own, because one that locks still reads its snapshot from before.
+    """
     scopes, owners = list(needs.locked_scopes()), list(needs.locked_owners())
-    locks: Locks = tx.value(
-        _SQL["take_locks"],
-        Locks,
-        shards=shard_ids,
-        scopes=scopes,
-        owners=owners,
-        skip_busy=skip_busy,
-    )
+    wanted = {"shards": shard_ids, "scopes": scopes, "owners": owners, "skip_busy": skip_busy}
+    asked = [(read, keys) for read in _READS if (keys := getattr(needs, read.need))]
+    tx.queue(tx.bind(_SQL["take_locks"], **wanted))
+    tx.queue(tx.bind_together([(_SQL[read.need], _columns(keys)) for read, keys in asked], False))
+    *_, locked, found = tx.flush()
+
+    locks: Locks = decode(locked.get_value(0, 0) or b"", Locks)
     if locks.config_version != needs.config.version:
         raise StaleConfig
     if locks.busy_scopes or locks.busy_owners:
         # Without skipping, a row can only have been missed by appearing a moment too late.
         raise Blocked(locks.busy_scopes, locks.busy_owners) if skip_busy else Raced
-    return locks
-
-
-def read_books(tx: Tx, needs: Needs, locks: Locks) -> tuple[Books, set[Wallet]]:
-    """Returns the books, and which of their wallets have no row yet.
-
-    This is a statement of its own, because one that locks still reads its snapshot from before.
-    """
     books = open_books(needs.config, locks.head, locks.frozen)
-    asked = [(read, keys) for read in _READS if (keys := getattr(needs, read.need))]
-    if asked:
-        parts = [(_SQL[read.need], _columns(keys)) for read, keys in asked]
-        result = tx.run_together(parts, books.now, writes=False)
-        for column, (read, _) in enumerate(asked):
-            read.keep(books, decode_list(result.get_value(0, column), read.item_type))
+    for column, (read, _) in enumerate(asked):
+        try:
+            read.keep(books, decode_list(found.get_value(0, column), read.item_type))
+        except DecodeError as error:
+            raise chains.broken("a row that the call needs") from error
 
     if locks.new_owners and any(owner_id in locks.new_owners for owner_id, _ in books.balances):
         raise Raced
@@ -88,7 +82,7 @@ def read_books(tx: Tx, needs: Needs, locks: Locks) -> tuple[Books, set[Wallet]]:
         raise Raced
     new_wallets = needs.wallets - books.balances.keys()
     books.balances.update((wallet, Balance(*wallet)) for wallet in new_wallets)
-    return books, new_wallets
+    return locks, books, new_wallets
 
 
 def read_claims(tx: Tx, keys: list[str]) -> list[Claim]:
@@ -105,8 +99,7 @@ def _columns(keys: Collection[Any]) -> Sequence[Sequence[object]]:
 
 def _keep_claims(books: Books, claims: list[Claim]) -> None:
     for claim in claims:
-        assert claim.row.key is not None
-        books.claims[claim.row.key] = claim.row
+        books.claims[claim.key] = claim.row
         books.follow_ups[claim.row.id] = claim.follow_ups
 
 

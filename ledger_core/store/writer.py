@@ -6,7 +6,7 @@ from operator import attrgetter
 from msgspec.structs import astuple, replace
 
 from ledger_core.rules.books import Books
-from ledger_core.rules.model import LineRow, Wallet, encode
+from ledger_core.rules.model import Wallet, encode
 from ledger_core.store.queries import Tx, named_queries
 from ledger_core.store.reader import Locks
 
@@ -16,28 +16,32 @@ _SQL = named_queries("write")
 _Part = tuple[str, Sequence[tuple[object, ...]]]
 
 # Their time is the commit's, which is sent once.
-_line_columns = attrgetter(*(name for name in LineRow.__struct_fields__ if name != "time"))
+_segment_columns = attrgetter(
+    "first_line_id", "session_id", "first_number", "item_count", "scope", "token_id", "hash"
+)
 _header_columns = attrgetter(
     "id", "kind", "key", "session_id", "origin_id", "first_line_id", "line_count"
 )
 
 
-def write_changes(tx: Tx, books: Books, locks: Locks, new_wallets: set[Wallet]) -> None:
+def queue_changes(tx: Tx, books: Books, locks: Locks, new_wallets: set[Wallet]) -> None:
     # PostgreSQL runs the parts from last to first. So new rows, which stand in for locks, go in
     # before anything that those locks guard.
     parts = [*_history(books), *_state(books), *_new_rows(books, locks, new_wallets)]
     filled = [(_SQL[name], list(zip(*rows, strict=True))) for name, rows in parts if rows]
     if filled:
-        tx.run_together(filled, books.now, writes=True)
+        tx.queue(tx.bind_together(filled, writes=True, now=books.now))
 
 
 def _history(books: Books) -> Iterator[_Part]:
-    changes = books.changes
-    if not changes.lines and not changes.transactions:
+    changes, lines = books.changes, books.changes.lines
+    if not changes.segments and not changes.transactions:
         return
     yield "move_shard", [astuple(books.head)]
-    yield "add_lines", list(map(_line_columns, changes.lines))
-    yield "add_segments", list(map(astuple, changes.segments))
+    yield "add_segments", [(*_segment_columns(s), "\n".join(s.bodies)) for s in changes.segments]
+    yield "add_claims", lines.claims
+    yield "add_tallies", list(map(astuple, changes.tallies))
+    yield "add_follow_ups", lines.follow_ups
     headers: list[tuple[object, ...]] = []
     entries: list[tuple[object, ...]] = []
     for posted in changes.transactions:
@@ -75,7 +79,7 @@ def _new_rows(books: Books, locks: Locks, new_wallets: set[Wallet]) -> Iterator[
     """Only for what was really changed, so that a refusal leaves no trace. Sorted, like locks."""
     changes = books.changes
     if new_wallets:
-        touched = {(row.owner_id, row.currency) for row in changes.lines}
+        touched = {(tally.owner_id, tally.currency) for tally in changes.tallies}
         for posted in changes.transactions:
             touched.update((leg.owner_id or "", leg.currency) for leg in posted.header.entries)
         new_wallets = new_wallets & touched

@@ -8,7 +8,7 @@ from ledger_core.adoption import reconciliation
 from ledger_core.adoption.old_ledger import OldQuery
 from ledger_core.adoption.opening_balances import import_balances
 from ledger_core.adoption.progress import Progress
-from ledger_core.rules import sales
+from ledger_core.rules import purchases, sales
 from tests.adoption.conftest import UNIT, csv_file
 from tests.support.replica import run_command
 
@@ -42,7 +42,7 @@ def test_every_kind_of_movement_matches_and_opening_balances_are_left_out(game, 
         journal.post(connection, Refund("sorry", "ada", "order", 4))
         journal.post(connection, Transfer("gift", [Leg("ada", "GEM", -5), Leg("bob", "GEM", 5)]))
     sale = sales.Sale("recorded", "bob", "GEM", UNIT)
-    game.context.run(sales.RecordSale(game.context.caller, "match", sale))
+    game.context.run(purchases.RecordSales(game.context.caller, "match", [sale]))
     old = ["gift,bob,GEM,5", "gift,ada,GEM,-5", "sorry,ada,GEM,4", "order,ada,GEM,-10"]
     old += ["pack,ada,GEM,1.0000004", "dust,ada,GEM,0.0000001", "recorded,bob,GEM,-1"]
     assert findings(game, old) == []

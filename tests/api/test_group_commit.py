@@ -14,7 +14,8 @@ from ledger_core.rules.model import Accrual
 from ledger_core.rules.operation import Confirmation
 from ledger_core.rules.orders import FollowUp, OrderKey
 from ledger_core.rules.refunds import Refund
-from ledger_core.rules.sales import Charge, RecordSale, Sale
+from ledger_core.rules.purchases import Charges, RecordSales, Single
+from ledger_core.rules.sales import Sale
 from ledger_core.rules.transfers import Leg, PostTransfer, RecordTransfer, Transfer
 from ledger_core.store import evidence
 from tests.api.calls import figures, grant, payout, seconds
@@ -45,13 +46,13 @@ def mixed_operations(context, seed):
     backend, pick = context.caller, random.Random(seed).choice
     server = Caller(backend.tenant_id, Role.GAME_SERVER, "arena")
     (parked,) = receipt(context, OrderKey("ann", "parked")).transaction_ids
-    session = context.run(netting.Seal(settlement.unsettled_sessions(context, "lobby")[0]))
+    session, _ = context.run(netting.Seal(settlement.unsettled_sessions(context, "lobby")[0]))
     with context.read() as tx:
         chunks = netting.chunk(netting.net_journal(evidence.verified_journal(tx, session)))
 
     def a_sale():
         buyer, seller = pick([("ann", "cy"), ("ann", "new"), ("new", "cy"), ("cy", "ann")])
-        return Sale(pick("abcdef"), buyer, "GEM", pick([20, 70]), [(seller, 10_000)])
+        return Sale(pick("abcdef"), buyer, "GEM", pick([20, 70]), ((seller, 10_000),))
 
     def a_transfer():
         payer, payee = pick([("ann", "new"), ("new", "cy"), ("ann", "")])
@@ -63,12 +64,12 @@ def mixed_operations(context, seed):
 
     makers = [
         *[a_refund] * 3,
-        lambda: Charge(pick([backend, server]), "arena", a_sale()),
-        lambda: RecordSale(pick([backend, server]), "arena", a_sale()),
-        lambda: holds.Hold(pick([backend, server]), "arena", a_sale()),
+        lambda: Single(Charges(pick([backend, server]), "arena", [a_sale()])),
+        lambda: Single(RecordSales(pick([backend, server]), "arena", [a_sale()])),
+        lambda: Single(holds.Hold(pick([backend, server]), "arena", a_sale())),
         lambda: RecordTransfer(pick([backend, server]), "arena", a_transfer()),
         lambda: PostTransfer(backend, a_transfer()),
-        lambda: subscriptions.Subscribe(backend, a_sale(), DAY),
+        lambda: Single(subscriptions.Subscribe(backend, a_sale(), DAY)),
         lambda: subscriptions.CancelSubscription(backend, OrderKey("ann", pick("abcdef"))),
         lambda: holds.Capture(backend, OrderKey("ann", "held"), pick([None, 40])),
         lambda: holds.Release(backend, OrderKey("ann", "held")),

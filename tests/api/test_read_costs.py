@@ -8,7 +8,7 @@ from ledger_core.rules.model import LineRow
 from ledger_core.store.queries import Query, named_queries
 from tests.support.api import sale
 
-FETCHED = Query("select idx_tup_fetch from pg_stat_xact_user_tables where relname = 'lines'")
+FETCHED = Query("select idx_tup_fetch from pg_stat_xact_user_tables where relname = 'segments'")
 
 
 @pytest.mark.parametrize("name", ["statement", "of_scope"])
@@ -20,9 +20,10 @@ def test_a_page_of_five_does_not_read_two_thousand_lines(new_studio, ledger, nam
         call(requests=[{"scope": "a", "sale": sale(f"{batch}-{n}", "ann", 1)} for n in range(20)])
 
     asked = {"owner_id": "ann", "currency": "GEM", "start": 0, "scope": "a", "token_id": 0}
+    asked["wallet"] = ',"ann","GEM",'
     with ledger.tenant(studio.name).read() as tx:
         before = tx.value(FETCHED, int)
         query = named_queries("lines")[name]
         page = tx.documents(query, LineRow, **asked, time=END_OF_TIME, id=INT64_MAX, limit=5)
-        assert tx.value(FETCHED, int) - before < 150
+        assert tx.value(FETCHED, int) - before < 25
     assert [row.line().reference_id for row in page] == [f"99-{n}" for n in range(19, 14, -1)]

@@ -44,13 +44,13 @@ def transaction_hashes(connection):
 def segment_hashes(connection):
     """By session id and then by first sequence, worked out from the rows alone."""
     hashes = {}
-    for heading in connection.execute(
-        f"select s.id, scope, epoch, {MICROS('time')}, first_sequence, first_line_id, line_count "
-        "from sessions s join segments on session_id = s.id order by s.id, first_sequence"
+    for *heading, text in connection.execute(
+        f"select s.id, s.scope, epoch, {MICROS('time')}, first_number, first_line_id, bodies "
+        "from sessions s join segments on session_id = s.id order by s.id, first_number"
     ).fetchall():
         chain = hashes.setdefault(heading[0], {})
         previous = [ZEROS, *chain.values()][-1]
-        chain[heading[4]] = link(previous, compact(heading), *bodies(connection, *heading[-2:]))
+        chain[heading[4]] = link(previous, compact([*heading, text.count("\n") + 1]), text)
     return hashes
 
 

@@ -48,7 +48,7 @@ def rehash(connection):
             both = [bytes.fromhex(digest), session_id]
             connection.execute("update sessions set head_hash = %s where id = %s", both)
             connection.execute(
-                "update segments set hash = %s where session_id = %s and first_sequence = %s",
+                "update segments set hash = %s where session_id = %s and first_number = %s",
                 [*both, sequence],
             )
 
@@ -69,10 +69,16 @@ def test_the_private_key_is_private_and_is_never_replaced(copy_url, files):
     [
         ("update transactions set memo = replace(memo, 'bounced', 'mistake')", "transaction"),
         (
-            "update lines set body = replace(body, 'sword', 'spear') where body like '%open%'",
+            "update segments set bodies = replace(bodies, 'sword', 'spear') "
+            "where bodies like '%open%'",
             "session",
         ),
-        ("update sessions set scope = 'arena-2' where scope = 'zero'", "was settled at the"),
+        (
+            "update sessions set scope = 'nero' where scope = 'zero'; "
+            "update segments set scope = 'nero', bodies = replace(bodies, 'zero', 'nero') "
+            "where scope = 'zero'",
+            "was settled at the",
+        ),
     ],
     ids=["transaction", "unsettled session", "session that netted to zero"],
 )
@@ -82,7 +88,7 @@ def test_a_history_that_was_rehashed_whole_is_caught(disarmed, files, rewrite, e
     outsiders = outsider.signed_checkpoint((files / "heads").read_text(), pem.read_text())
     assert outsider.extends(disarmed, outsiders)
     with trial(disarmed) as findings:
-        disarmed.execute("insert into scopes select 'arena-2', tenant_id from tenants")
+        disarmed.execute("insert into scopes select 'nero', tenant_id from tenants")
         disarmed.execute(rewrite)
         rehash(disarmed)
         assert findings() == ""
@@ -125,7 +131,8 @@ def test_a_tenant_that_was_removed_whole_is_caught(cluster, history_url, files):
         for (table,) in connection.execute(
             "select tablename from pg_tables where schemaname = 'fleetledger' and rowsecurity"
         ).fetchall():
-            connection.execute(f"delete from {table} where tenant_id = 2")
+            tenant = "line_id >> 47" if table == "claims" else "tenant_id"
+            connection.execute(f"delete from {table} where {tenant} = 2")
     assert "no findings" in run(url, "verify")
     assert "'south', which is gone" in run(url, *against(files), expect=1)
     assert "no findings" in run(url, *against(files), "--tenant", "north")

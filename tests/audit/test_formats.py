@@ -29,10 +29,10 @@ def test_the_segment_vector_is_what_the_ledger_computes():
     text, expected = VECTORS[1]
     previous, heading, body = text.split("\n")
     assert sha256(text.encode()).hexdigest() == expected
-    session_id, scope, epoch, *place = msgspec.json.decode(heading)
+    session_id, scope, epoch, time, sequence, line_id, _ = msgspec.json.decode(heading)
     session = Session(session_id, scope, epoch, "open", 0, 0, "", {}, 0, None)
-    segment = Segment(session_id, *place, "")
-    assert chains.segment_hash(previous, session, segment, [body]) == expected
+    segment = Segment(line_id, time, session_id, sequence, 1, scope, 2, bodies=[body])
+    assert chains.segment_hash(previous, session, segment) == expected
     assert encode(line_decoder.decode(body)).decode() == body
 
 
@@ -48,7 +48,8 @@ def test_the_checkpoint_vector_is_accepted_by_both_checkers(tmp_path):
 
 @pytest.mark.parametrize("table", ["transactions", "segments"])
 def test_an_outsider_gets_every_stored_hash(disarmed, table):
-    stored = {row[0] for row in disarmed.execute(f"select encode(hash, 'hex') from {table}")}
+    hashes = f"select encode(hash, 'hex') from {table} where hash is not null"
+    stored = {row[0] for row in disarmed.execute(hashes)}
     if table == "transactions":
         computed = set(outsider.transaction_hashes(disarmed).values())
     else:

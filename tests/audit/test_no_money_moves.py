@@ -19,7 +19,8 @@ def alter(database_url, studio):
     def run(statement):
         words = statement.split()
         table = words[1] if words[0] == "update" else words[2]
-        tamper(database_url, table, f"{statement} and tenant_id = {studio.tenant_id}")
+        tenant = "line_id >> 47" if table == "claims" else "tenant_id"
+        tamper(database_url, table, f"{statement} and {tenant} = {studio.tenant_id}")
 
     studio.TopUp(top_up_id="first", owner_id="ann", currency="GEM", amount_micros=1_000)
     return run
@@ -33,18 +34,18 @@ def assert_moves_nothing(studio, call):
 
 
 JOURNAL = [
-    "update lines set body = replace(body, 'maker', 'thief') where sequence = 1",
-    "update lines set body = 'nonsense' where sequence = 1",
-    "update lines set amount_micros = -1 where sequence = 1",
-    "update lines set owner_id = 'bob' where sequence = 1",
-    "update lines set sequence = 3 - sequence where session_id is not null",
-    "delete from lines where sequence = 2",
-    "delete from segments where first_sequence = 2",
-    "update segments set hash = sha256(hash) where first_sequence = 1",
+    "update segments set bodies = replace(bodies, 'maker', 'thief') where first_number = 1",
+    "update segments set bodies = 'nonsense' where first_number = 1",
+    "update segments set bodies = bodies || e'\\n' || bodies where first_number = 1",
+    "update tallies set amount_micros = -1 where session_id is not null",
+    "update tallies set owner_id = 'bob' where session_id is not null",
+    "update segments set first_number = 5 - first_number where session_id is not null",
+    "delete from segments where first_number = 2",
+    "update segments set hash = sha256(hash) where first_number = 1",
     "update sessions set head_hash = sha256(head_hash) where true",
     "update sessions set sales = '[]' where true",
     "update sessions set open_time = 'infinity' where true",
-    "update segments set time = 'infinity' where first_sequence = 1",
+    "update segments set time = 'infinity' where first_number = 1",
 ]
 
 
@@ -62,10 +63,12 @@ def test_an_altered_journal_is_neither_settled_nor_refunded(studio, alter, state
     [
         "update accruals set amount_micros = 900 where seller_id = 'maker'",
         "update accruals set refunded_micros = 0 where seller_id = 'maker'",
-        "update lines set body = replace(body, ',90]', ',99]') where body like '%sale%maker%'",
-        "update lines set body = '{' where body like '%sale%maker%'",
-        "update lines set body = replace(body, '_micros\":10', '_micros\":1') where sequence = 1",
-        "delete from lines where sequence = 1",
+        "update segments set bodies = replace(bodies, ',90]', ',99]') where true",
+        "update segments set bodies = '{' where bodies like '%sale%maker%'",
+        "update segments set bodies = replace(bodies, '_micros\":10', '_micros\":1') where true",
+        "delete from segments where bodies like '%refund%'",
+        "delete from segments where bodies like '%sale%maker%'",
+        "delete from follow_ups where true",
         "update transactions set time = 'infinity' where id in "
         "(select transaction_id from accruals where seller_id = 'maker')",
         "update entries set amount_micros = -1 where amount_micros = -100",
@@ -103,28 +106,51 @@ def test_a_share_that_only_seems_drained_puts_no_seller_in_debt(studio, alter, s
     assert_moves_nothing(studio, lambda: studio.Refund(refund_id="r", order=order("a", "ann")))
 
 
-def test_an_order_is_not_refunded_twice_by_deleting_its_refund(studio, alter):
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "follow_ups where true",
+        "transactions where kind = 'refund'",
+        "segments where bodies like '%refund%'",
+    ],
+)
+def test_an_order_is_not_refunded_twice_by_deleting_its_refund(studio, alter, rows):
     studio.Charge(sale=sale("a", "ann", 100))
     studio.Refund(refund_id="first", order=order("a", "ann"))
-    alter("delete from lines where sequence = 1")
+    alter(f"delete from {rows}")
     assert_moves_nothing(studio, lambda: studio.Refund(refund_id="r", order=order("a", "ann")))
 
 
 @pytest.mark.parametrize(
     "change",
     [
-        "amount_micros = 5",
-        "owner_id = 'bob'",
-        "body = replace(body, '00,', '01,')",
+        "first_number = first_number + 1",
+        "bodies = replace(bodies, 'ann', 'bob')",
+        "bodies = replace(bodies, '00,', '01,')",
         "time = 'infinity'",
     ],
 )
 def test_altered_holds_and_top_ups_are_not_followed_up(studio, alter, change):
     studio.Hold(sale=sale("a", "ann", 100, "maker"))
-    alter(f"update lines set {change} where true")
+    alter(f"update segments set {change} where true")
     assert_moves_nothing(studio, lambda: studio.Capture(order=order("a", "ann")))
     assert_moves_nothing(studio, lambda: studio.Release(order=order("a", "ann")))
     assert_moves_nothing(studio, lambda: studio.Chargeback(top_up_id="first"))
+
+
+@pytest.mark.parametrize("target", ["min", "1000 + max"])
+def test_a_claim_that_leads_to_another_line_refunds_nothing(studio, alter, target):
+    for order_id, amount in (("large", 500), ("small", 1)):
+        studio.Charge(sale=sale(order_id, "ann", amount))
+    sales = f"from lines where kind = 'sale' and tenant_id = {studio.tenant_id}"
+    alter(f"update claims set line_id = (select {target}(id) {sales}) where true")
+    assert_moves_nothing(studio, lambda: studio.Refund(refund_id="r", order=order("small", "ann")))
+
+
+def test_an_order_whose_line_is_gone_is_not_charged_again(studio, alter):
+    studio.Charge(sale=sale("a", "ann", 100))
+    alter("delete from segments where bodies like '%sale%'")
+    assert_moves_nothing(studio, lambda: studio.Charge(sale=sale("a", "ann", 100)))
 
 
 def test_an_altered_payout_is_not_reversed(studio, alter):

@@ -7,15 +7,22 @@ from tests.audit.tampering import trial
 
 TRANSACTION = "'transaction ' || {}".format
 SALE_ID = '(select transaction_id from lines where body like \'["sale"%"{}"%\' and tenant_id = 1)'
+LINE_ID = "(select id from lines where reference_id = '{}' and tenant_id = 1)"
 # A row of the first tenant: its table, its condition, and SQL for what a finding must say.
 ROWS = {
     "sale": ("transactions", "id = " + SALE_ID.format("parked"), TRANSACTION("id")),
     "net": ("transactions", "kind = 'net'", TRANSACTION("id")),
     "earning": ("entries", "mature_time is not null", TRANSACTION("transaction_id")),
     "platform entry": ("entries", "kind = 'revenue'", TRANSACTION("transaction_id")),
-    "posted line": ("lines", "body like '%r-pending%'", "id || '|' || transaction_id"),
-    "recorded line": ("lines", "body like '%open-2%'", "id || '|' || session_id"),
-    "segment": ("segments", "first_sequence = 2", "'session ' || session_id"),
+    "posted line": (
+        "segments",
+        "bodies like '%r-pending%'",
+        "first_line_id || '|' || first_number",
+    ),
+    "segment": ("segments", "bodies like '%open-2%'", "first_line_id || '|' || session_id"),
+    "claim": ("claims", f"line_id = {LINE_ID.format('open-2')}", "'line ' || line_id"),
+    "tally": ("tallies", f"last_line_id = {LINE_ID.format('open-2')}", "'line ' || first_line_id"),
+    "follow-up": ("follow_ups", "true", "'line ' || line_id"),
     "open session": ("sessions", "state = 'open'", "'session ' || id"),
     "settled session": ("sessions", "scope = 'arena' and epoch = 1", "'session ' || id"),
     "pending accrual": ("accruals", "seller_id = 'tailor'", TRANSACTION("transaction_id")),
@@ -35,7 +42,7 @@ OTHER_VALUE = {
     "numeric": "{0} + 1",
     "boolean": "not {0}",
     "text": "coalesce({0}, '') || 'x'",
-    "bytea": "sha256({0})",
+    "bytea": "sha256(coalesce({0}, ''))",
     "uuid": "md5(coalesce({0}::text, ''))::uuid",
     "jsonb": """'{{"GEM": 1}}'""",
     "timestamp with time zone": "coalesce({0}, now()) + interval '1 microsecond'",
@@ -48,7 +55,8 @@ OTHER_VALUE = {
 def find(connection, name):
     """The row's table, a condition for it alone, and the places that a finding may name."""
     table, condition, place = ROWS[name]
-    query = f"select ctid, {place} from {table} where tenant_id = 1 and {condition} limit 1"
+    tenant = "line_id >> 47" if table == "claims" else "tenant_id"
+    query = f"select ctid, {place} from {table} where {tenant} = 1 and {condition} limit 1"
     ctid, places = connection.execute(query).fetchone()
     return table, f"ctid = '{ctid}'", places
 
@@ -101,11 +109,14 @@ def test_a_deleted_row_is_named_for_its_tenant_alone(disarmed, name):
         ("sale", "id = id + 500", "is missing; the next is"),
         ("earning", "leg = 9", "has 3 entries and a leg count of 2"),
         ("earning", "transaction_id = transaction_id + 500", "is missing, but has entries"),
-        ("posted line", "id = id + 500, key = null, sequence = 2", "no transaction or session"),
-        ("posted line", "id = -1, key = null, sequence = 2", "line -1: no transaction or session"),
-        ("recorded line", "id = id + 500, key = null, sequence = 9", "and its segments cover"),
-        ("recorded line", "id = id + 500, key = null, session_id = 7", "session 7: is missing"),
-        ("segment", "first_sequence = 9", "the segment at sequence 9"),
+        ("posted line", "first_line_id = first_line_id + 500", "no transaction or session"),
+        ("posted line", "first_line_id = -1", "line -1: no transaction or session"),
+        ("segment", "first_line_id = first_line_id + 500, first_number = 9", "at sequence 9"),
+        ("segment", "first_line_id = first_line_id + 500, session_id = 7", "session 7: is missing"),
+        ("claim", "key = md5('')::uuid", "its claim is missing, or is not its own"),
+        ("claim", "key = md5('')::uuid, line_id = 7", "line 7: its claim"),
+        ("tally", "first_line_id = first_line_id + 500, amount_micros = 0", "tally of line"),
+        ("follow-up", "step = 9", "its row in follow_ups"),
         ("open session", "id = id + 500, epoch = 3", "is out of turn"),
         ("pending accrual", "seller_id = 'thief'", "the share of 'thief' differs"),
         ("pending accrual", "transaction_id = 7", "accrual of transaction 7: has no sale"),
@@ -130,10 +141,10 @@ def test_an_inserted_row_is_named(disarmed, name, changes, expected):
     [
         ("sale", "id", "kind = 'top_up'"),
         ("earning", "leg", "transaction_id = one.transaction_id"),
-        ("posted line", "id", "transaction_id is not null"),
-        ("recorded line", "id", "session_id = one.session_id"),
-        ("recorded line", "sequence", "session_id = one.session_id"),
-        ("segment", "first_sequence", "session_id = one.session_id"),
+        ("posted line", "first_line_id", "session_id is null"),
+        ("segment", "first_line_id", "session_id = one.session_id"),
+        ("segment", "first_number", "session_id = one.session_id"),
+        ("tally", "first_line_id", "true"),
         ("open session", "epoch", "scope = one.scope"),
         ("pending accrual", "transaction_id", "true"),
         ("balance", "owner_id", "currency = one.currency"),
@@ -163,15 +174,18 @@ def test_two_rows_that_change_places_are_named(disarmed, name, column, neighbour
 @pytest.mark.parametrize(
     ("statement", "expected"),
     [
-        ("update lines set body = ''", "its body cannot be read"),
-        ("update lines set body = repeat('[', 5000)", "its body cannot be read"),
-        ("update lines set body = body || e'\\n' || body", "its body cannot be read"),
+        ("update segments set bodies = '' where first_number = 1", "its body cannot be read"),
+        (
+            "update segments set bodies = repeat('[', 5000) where first_number = 1",
+            "its body cannot be read",
+        ),
+        ("update segments set bodies = bodies || e'\\n' || bodies", "does not match its hash"),
         ("update transactions set memo = '{\"accrual_ids\":[x,,'", "does not match its hash"),
         ("update transactions set memo = '[' where kind = 'net'", "anchors another journal"),
         ("update transactions set line_count = -5", "does not match its hash"),
         ("update transactions set first_line_id = 9223372036854775807", "does not match its hash"),
-        ("update segments set line_count = 2147483647", "does not match its hash"),
-        ("update lines set time = 'infinity'", "a value that cannot be read"),
+        ("update segments set item_count = 32767", "columns differ from its bodies"),
+        ("update segments set time = 'infinity'", "a value that cannot be read"),
         ("update sessions set sales = '[1]'", "a value that cannot be read"),
         ("update balances set available = 'NaN'", "differs from its history in available"),
         ("update holds set expire_time = 'infinity'", "is queued for another time"),

@@ -48,7 +48,8 @@ def test_a_tenant_sees_no_other_and_all_writes_nothing(writer, new_writer):
     other = new_writer("superuser")
     with writer.transaction():
         for name, _, _ in relations(writer.connection, "rv"):
-            seen = writer.execute(f"select distinct tenant_id from {name}").fetchall()
+            tenant = "line_id >> 47" if name == "claims" else "tenant_id"
+            seen = writer.execute(f"select distinct {tenant} from {name}").fetchall()
             assert seen in ([], [(writer.tenant_id,)])
         writer.set_tenant("all")
         assert (other.tenant_id,) in writer.execute("select tenant_id from entries").fetchall()

@@ -1,12 +1,14 @@
 """What PostgreSQL refuses by itself, from the serving role, the owner and a superuser alike."""
 
+from functools import partial
+
 import psycopg
 import pytest
 from psycopg import errors
 
 from tests.database.writer import platform, violates, wallet
 
-HISTORY = ("transactions", "entries", "lines", "segments")
+HISTORY = ("transactions", "entries", "segments", "tallies", "follow_ups")
 SOUND = (wallet("ann", -10), wallet("bob", 10))
 OVERDRAFT = (wallet("ann", -101), wallet("bob", 101))
 CHARGEBACK = (wallet("ann", -100), platform("issuance", 100))
@@ -52,7 +54,7 @@ def test_entries_stay_in_their_tenant_and_currency(writer, new_writer):
         (wallet("bob", 1, "GOLD"), platform("issuance", -1, "GOLD")),
         (platform("revenue", 1, "LEAD"), platform("issuance", -1, "LEAD")),
     ):
-        with pytest.raises(errors.ForeignKeyViolation), writer.transaction():
+        with violates("account_exists", "totals_tenant_id_currency_fkey"), writer.transaction():
             writer.post(*legs)
     with pytest.raises((errors.CheckViolation, errors.InsufficientPrivilege)), writer.transaction():
         writer.entries(writer.header(2), *SOUND, tenant_id=other.tenant_id)
@@ -69,10 +71,18 @@ def test_nothing_overdraws_an_account(writer):
 
 
 def test_checking_constraints_early_leaves_no_room_for_another_leg(writer):
-    with violates("leg_count"), writer.transaction():
-        transaction_id = writer.post(*SOUND)
-        writer.execute("set constraints all immediate")
-        writer.entries(transaction_id, wallet("bob", 5))
+    for more in ([wallet("bob", 5)], SOUND):
+        with violates("leg_count", "balanced"), writer.transaction():
+            transaction_id = writer.post(*SOUND)
+            writer.execute("set constraints all immediate")
+            writer.entries(transaction_id, *more)
+
+
+def test_one_statement_cannot_borrow_the_entries_of_a_neighbouring_transaction(writer):
+    with violates("balanced"), writer.transaction():
+        first, _, last = writer.new_id(), writer.post(*SOUND, *SOUND), writer.new_id()
+        empty = {"time": "now", "kind": "transfer", "leg_count": 2, "hash": b""}
+        writer.insert("transactions", empty | {"id": first}, empty | {"id": last})
 
 
 def test_an_old_transaction_takes_no_balanced_pair(writer):
@@ -127,10 +137,13 @@ def test_switching_the_tenant_before_commit_hides_nothing(writer, tenant):
 def test_history_and_derived_figures_cannot_be_edited(writer):
     tables = (*HISTORY, "balances", "totals", "accruals", "sessions")
     statements = [f"update {table} set tenant_id = tenant_id" for table in tables]
-    statements += [f"delete from {table}" for table in (*tables, "shards")]
-    statements += [f"truncate {table} cascade" for table in (*tables, "shards", "tenants")]
+    statements += [f"delete from {table}" for table in (*tables, "claims", "shards")]
+    statements += [
+        f"truncate {table} cascade" for table in (*tables, "claims", "shards", "tenants")
+    ]
     statements += [
         "update balances set available = 1000",
+        "update claims set line_id = line_id",
         "update accruals set amount_micros = 1000",
         "insert into totals select * from totals",
         f"insert into balances values ('cid', 'GEM', {writer.tenant_id}, 1000)",
@@ -214,10 +227,13 @@ def test_a_movement_mints_nothing(writer):
         session_id = writer.session()
         writer.record(session_id, ann=-30, bob=20)
     mints = refuses(writer, "balanced")
-    mints(lambda: writer.record(session_id, 2, bob=1))
-    mints(lambda: writer.record(session_id, 1, bob=10))
-    mints(lambda: writer.record(session_id, 2, ann=-1, bob=2))
+    mints(lambda: writer.record(session_id, bob=1))
+    mints(lambda: writer.record(session_id, ann=-1, bob=2))
+    for micros in ("-0.5", "NaN", "-Infinity"):
+        refuses(writer, "tallies_amount_micros_check")(
+            partial(writer.record, session_id, ann=micros)
+        )
     misplaced = refuses(writer, "movement_placed")
-    misplaced(lambda: writer.record(session_id, 2, nobody=-5, bob=5))
+    misplaced(lambda: writer.record(session_id, nobody=-5, bob=5))
     misplaced(lambda: writer.record(writer.new_id(), ann=-1))
     assert (writer.available("ann"), writer.available("bob")) == (70, 20)

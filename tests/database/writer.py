@@ -103,9 +103,8 @@ class Writer:
         line_id = self.new_id()
         legs = wallet(owner_id, micros), platform("issuance", -micros)
         transaction_id = self.post(*legs, kind="top_up", first_line_id=line_id)
-        self.insert(
-            "lines", self._line(owner_id, micros, id=line_id, transaction_id=transaction_id)
-        )
+        place = {"first_line_id": line_id, "first_number": transaction_id, "item_count": 1}
+        self.insert("segments", place | {"time": "now", "token_id": 0, "scope": "", "bodies": "[]"})
         return line_id
 
     def session(self, state="open"):
@@ -115,9 +114,8 @@ class Writer:
         self.insert("sessions", row | figures | {"open_time": "now"})
         return session_id
 
-    def record(self, session_id, sequence=1, **micros_by_owner):
-        place = {"session_id": session_id, "sequence": sequence}
-        self.insert("lines", *(self._line(o, m, **place) for o, m in micros_by_owner.items()))
+    def record(self, session_id, **micros_by_owner):
+        self.insert("tallies", *(self._tally(session_id, *m) for m in micros_by_owner.items()))
 
     def seal(self, session_id):
         self.execute("update sessions set state = 'sealed' where id = %s", [session_id])
@@ -130,6 +128,8 @@ class Writer:
             )
             return self.execute(query, [owner_id, self.tenant_id]).fetchone()[0]
 
-    def _line(self, owner_id, micros, **more):
-        row = {"id": self.new_id(), "time": "now", "amount_micros": micros, "owner_id": owner_id}
-        return row | {"currency": "GEM", "body": "[]"} | more
+    def _tally(self, session_id, owner_id, micros):
+        line_id = self.new_id()
+        place = {"first_line_id": line_id, "last_line_id": line_id, "session_id": session_id}
+        money = {"owner_id": owner_id, "currency": "GEM", "amount_micros": micros}
+        return place | money | {"time": "now"}

@@ -24,24 +24,24 @@ def confirm_before_commit():
 
 
 def forget_order_ids():
-    from ledger_core.rules.sales import Purchase
+    from ledger_core.rules.purchases import Purchases
 
-    def forgetful(self, *args, original=Purchase.__init__, **more):
+    def forgetful(self, *args, original=Purchases.__init__, **more):
         original(self, *args, **more)
-        self.key = uuid.uuid4().hex
+        self.keys = [uuid.uuid4().hex for _ in self.keys]
 
-    Purchase.__init__ = forgetful
+    Purchases.__init__ = forgetful
 
 
 def refuse_after_commit():
     from ledger_core.errors import Reason, Refusal
     from ledger_core.ledger import Context
-    from ledger_core.rules.sales import Charge
+    from ledger_core.rules.purchases import Charges
 
     def fickle(self, operations, original=Context.run_all):
         outcomes = original(self, operations)
-        if len(operations) > 1 and isinstance(operations[0], Charge):
-            outcomes[0] = Refusal(Reason.INSUFFICIENT_FUNDS, "planted")
+        if isinstance(operations[0], Charges):
+            outcomes[0][0] = Refusal(Reason.INSUFFICIENT_FUNDS, "planted")
         return outcomes
 
     Context.run_all = fickle

@@ -1,5 +1,6 @@
 """A loopback TCP proxy in front of PostgreSQL, which breaks connections at chosen messages."""
 
+import re
 import select
 import socket
 import threading
@@ -15,7 +16,8 @@ _SYNC = b"S\0\0\0\x04"
 
 
 def is_commit(message):
-    return message.endswith(b"commit\0")
+    """Whether it ends by running the prepared COMMIT, which a write may come before."""
+    return re.search(rb"B....\0commit_\d+\0", message, re.DOTALL) is not None
 
 
 def binds(text):
@@ -64,14 +66,11 @@ class Proxy:
         self._acceptor.join()
         self._listener.close()
 
-    def plan(self, *breaks, when=is_commit, after=b"", then_down=False):
-        """Says what befalls each of the next matching messages. None lets one through.
-
-        `after` is a text that the connection's previous message must have had.
-        """
+    def plan(self, *breaks, when=is_commit, then_down=False):
+        """Says what befalls each of the next matching messages. None lets one through."""
         with self._planning:
             self._plan, self._when = list(breaks), when
-            self._after, self._then_down = after, then_down
+            self._then_down = then_down
 
     def has_struck(self):
         return not self._plan
@@ -86,7 +85,6 @@ class Proxy:
         with suppress(OSError), client, socket.create_connection(self._target) as server:
             for end in (client, server):
                 end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            previous = b""
             while not self._closed.is_set():
                 for source in select.select([client, server], [], [], 0.5)[0]:
                     message = source.recv(1 << 20)
@@ -94,17 +92,16 @@ class Proxy:
                         return
                     if source is server:
                         client.sendall(message)
-                    elif how := self._break_for(message, previous):
+                    elif how := self._break_for(message):
                         self._strike(how, message, client, server)
                         return
                     else:
                         server.sendall(message)
-                        previous = message
 
-    def _break_for(self, message, previous):
+    def _break_for(self, message):
         with self._planning:
             self.message_count += 1
-            if not self._plan or not self._when(message) or self._after not in previous:
+            if not self._plan or not self._when(message):
                 return None
             how = self._plan.pop(0)
             self.is_down = self._then_down and not self._plan

@@ -9,7 +9,7 @@ from ledger_core.rules.callers import Role
 from tests.faults import planted
 from tests.faults.checker import Event, Evidence, check
 from tests.faults.load import Answer, Effect, Tenant
-from tests.faults.proxy import Break, Proxy
+from tests.faults.proxy import Break, Proxy, is_commit
 from tests.faults.run import Run
 from tests.support.replica import Replica
 
@@ -32,7 +32,7 @@ def test_a_planted_fault_is_found(new_database, fault, cut, finding):
         with Run(tokens, [faulty], seed=1, batch_size=8) as run:
             run.quota = float("inf")
             # Only the commits of sales, which are the ones that these faults spoil.
-            proxy.plan(*[cut, None] * 6, after=b"/maker-")
+            proxy.plan(*[cut, None] * 6, when=lambda m: is_commit(m) and b"/maker-" in m)
             run.wait_for(lambda: proxy.has_struck() and run.confirmed()["BatchCharge"] > 2)
         (tenant,) = run.tenants
         # A hold that lost its key can never be ended.

@@ -109,7 +109,7 @@ def test_a_row_that_the_database_refuses_does_not_fail_its_neighbours(
     tenant = new_tenant(ledger)
     trap = f"""
         create function public.trap() returns trigger language plpgsql as 'begin raise {code}; end';
-        create trigger trap before insert on lines for each row
+        create trigger trap before insert on tallies for each row
             when (new.owner_id = 'faulty') execute function public.trap()
     """
     sql(database_url, trap)

@@ -9,7 +9,8 @@ from ledger_core.errors import Unavailable
 from ledger_core.leases import lease
 from ledger_core.ledger import Context
 from ledger_core.rules.callers import Role
-from ledger_core.rules.sales import Charge, Sale
+from ledger_core.rules.purchases import Charges
+from ledger_core.rules.sales import Sale
 from ledger_core.store.database import COMMITTERS
 from ledger_core.sweeps import SWEEPS
 from tests.faults.proxy import Break, binds, is_commit
@@ -24,6 +25,8 @@ from tests.faults.tools import (
     within,
 )
 from tests.support.replica import eventually
+
+HAT = Sale("hat", "ann", "GEM", 100, (("maker", 10_000),))
 
 
 def test_a_stuck_owner_stalls_no_other_owner(ledger, database_url, background):
@@ -81,7 +84,7 @@ def test_a_replica_frozen_in_mid_statement_loses_its_turn_to_drain(
     frozen = new_tenant(proxied)
     tenant = Context(ledger, frozen.caller)
     top_up(tenant, "ann", 100)
-    tenant.run(Charge(tenant.caller, "", Sale("hat", "ann", "GEM", 100, [("maker", 10_000)])))
+    tenant.run(Charges(tenant.caller, "", [HAT]))
     proxy.plan(Break.FREEZE_MID_STATEMENT, when=binds("drain"))
     background(Drain(frozen).finish, frozen)
     eventually(proxy.has_struck)
@@ -97,7 +100,7 @@ def test_blocked_drains_leave_the_worker_its_leases(ledger, database_url, backgr
     with ExitStack() as locks:
         for tenant in stuck:
             top_up(tenant, "ann", 100)
-            tenant.run(Charge(tenant.caller, "", Sale("hat", "ann", "GEM", 100, [("cy", 10_000)])))
+            tenant.run(Charges(tenant.caller, "", [HAT]))
             locks.enter_context(holding_every_shard(database_url, tenant.caller.tenant_id))
         drains = [Drain(tenant) for tenant in stuck]
         waiting = [background(d.finish, tenant) for d, tenant in zip(drains, stuck, strict=True)]

@@ -109,8 +109,8 @@ def test_an_unreadable_hold_keeps_no_other_from_expiring(studio, ledger, databas
     for order_id, micros in (("a", 1), ("bad", 2), ("c", 4)):
         studio.Hold(sale=sale(order_id, "ann", micros), ttl=SECOND)
     outlast(1)
-    bad = f"tenant_id = {studio.tenant_id} and amount_micros = -2"
-    with damaged(database_url, "lines", "time", "infinity", bad):
+    bad = f"tenant_id = {studio.tenant_id} and strpos(bodies, 'bad') > 0"
+    with damaged(database_url, "segments", "time", "infinity", bad):
         assert sweeps.ExpireSweep(ledger).step(studio.tenant_id).failures == 1
     assert studio.balance("ann").held_micros == 2
 

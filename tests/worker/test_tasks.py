@@ -49,7 +49,7 @@ def test_a_half_settled_session_is_finished(studio, ledger, start_worker):
     studio.BatchTopUp(requests=[funds | {"top_up_id": b, "owner_id": b} for b in buyers])
     studio.BatchRecord(requests=[{"scope": "arena", "sale": sale("hat", b, 10)} for b in buyers])
     context = ledger.tenant(studio.name)
-    session = context.run(netting.Seal(*settlement.unsettled_sessions(context, "arena")))
+    session, _ = context.run(netting.Seal(*settlement.unsettled_sessions(context, "arena")))
     with context.read() as tx:
         chunks = netting.chunk(netting.net_journal(evidence.verified_journal(tx, session)))
     context.run(netting.PostNets(studio.tenant_id, session, chunks, range(1)))

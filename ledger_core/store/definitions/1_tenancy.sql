@@ -23,21 +23,24 @@ end $$;
 do $$
 declare
     tenant_table regclass;
+    tenant text;
 begin
-    for tenant_table in
-        select c.oid from pg_class c join pg_attribute a on a.attrelid = c.oid
+    for tenant_table, tenant in
+        select c.oid, 'tenant_id' from pg_class c join pg_attribute a on a.attrelid = c.oid
         where c.relnamespace = 'fleetledger'::regnamespace and c.relkind = 'r'
           and a.attname = 'tenant_id'
+        union all
+        select 'claims'::regclass, '(line_id >> 47)'
     loop
         execute format($policies$
             alter table %1$s enable row level security, force row level security;
             drop policy if exists own_rows on %1$s;
             drop policy if exists all_tenants on %1$s;
             create policy own_rows on %1$s
-                using ((tenant_id = (select current_tenant())) is true);
+                using ((%2$s = (select current_tenant())) is true);
             create policy all_tenants on %1$s for select
                 using ((select current_tenant()) is null or (
-                    tenant_id is null and tenant_id = nullif(current_tenant(), current_tenant())));
-        $policies$, tenant_table);
+                    %2$s is null and %2$s = nullif(current_tenant(), current_tenant())));
+        $policies$, tenant_table, tenant);
     end loop;
 end $$;

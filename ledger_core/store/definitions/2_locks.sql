@@ -12,8 +12,8 @@ create or replace function shard_lock(shard_id bigint) returns bigint
 language sql immutable parallel safe return (x'666c7368'::bigint << 32) + shard_id;
 
 -- Takes the first free one of the shards offered, then the scopes, then the owners, and only then
--- reads the clock. It reports the scopes and owners that have no row yet and, with `skip_busy`,
--- those that somebody else holds.
+-- reads the clock, which it leaves in the setting `fleetledger.now`. It reports the scopes and
+-- owners that have no row yet and, with `skip_busy`, those that somebody else holds.
 create or replace function take_locks(
     tenant integer, offered integer[], wanted_scopes text[], wanted_owners text[], skip_busy boolean
 ) returns json language plpgsql as $$
@@ -69,10 +69,13 @@ begin
         select json_build_array(
             json_build_array(
                 s.id, s.last_transaction_id, s.last_line_id, s.last_session_id,
-                micros(greatest(clock_timestamp(), s.last_time)), encode(s.head_hash, 'hex')),
+                now::bigint, encode(s.head_hash, 'hex')),
             (select version from tenants where tenant_id = tenant),
-            coalesce(frozen_owners, '{}'), new_scopes, new_owners, busy_scopes, busy_owners)
-        from shards s where s.id = taken);
+            coalesce(frozen_owners, '{}'), new_scopes, new_owners, busy_scopes, busy_owners,
+            extract(epoch from clock_timestamp() - statement_timestamp()))
+        from shards s, lateral set_config(
+            'fleetledger.now', micros(greatest(clock_timestamp(), s.last_time))::text, true) now
+        where s.id = taken);
 end $$;
 
 -- Returns once every commit that held one of the tenant's shards has ended. Commits read the clock

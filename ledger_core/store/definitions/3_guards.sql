@@ -22,16 +22,6 @@ begin
     return null;
 end $$;
 
--- Its one row says whether the transaction has all of its legs, and they cancel in each currency.
-create or replace function soundness(checked_id bigint, leg_count smallint)
-returns table (sound boolean) language sql stable as $$
-    select coalesce(sum(legs) = leg_count and bool_and(net = 0), false)
-    from (
-        select count(*) as legs, sum(amount_micros) as net
-        from fleetledger.entries where transaction_id = checked_id group by currency
-    ) by_currency
-$$;
-
 create or replace function add_to_totals(additions totals[]) returns void
 language plpgsql as $$
 begin
@@ -58,12 +48,19 @@ begin
     do update set last_id = excluded.last_id, amount_micros = excluded.amount_micros;
 end $$;
 
+-- No transaction can have too many entries. So if a run of ids has the right total, each is whole.
 create or replace function after_transactions() returns trigger
 language plpgsql security definer set search_path = fleetledger, pg_temp as $$
 begin
     insert into open_checks (tenant_id, transaction_id)
-    select t.tenant_id, t.id from added t, soundness(t.id, t.leg_count) s
-    where not s.sound or t.kind = 'chargeback';
+    select tenant_id, id from added
+    where kind = 'chargeback' or exists (
+        select from (
+            select min(id) as first_id, max(id) as last_id, count(*), sum(leg_count) as legs
+            from added group by id >> 39
+        ) run
+        where count <> last_id - first_id + 1 or legs <> (
+            select count(*) from entries where transaction_id between first_id and last_id));
     return null;
 end $$;
 
@@ -74,19 +71,32 @@ declare
     placed boolean;
     additions totals[];
 begin
-    with headers as materialized (
-        select a.transaction_id, t.tenant_id, t.kind, t.time, t.session_id,
-            t.id is null or t.leg_count < (
-                select count(*) from entries e where e.transaction_id = a.transaction_id
-            ) as stray
-        from (select distinct transaction_id from added) a
-        left join lateral (select * from transactions where id = a.transaction_id offset 0) t on true
+    with sums as materialized (
+        select transaction_id as id, tenant_id, sum(amount_micros) as rest
+        from added group by transaction_id, currency, tenant_id
+    ),
+    runs as materialized (
+        select min(id) as first_id, max(id) as last_id from sums group by id >> 39
+    ),
+    headers as materialized (
+        select t.* from runs, lateral (
+            select id, tenant_id, kind, time, session_id, leg_count from transactions
+            where id between first_id and last_id offset 0) t
+    ),
+    strays as (
+        select id from (
+            select id, leg_count as room from headers
+            union all
+            select e.* from runs, lateral (
+                select transaction_id, -1 from entries
+                where transaction_id between first_id and last_id offset 0) e
+        ) legs
+        group by id having sum(room) < 0
     ),
     special as (
         select
-            array_agg(transaction_id) filter (where kind = 'net') as nets,
-            array_agg(transaction_id) filter (where kind = 'chargeback') as chargebacks,
-            min(transaction_id) filter (where stray) as stray_id,
+            array_agg(id) filter (where kind = 'net') as nets,
+            array_agg(id) filter (where kind = 'chargeback') as chargebacks,
             max(time) as time
         from headers
     ),
@@ -116,12 +126,15 @@ begin
             as overdrawn
     ),
     queued as (
-        insert into open_checks (tenant_id, owner_id, currency, session_id)
-        select tenant_id, owner_id, currency, null from changed where overdrawn
+        insert into open_checks (tenant_id, owner_id, currency, session_id, transaction_id)
+        select tenant_id, owner_id, currency, null::bigint, null::bigint from changed where overdrawn
         union all
-        select distinct tenant_id, null, null, session_id from headers where kind = 'net'
+        select distinct tenant_id, null, null, session_id, null::bigint from headers where kind = 'net'
+        union all
+        select tenant_id, null, null, null, id from sums where rest <> 0
     )
-    select s.stray_id, (select count(*) from changed) = (select count(*) from changes), array(
+    select (select min(id) from strays),
+        (select count(*) from changed) = (select count(*) from changes), array(
         select (transaction_id >> 39, currency, kind, s.time, tenant_id,
             min(transaction_id), max(transaction_id), sum(amount_micros))::totals
         from added group by transaction_id >> 39, currency, kind, tenant_id)
@@ -130,7 +143,6 @@ begin
     if stray_id is not null then
         perform refuse('leg_count', format('transaction %s has no room for this entry', stray_id));
     end if;
-    -- Without its foreign key, an entry could otherwise debit a wallet that has no row to check.
     if not placed then
         perform refuse('account_exists', 'an entry names an account that its tenant does not have');
     end if;
@@ -138,22 +150,16 @@ begin
     return null;
 end $$;
 
-create or replace function after_lines() returns trigger
+create or replace function after_tallies() returns trigger
 language plpgsql security definer set search_path = fleetledger, pg_temp as $$
 declare
-    sound boolean;
-    credits boolean;
+    placed boolean;
+    mints boolean;
     additions totals[];
 begin
-    with changes as materialized (
-        select owner_id, currency, tenant_id, session_id, id >> 39 as shard_id,
-            sum(amount_micros) as amount, max(amount_micros) as highest,
-            max(sequence) as sequence, min(id) as first_id, max(id) as last_id, max(time) as time
-        from added group by owner_id, currency, tenant_id, session_id, id >> 39
-    ),
-    wallets as materialized (
-        select owner_id, currency, tenant_id, sum(amount) as amount
-        from changes where session_id is not null group by owner_id, currency, tenant_id
+    with wallets as materialized (
+        select owner_id, currency, tenant_id, sum(amount_micros) as amount
+        from added where session_id is not null group by owner_id, currency, tenant_id
     ),
     changed as (
         update balances b set available = b.available + w.amount from wallets w
@@ -166,30 +172,28 @@ begin
         select tenant_id, owner_id, currency from changed where overdrawn
     )
     select
-        (select count(*) from changed) = (select count(*) from wallets) and not exists (
-            select from (
-                select session_id, tenant_id, max(sequence) as sequence
-                from changes where session_id is not null group by session_id, tenant_id
-            ) m
-            left join lateral (select * from sessions where id = m.session_id offset 0) s on true
-            where (s.tenant_id = m.tenant_id and s.state <> 'settled'
-                and m.sequence <= s.movement_count) is not true),
-        exists (select from changes where session_id is not null and highest > 0),
+        (select count(*) from changed) = (select count(*) from wallets) and coalesce(bool_and(
+            exists (
+                select from sessions s
+                where s.id = m.session_id and s.tenant_id = m.tenant_id and state <> 'settled'
+                offset 0)), true),
+        bool_or(m.amount > 0),
         array(
-            select (shard_id, currency, 'lines', max(time), tenant_id,
-                min(first_id), max(last_id), sum(amount))::totals
-            from changes group by shard_id, currency, tenant_id)
-    into sound, credits, additions;
+            select (first_line_id >> 39, currency, 'lines', max(time), tenant_id,
+                min(first_line_id), max(last_line_id), sum(amount_micros))::totals
+            from added group by first_line_id >> 39, currency, tenant_id)
+    into placed, mints, additions
+    from (
+        select session_id, tenant_id, sum(amount_micros) as amount
+        from added where session_id is not null group by session_id, tenant_id, currency
+    ) m;
 
-    if not sound then
+    if not placed then
         perform refuse('movement_placed', 'a movement needs a wallet and an unsettled session');
     end if;
-    -- What a movement's wallets lose goes to sellers and the platform, so they can never gain.
-    if credits and exists (
-        select from added where session_id is not null
-        group by session_id, sequence, currency having sum(amount_micros) > 0
-    ) then
-        perform refuse('balanced', 'a movement credits wallets with more than it debits');
+    -- What a session's wallets lose goes to sellers and the platform, so they can never gain.
+    if mints then
+        perform refuse('balanced', 'movements credit wallets with more than they debit');
     end if;
     perform add_to_totals(additions);
     return null;
@@ -202,14 +206,19 @@ declare
     top_up_id bigint;
 begin
     select * into header from transactions where id = checked_id;
-    if not (select sound from soundness(header.id, header.leg_count)) then
+    if (
+        select sum(legs) = header.leg_count and bool_and(rest = 0) from (
+            select count(*) as legs, sum(amount_micros) as rest
+            from entries where transaction_id = checked_id group by currency
+        ) by_currency
+    ) is not true then
         perform refuse('balanced', format('transaction %s is incomplete or unbalanced', checked_id));
     end if;
     -- A chargeback may overdraw, so it must be the mirror image of money that was issued.
     if header.kind = 'chargeback' then
-        select t.id into top_up_id from lines l join transactions t on t.id = l.transaction_id
-        where l.id = header.origin_id and t.first_line_id = l.id and t.kind = 'top_up'
-          and t.tenant_id = header.tenant_id;
+        select t.id into top_up_id from lines_between(header.origin_id, header.origin_id) l,
+            lateral (select * from transactions where id = l.transaction_id offset 0) t
+        where t.first_line_id = l.id and t.kind = 'top_up' and t.tenant_id = header.tenant_id;
         if not found or exists (
             select from entries where transaction_id in (header.id, top_up_id)
             group by kind, owner_id, currency
@@ -235,7 +244,7 @@ begin
             where t.session_id = checked_id and e.kind = 'wallet'
             union all
             select owner_id, currency, -amount_micros, false
-            from lines where session_id = checked_id
+            from tallies where session_id = checked_id
         ) both_sides
         group by owner_id, currency having bool_or(posted) and sum(amount_micros) <> 0
     ) then
@@ -266,8 +275,8 @@ create or replace trigger check_added after insert on transactions
     referencing new table as added for each statement execute function after_transactions();
 create or replace trigger check_added after insert on entries
     referencing new table as added for each statement execute function after_entries();
-create or replace trigger check_added after insert on lines
-    referencing new table as added for each statement execute function after_lines();
+create or replace trigger check_added after insert on tallies
+    referencing new table as added for each statement execute function after_tallies();
 
 drop trigger if exists decided_at_commit on open_checks;
 create constraint trigger decided_at_commit after insert on open_checks
@@ -277,7 +286,11 @@ create or replace trigger append_only before update or delete or truncate on tra
     for each statement execute function refuse_edit();
 create or replace trigger append_only before update or delete or truncate on entries
     for each statement execute function refuse_edit();
-create or replace trigger append_only before update or delete or truncate on lines
+create or replace trigger append_only before update or delete or truncate on claims
+    for each statement execute function refuse_edit();
+create or replace trigger append_only before update or delete or truncate on tallies
+    for each statement execute function refuse_edit();
+create or replace trigger append_only before update or delete or truncate on follow_ups
     for each statement execute function refuse_edit();
 create or replace trigger append_only before update or delete or truncate on segments
     for each statement execute function refuse_edit();

@@ -1,28 +1,76 @@
 -- Views. They run with the reader's rights, so row-level security holds.
 
--- The session journals, for people: one row per wallet that a recorded movement touched.
+-- Segments taken apart. Only a condition on a segment's own columns can use an index.
+create or replace view line_documents with (security_invoker) as
+select *, case when session_id is null then number end as transaction_id,
+    json_build_array(id, micros(time), session_id, number, body) as document
+from (
+    select s.first_line_id + place - 1 as id, s.first_line_id as segment_id, s.tenant_id, s.time,
+        s.session_id, s.first_number + least(place, s.item_count) - 1 as number, s.first_number,
+        s.scope, s.token_id, s.bodies, body
+    from segments s, string_to_table(s.bodies, e'\n') with ordinality l (body, place)
+) lines;
+
+-- No segment has more than 256 lines. Under row-level security, a bound can use the index only as a
+-- plain value, so this one is a subquery, and callers pass columns through LATERAL with OFFSET 0.
+create or replace function lines_between(first_id bigint, last_id bigint)
+returns setof line_documents language sql stable as $$
+    select * from fleetledger.line_documents
+    where id between first_id and last_id and segment_id <= last_id and segment_id >= (
+        select coalesce((
+            select first_line_id from fleetledger.segments
+            where first_line_id between first_id - 255 and first_id
+            order by first_line_id desc limit 1), first_id))
+$$;
+
+-- These three are for where there is mostly no line to look up, since they cost nothing until called.
+create or replace function line_document(line_id bigint) returns json
+language plpgsql stable strict as $$
+begin
+    return (select document from fleetledger.lines_between(line_id, line_id) limit 1);
+end $$;
+
+create or replace function line_body(line_id bigint) returns text
+language plpgsql stable strict as $$
+begin
+    return (select body from fleetledger.lines_between(line_id, line_id) limit 1);
+end $$;
+
+-- The first and the latest of the lines that follow one.
+create or replace function follow_up_documents(origin bigint) returns json[]
+language plpgsql stable as $$
+begin
+    return array(
+        select fleetledger.line_document(line_id) from fleetledger.follow_ups
+        where origin_id = origin and step = any (array[1, (
+            select step from fleetledger.follow_ups where origin_id = origin
+            order by step desc limit 1)])
+        order by step);
+end $$;
+
+-- For people: one row for each change to a wallet's available balance.
+create or replace view lines with (security_invoker) as
+select id, tenant_id, time, transaction_id, session_id,
+    case when session_id is not null then number end as sequence,
+    body::json ->> 0 as kind, body::json ->> 1 as owner_id, body::json ->> 2 as currency,
+    (body::json ->> 3)::bigint as amount_micros, body::json ->> 4 as reference_id, scope,
+    body::json ->> 8 as sku, body::json -> 9 as shares, body
+from line_documents;
+
 create or replace view movements with (security_invoker) as
-select id as line_id, tenant_id, session_id, sequence, time,
-    body::json ->> 0 as kind, owner_id, currency, amount_micros,
-    body::json ->> 4 as reference_id, body::json ->> 5 as scope, body::json ->> 8 as sku,
-    body::json -> 9 as shares, body
+select id as line_id, tenant_id, session_id, sequence, time, kind, owner_id, currency,
+    amount_micros, reference_id, scope, sku, shares, body
 from lines where session_id is not null;
 
 create or replace view pending_accruals with (security_invoker) as
-select *, amount_micros - refunded_micros as parked_micros
-from accruals where drain_id is null and refunded_micros < amount_micros and seller_id <> '';
+select *, amount_micros - coalesce(refunded_micros, 0) as parked_micros from accruals
+where drain_id is null and coalesce(refunded_micros, 0) < amount_micros and seller_id <> '';
 
 create or replace view oldest_accruals with (security_invoker) as
-select tenant_id, time
-from accruals where drain_id is null and refunded_micros < amount_micros and transaction_id > 0;
+select tenant_id, time from accruals
+where drain_id is null and coalesce(refunded_micros, 0) < amount_micros and transaction_id > 0;
 
 -- The rest give rows in the JSON form of the classes in ledger_core/rules/model.py.
-
-create or replace view line_documents with (security_invoker) as
-select *, json_build_array(
-    id, micros(time), amount_micros, transaction_id, session_id, origin_id, sequence,
-    replace(key::text, '-', ''), owner_id, currency, scope, body) as document
-from lines;
 
 create or replace view session_documents with (security_invoker) as
 select *, json_build_array(
@@ -32,8 +80,8 @@ from sessions;
 
 create or replace view segment_documents with (security_invoker) as
 select *, json_build_array(
-    session_id, micros(time), first_sequence, first_line_id, line_count, encode(hash, 'hex'))
-    as document
+    first_line_id, micros(time), session_id, first_number, item_count, scope, token_id,
+    encode(hash, 'hex')) as document
 from segments;
 
 create or replace view allowance_documents with (security_invoker) as
@@ -58,9 +106,12 @@ select t.*, json_build_array(
                 kind, owner_id, shard, currency, amount_micros, micros(mature_time))
             from entries where transaction_id = t.id order by leg)),
     t.memo,
-    array(
-        select body from lines
-        where id >= t.first_line_id and id < t.first_line_id + t.line_count order by id),
+    coalesce((
+        select case t.line_count
+            when 1 then array[split_part(bodies, e'\n', (t.first_line_id - first_line_id + 1)::integer)]
+            else string_to_array(bodies, e'\n') end
+        from segments where first_line_id between t.first_line_id - 255 and t.first_line_id
+        order by first_line_id desc limit 1), '{}'),
     coalesce(
         (select encode(hash, 'hex') from transactions where id = t.id - 1), repeat('0', 64)),
     encode(t.hash, 'hex')) as document

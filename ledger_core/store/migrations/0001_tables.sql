@@ -110,7 +110,7 @@ create table transactions (
     kind posting_kind not null,
     leg_count smallint not null check (leg_count >= 2),
     line_count smallint not null default 0,
-    -- The idempotency claim of a payout, its reversal or a net. Other postings claim by their line.
+    -- The idempotency claim of a payout, its reversal or a net. Other postings have a row in `claims`.
     key uuid,
     session_id bigint check ((kind = 'net') = (session_id is not null)),
     -- The line of the order or top-up that this transaction follows.
@@ -136,8 +136,7 @@ create table entries (
     owner_id text collate "C" check ((owner_id is null) = (kind >= 'issuance')),
     -- These two are set on earnings and debt only: the posting's time, and the end of the wait.
     time timestamptz,
-    mature_time timestamptz,
-    foreign key (owner_id, currency, tenant_id) references balances
+    mature_time timestamptz
 );
 create index entries_by_transaction on entries (transaction_id);
 create index entries_of_sellers on entries (owner_id, currency, tenant_id, time, transaction_id)
@@ -145,44 +144,65 @@ create index entries_of_sellers on entries (owner_id, currency, tenant_id, time,
 create index entries_waiting on entries (owner_id, currency, tenant_id, mature_time)
     include (amount_micros) where mature_time is not null;
 
--- One change to one wallet's available balance. It is at once the idempotency claim, the order, the
--- statement line, the event and, in a session, the journal row. Hashes cover `body`; the columns
--- before it repeat what the indexes and triggers need.
-create table lines (
-    id bigint primary key,
-    time timestamptz not null,
-    amount_micros bigint not null,
-    transaction_id bigint,
-    session_id bigint check ((session_id is null) <> (transaction_id is null)),
-    -- The order or top-up that this line follows.
-    origin_id bigint,
-    -- A movement's place in its session, or a follow-up's place after its origin.
-    sequence integer,
-    tenant_id integer not null check (tenant_id = id >> 47),
-    key uuid,
-    owner_id text collate "C" not null,
-    currency text collate "C" not null,
-    -- Unset on movements, whose session names the scope.
-    scope text collate "C",
-    body text not null
-);
-create unique index lines_by_key on lines (key);
-create index lines_by_wallet on lines (owner_id, currency, tenant_id, time);
-create index lines_by_session on lines (session_id, time) where session_id is not null;
-create index lines_by_scope on lines (scope, tenant_id, time) where scope is not null;
--- Also makes one winner of a capture, a release and an expiry.
-create unique index lines_by_origin on lines (origin_id, sequence) where origin_id is not null;
-
--- A link of a session's hash chain: a run of its lines that one commit wrote.
+-- A line is one change to one wallet's available balance. It is at once the order, the statement
+-- line, the event and, in a session, the journal row. A segment is a run of lines that one commit
+-- wrote for one token and scope: either one item with all of its lines, or several items of one
+-- line each. An item is a transaction or, in a session, a movement.
 create table segments (
-    session_id bigint,
-    first_line_id bigint not null,
+    first_line_id bigint primary key,
     time timestamptz not null,
-    first_sequence integer,
-    line_count integer not null,
-    tenant_id integer not null check (tenant_id = session_id >> 47),
-    hash bytea not null,
-    primary key (session_id, first_sequence)
+    session_id bigint,
+    -- The first item's transaction id or sequence. The other items count on from it.
+    first_number bigint not null,
+    token_id bigint not null,
+    tenant_id integer not null check (tenant_id = first_line_id >> 47),
+    item_count smallint not null,
+    scope text collate "C" not null,
+    -- A session's segments are the links of its chain. Other lines are hashed by their transaction.
+    hash bytea,
+    -- One line of JSON for each line.
+    bodies text not null
+);
+create unique index segments_by_session on segments (session_id, first_number)
+    where session_id is not null;
+create index segments_by_scope on segments (scope, tenant_id, time)
+    where session_id is null and scope <> '';
+alter table segments alter bodies set storage main;
+do $$ begin
+    alter table segments alter bodies set compression lz4;
+exception when feature_not_supported then
+    -- A server that was built without lz4 keeps its own, slower method.
+end $$;
+
+-- The next three tables are how lines are found. They repeat what the hashed bodies say.
+
+-- By a caller's id. This row is what makes a call idempotent. Its tenant is its line's.
+create table claims (
+    key uuid primary key,
+    line_id bigint not null
+);
+
+-- By wallet: the sum of its lines that one commit recorded in one session, or posted.
+create table tallies (
+    first_line_id bigint primary key,
+    last_line_id bigint not null,
+    time timestamptz not null,
+    session_id bigint,
+    tenant_id integer not null check (tenant_id = first_line_id >> 47),
+    amount_micros numeric not null check (scale(amount_micros) is not distinct from 0),
+    owner_id text collate "C" not null,
+    currency text collate "C" not null
+);
+create index tallies_by_wallet on tallies (owner_id, currency, tenant_id, time);
+create index tallies_by_session on tallies (session_id) where session_id is not null;
+
+-- By the order or top-up that they follow. It makes one winner of a capture, a release and an expiry.
+create table follow_ups (
+    origin_id bigint,
+    line_id bigint not null,
+    step integer,
+    tenant_id integer not null,
+    primary key (origin_id, step)
 );
 
 -- Running totals, written by triggers: all that a shard has posted to a kind of account up to the
@@ -259,8 +279,8 @@ create table accruals (
     transaction_id bigint,
     time timestamptz not null,
     amount_micros bigint not null check (amount_micros > 0),
-    -- What refunds took back while it was parked.
-    refunded_micros bigint not null default 0,
+    -- What refunds took back while it was parked, if anything.
+    refunded_micros bigint,
     drain_id bigint,
     tenant_id integer not null,
     seller_id text collate "C",
@@ -269,9 +289,9 @@ create table accruals (
 );
 -- The last condition of each is always true. A query picks its index by repeating it.
 create index accruals_pending_by_seller on accruals (tenant_id, seller_id, currency)
-    where drain_id is null and refunded_micros < amount_micros and seller_id <> '';
+    where drain_id is null and coalesce(refunded_micros, 0) < amount_micros and seller_id <> '';
 create index accruals_pending_by_age on accruals (tenant_id, time)
-    where drain_id is null and refunded_micros < amount_micros and transaction_id > 0;
+    where drain_id is null and coalesce(refunded_micros, 0) < amount_micros and transaction_id > 0;
 
 -- The holds that are still open, as a queue for their expiry.
 create table holds (

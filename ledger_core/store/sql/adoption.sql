@@ -4,7 +4,7 @@
 -- For those of the wallets that exist: their place in the list, what they hold, and what an earlier
 -- import gave them.
 select json_agg(json_build_array(
-    w.place - 1, b.micros, (select amount_micros from lines where key = w.key)))
+    w.place - 1, b.micros, (select line_body(line_id)::json -> 3 from claims where key = w.key)))
 from unnest(%(owner_id)s::text[], %(currency)s::text[], %(key)s::uuid[])
     with ordinality w (owner_id, currency, key, place), lateral (
     select available + held as micros from balances
@@ -12,8 +12,8 @@ from unnest(%(owner_id)s::text[], %(currency)s::text[], %(key)s::uuid[])
 ) b
 
 -- name: lines_between
-select json_agg(json_build_array(id, micros(time), body::json)) from lines
-where id > %(after)s::bigint and id <= %(last)s::bigint and time >= moment(%(since)s::bigint)
+select json_agg(json_build_array(id, micros(time), body::json))
+from lines_between(%(after)s::bigint + 1, %(last)s::bigint) where time >= moment(%(since)s::bigint)
 
 -- name: become_login
 -- The operator's query is for the login's own tables. It shares this transaction's snapshot.

@@ -14,8 +14,9 @@ select set_config('enable_seqscan', %(allowed)s, true),
 select json_agg(json_build_array(tenant_id, name)) from tenants
 
 -- name: row_count
+-- Each line is read twice: in its chain, and with the rows that lead to it.
 select coalesce(sum((last_transaction_id & (1::bigint << 39) - 1)
-    + (last_line_id & (1::bigint << 39) - 1)), 0)
+    + 2 * (last_line_id & (1::bigint << 39) - 1)), 0)
 from shards
 
 -- name: transactions
@@ -45,21 +46,21 @@ from (
 -- name: accruals
 select json_agg(a.transaction_id), json_agg(a.tenant_id), json_agg(micros(a.time)),
     json_agg(a.seller_id), json_agg(a.currency), json_agg(a.amount_micros),
-    json_agg(a.refunded_micros), json_agg(a.drain_id), json_agg((
-        select body from lines where origin_id = (
+    json_agg(coalesce(a.refunded_micros, 0)), json_agg(a.drain_id), json_agg((
+        select line_body(line_id) from follow_ups where origin_id = (
             select coalesce(origin_id, first_line_id) from transactions where id = a.transaction_id)
-        order by sequence desc limit 1))
+        order by step desc limit 1))
 from (
     select * from accruals where transaction_id between %(first)s::bigint and %(last)s::bigint
     order by transaction_id limit 250000
 ) a
 
--- name: posted_lines
-select json_agg(id), json_agg(micros(time)), json_agg(amount_micros), json_agg(transaction_id),
-    json_agg(session_id), json_agg(origin_id), json_agg(sequence),
-    json_agg(replace(key::text, '-', '')), json_agg(owner_id), json_agg(currency), json_agg(scope),
-    json_agg(body)
-from lines where id = any (%(ids)s::bigint[])
+-- name: segments_holding
+select document, bodies from segment_documents where first_line_id = any (array(
+    select (
+        select first_line_id from segments where first_line_id between w.lowest and w.id
+        order by first_line_id desc limit 1)
+    from (select id, greatest(id, 255) - 255 from unnest(%(ids)s::bigint[]) id offset 0) w (id, lowest)))
 
 -- name: sessions
 select json_agg(d.document order by d.id)
@@ -73,23 +74,10 @@ from (
 ) page, lateral (select id, document from session_documents where id = page.id offset 0) d
 where coalesce(rows_before, 0) < %(rows)s::integer
 
--- name: segments
-select json_agg(session_id), json_agg(micros(time)), json_agg(first_sequence),
-    json_agg(first_line_id), json_agg(line_count), json_agg(encode(hash, 'hex'))
-from (
-    select * from segments where session_id between %(first)s::bigint and %(last)s::bigint
-    order by session_id, first_sequence limit 250000
-) page
-
--- name: recorded_lines
-select json_agg(id), json_agg(micros(time)), json_agg(amount_micros), json_agg(transaction_id),
-    json_agg(session_id), json_agg(origin_id), json_agg(sequence),
-    json_agg(replace(key::text, '-', '')), json_agg(owner_id), json_agg(currency), json_agg(scope),
-    json_agg(body)
-from (
-    select * from lines where session_id between %(first)s::bigint and %(last)s::bigint
-    order by session_id, sequence, id limit 250000
-) page
+-- name: journals
+select document, bodies from segment_documents
+where session_id between %(first)s::bigint and %(last)s::bigint
+order by session_id, first_number limit 100000
 
 -- name: nets
 select json_agg(session_id), json_agg(id), json_agg(time), json_agg(memo), json_agg(kind),
@@ -102,3 +90,42 @@ from (
     ) t, lateral (select * from entries where transaction_id = t.id offset 0) e
     limit 1000000
 ) page
+
+-- name: segments
+select d.document, d.bodies
+from (
+    select first_line_id, sum(4 + greatest(item_count, size / 100))
+        over (order by first_line_id rows between unbounded preceding and 1 preceding) as rows_before
+    from (
+        select first_line_id, item_count, octet_length(bodies) as size from segments
+        where first_line_id > %(after)s::bigint and first_line_id <= %(last)s::bigint
+        order by first_line_id limit %(rows)s::integer / 10 + 1
+    ) s
+) page, lateral (select * from segment_documents where first_line_id = page.first_line_id offset 0) d
+where coalesce(rows_before, 0) < %(rows)s::integer order by page.first_line_id
+
+-- name: before_next_segment
+select coalesce((
+    select first_line_id - 1 from segments
+    where first_line_id > %(after)s::bigint and first_line_id <= %(last)s::bigint
+    order by first_line_id limit 1), %(last)s)
+
+-- name: tallies
+select json_agg(first_line_id), json_agg(last_line_id), json_agg(micros(time)), json_agg(session_id),
+    json_agg(tenant_id), json_agg(amount_micros), json_agg(owner_id), json_agg(currency)
+from (
+    select * from tallies where first_line_id > %(after)s::bigint and first_line_id <= %(last)s::bigint
+    order by first_line_id limit 250000
+) page
+
+-- name: open_claims
+declare claims_by_line no scroll cursor for
+select json_agg(json_build_array(line_id, replace(key::text, '-', '')) order by line_id)
+from claims where line_id > %(after)s::bigint and line_id <= %(last)s::bigint
+group by line_id >> 12 order by line_id >> 12
+
+-- name: open_follow_ups
+declare follow_ups_by_line no scroll cursor for
+select json_agg(json_build_array(line_id, origin_id, step, tenant_id) order by line_id)
+from follow_ups where line_id > %(after)s::bigint and line_id <= %(last)s::bigint
+group by line_id >> 12 order by line_id >> 12

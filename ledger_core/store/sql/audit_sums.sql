@@ -9,8 +9,11 @@ with stored as (
     select id >> 39 as id, 'transaction' as noun, count(*), max(id) as last_id, max(time) as time
     from transactions where id > %(after)s::bigint and id <= %(last)s::bigint group by 1
     union all
-    select id >> 39, 'line', count(*), max(id), max(time)
-    from lines where id > %(after)s and id <= %(last)s group by 1
+    -- Gaps between lines are found page by page.
+    select s.id, 'line', l.id - (s.id << 39), l.id, s.time from (
+        select first_line_id >> 39 as id, max(first_line_id) as last_segment_id, max(time) as time
+        from segments where first_line_id > %(after)s and first_line_id <= %(last)s group by 1
+    ) s, lateral (select max(id) as id from line_documents where segment_id = s.last_segment_id) l
     union all
     select id >> 39, 'session', count(*), max(id), null
     from sessions where id > %(after)s and id <= %(last)s group by 1
@@ -52,17 +55,17 @@ problems as (
 select id >> 8, 'shard ' || (id & 255), problem from problems order by id limit %(most)s::integer
 
 -- name: stray_rows
-select tenant_id, 'line ' || id, 'no transaction or session covers it' from lines l
-where id > %(after)s::bigint and id <= %(last)s::bigint and session_id is null and not exists (
-    select from transactions t where t.id = l.transaction_id and t.tenant_id = l.tenant_id
-    and l.id >= t.first_line_id and l.id - t.line_count < t.first_line_id)
+select tenant_id, 'line ' || first_line_id, 'no transaction or session covers it' from segments s
+where first_line_id > %(after)s::bigint and first_line_id <= %(last)s::bigint and session_id is null
+  and cardinality(string_to_array(bodies, e'\n')) is distinct from (
+    select sum(line_count) from transactions t
+    where t.id >= s.first_number and t.id <= s.first_number + s.item_count - 1
+      and t.tenant_id = s.tenant_id and t.first_line_id = s.first_line_id + (t.id - s.first_number))
 union all
 select tenant_id, 'session ' || session_id, 'is missing, but rows refer to it'
 from (
-    select tenant_id, session_id from lines
-    where id > %(after)s and id <= %(last)s and session_id is not null group by 1, 2
-    union
-    select tenant_id, session_id from segments where session_id > %(after)s and session_id <= %(last)s
+    select tenant_id, session_id from segments
+    where first_line_id > %(after)s and first_line_id <= %(last)s and session_id is not null
     union
     select tenant_id, session_id from transactions
     where id > %(after)s and id <= %(last)s and session_id is not null
@@ -96,7 +99,8 @@ from (
     from balances
     union all
     select tenant_id, owner_id, currency, false, sum(amount_micros), 0, 0, 0, 0, false
-    from lines where id > %(after)s::bigint and id <= %(last)s::bigint group by 1, 2, 3
+    from tallies where first_line_id > %(after)s::bigint and first_line_id <= %(last)s::bigint
+    group by 1, 2, 3
     union all
     select tenant_id, owner_id, currency, false, 0,
         coalesce(sum(amount_micros) filter (where kind = 'wallet'), 0),
@@ -126,9 +130,9 @@ with minutes as (
       and t.id > %(after)s and t.id <= %(last)s
     group by 1, 2, e.kind, 4
     union all
-    select id >> 39, currency, 'lines', date_bin('1 minute', time, timestamptz 'epoch'),
-        min(id), max(id), sum(amount_micros)
-    from lines where id > %(after)s and id <= %(last)s group by 1, 2, 4
+    select first_line_id >> 39, currency, 'lines', date_bin('1 minute', time, timestamptz 'epoch'),
+        min(first_line_id), max(last_line_id), sum(amount_micros)
+    from tallies where first_line_id > %(after)s and first_line_id <= %(last)s group by 1, 2, 4
 )
 select shard_id >> 8,
     format('total of %s in %s on shard %s at %s', kind, currency, shard_id & 255, minute),
@@ -162,7 +166,8 @@ union all
 select tenant_id, 'transaction ' || drain_id,
     format('credits %L with other than the accruals that name it as their drain', seller_id)
 from (
-    select tenant_id, drain_id, seller_id, currency, amount_micros::numeric - refunded_micros
+    select tenant_id, drain_id, seller_id, currency,
+        amount_micros::numeric - coalesce(refunded_micros, 0)
     from drained
     union all
     select d.tenant_id, d.id, e.owner_id, e.currency, -e.amount_micros::numeric
@@ -189,26 +194,25 @@ select coalesce(h.tenant_id, q.tenant_id), 'hold of line ' || line_id, case
     else 'is queued for another time or tenant than its own' end
 from holds q full join (
     select t.tenant_id, t.first_line_id as line_id,
-        (select substring(body from '"end_time":(\d+)') from lines where id = t.first_line_id)
-        as end_time
+        substring(line_body(t.first_line_id) from '"end_time":(\d+)') as end_time
     from transactions t
     where t.id > %(after)s::bigint and t.id <= %(last)s::bigint and t.kind = 'hold'
-      and not exists (select from lines where origin_id = t.first_line_id offset 0)
+      and not exists (select from follow_ups where origin_id = t.first_line_id offset 0)
 ) h using (line_id)
 where (q.tenant_id, case when isfinite(q.expire_time) then micros(q.expire_time)::text end)
     is distinct from (h.tenant_id, h.end_time)
 limit %(most)s::integer
 
 -- name: subscriptions
--- The charges of one subscription share a buyer and an order id, which is a body's fifth value.
+-- The charges of one subscription share a buyer and an order id: a body's second and fifth values.
 with charges as (
-    select id, key, tenant_id, owner_id,
-        substring(body from '^\["sale","(?:[^"\\]|\\.)*","[^"]*",-\d+,"((?:[^"\\]|\\.)*)"') as order_id,
+    select id, tenant_id,
+        regexp_match(body, '^\["sale","((?:[^"\\]|\\.)*)","[^"]*",-\d+,"((?:[^"\\]|\\.)*)"') as names,
         coalesce(substring(body from '"renewal":(\d{1,10})')::bigint, 0) as renewal,
         substring(body from '"end_time":(\d{1,18})')::bigint as end_time
-    from lines
-    where id > %(after)s::bigint and id <= %(last)s::bigint and session_id is null
-      and origin_id is null and strpos(body, '"period":') > 0 and body ~ '"period":\d'
+    from line_documents
+    where segment_id > %(after)s::bigint and segment_id <= %(last)s::bigint and session_id is null
+      and strpos(bodies, '"period":') > 0 and starts_with(body, '["sale"') and body ~ '"period":\d'
 )
 select coalesce(c.tenant_id, s.tenant_id), 'subscription of line ' || line_id, case
     when s.key is null then 'is missing'
@@ -216,13 +220,12 @@ select coalesce(c.tenant_id, s.tenant_id), 'subscription of line ' || line_id, c
     else 'differs from its charges' end
 from subscriptions s full join (
     select tenant_id, min(id) filter (where renewal = 0) as line_id,
-        min(key::text) filter (where renewal = 0) as key,
         max(renewal) as renewal_count, max(end_time) as end_time
-    from charges group by tenant_id, owner_id, order_id
+    from charges group by tenant_id, names
 ) c using (line_id)
-where (s.tenant_id, s.key::text, s.renewal_count,
+where (s.tenant_id, (select line_id from claims where key = s.key), s.renewal_count,
         case when isfinite(s.paid_until_time) then micros(s.paid_until_time) end)
-    is distinct from (c.tenant_id, c.key, c.renewal_count, c.end_time)
+    is distinct from (c.tenant_id, c.line_id, c.renewal_count, c.end_time)
 limit %(most)s::integer
 
 -- name: parents

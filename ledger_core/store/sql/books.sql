@@ -10,8 +10,8 @@ select json_agg(json_build_array(k.kind, (
     select coalesce(sum(t.amount_micros - case
         when t.minute + interval '1 minute' <= cutoff then 0
         when k.kind = 'lines' then (
-            select coalesce(sum(amount_micros), 0) from lines l
-            where l.id between t.first_id and t.last_id and l.currency = t.currency
+            select coalesce(sum(amount_micros), 0) from tallies l
+            where l.first_line_id between t.first_id and t.last_id and l.currency = t.currency
               and l.time >= cutoff)
         else (
             select coalesce(sum(amount_micros), 0) from entries e

@@ -1,6 +1,24 @@
 -- name: facts
 select json_build_array(current_setting('fsync')::boolean, pg_backend_pid())
 
+-- name: begin_reading
+begin isolation level repeatable read read only
+
+-- name: begin_writing
+-- Never "read write", which would override a database that was made read-only on purpose.
+begin isolation level read committed
+
+-- name: enter_tenant
+select set_config('fleetledger.tenant', coalesce(%(tenant)s, 'all'), true),
+    case current_setting('synchronous_commit')
+        when 'off' then set_config('synchronous_commit', 'on', true) end
+
+-- name: discard_plans
+discard plans
+
+-- name: commit
+commit
+
 -- name: is_read_only
 -- True on a standby too.
 select current_setting('transaction_read_only')::boolean

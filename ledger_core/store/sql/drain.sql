@@ -12,7 +12,7 @@ select json_build_array(micros(clock_timestamp()), exists (
 -- name: pending
 -- From a seller and currency on, without those of their rows that were taken already.
 select json_agg(json_build_array(
-    transaction_id, seller_id, currency, amount_micros, refunded_micros))
+    transaction_id, seller_id, currency, amount_micros, amount_micros - parked_micros))
 from (
     select * from pending_accruals
     where tenant_id = %(tenant)s and (seller_id, currency) >= (%(seller_id)s, %(currency)s)
@@ -25,7 +25,8 @@ from (
 -- name: sales
 -- Each sale, with the latest follow-up of its order.
 select json_agg(json_build_array(t.document, (
-    select body from lines where origin_id = t.order_id order by sequence desc limit 1)))
+    select line_body(line_id) from follow_ups where origin_id = t.order_id
+    order by step desc limit 1)))
 from (
     select document, coalesce(origin_id, first_line_id) as order_id from transaction_documents
     where id = any (%(ids)s::bigint[]) offset 0

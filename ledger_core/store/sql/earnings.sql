@@ -1,7 +1,8 @@
 -- A seller's statement.
 
 -- name: parked
-select json_agg(json_build_array(l.document, parked_micros) order by p.time desc, p.transaction_id desc)
+select json_agg(json_build_array(line_document(t.first_line_id), parked_micros)
+    order by p.time desc, p.transaction_id desc)
 from (
     select * from pending_accruals
     where (tenant_id, seller_id, currency) = (%(tenant)s, %(owner_id)s, %(currency)s)
@@ -9,12 +10,11 @@ from (
     order by time desc, transaction_id desc limit %(limit)s::integer
 ) p
 join transactions t on t.id = p.transaction_id
-join line_documents l on l.id = t.first_line_id
 
 -- name: postings
 -- What each posting gave the seller, from a (time, id) backwards.
 select json_agg(json_build_array(
-    t.id, micros(t.time), t.kind, t.session_id, t.memo, l.document, p.amount)
+    t.id, micros(t.time), t.kind, t.session_id, t.memo, line_document(t.first_line_id), p.amount)
     order by t.time desc, t.id desc)
 from (
     select transaction_id, sum(amount_micros) as amount from entries
@@ -23,19 +23,17 @@ from (
     group by time, transaction_id order by time desc, transaction_id desc limit %(limit)s::integer
 ) p
 join transactions t on t.id = p.transaction_id
-left join line_documents l on l.id = t.first_line_id
 
 -- name: drained
-select json_agg(json_build_array(l.document, a.amount_micros - a.refunded_micros) order by w.place)
+select json_agg(json_build_array(
+    (select line_document(first_line_id) from transactions where id = w.id),
+    a.amount_micros - coalesce(a.refunded_micros, 0)) order by w.place)
 from unnest(%(ids)s::bigint[]) with ordinality w (id, place), lateral (
     select * from accruals where (transaction_id, seller_id) = (w.id, %(owner_id)s) offset 0
-) a, lateral (
-    select document from line_documents
-    where id = (select first_line_id from transactions where id = w.id) offset 0
-) l
+) a
 
 -- name: mentioning
 -- The session's sales that may have a share for the seller.
-select json_agg(document order by sequence desc) from line_documents
-where session_id = %(session_id)s::bigint and currency = %(currency)s
+select json_agg(document order by number desc) from line_documents
+where session_id = %(session_id)s::bigint and strpos(bodies, %(needle)s) > 0
   and strpos(body, %(needle)s) > 0

@@ -9,28 +9,22 @@ from unnest(%(ids)s::bigint[]) w (id)
 
 -- name: segment_around
 -- The segment that holds a movement, with its lines, its session and the hash before it.
-select json_agg(json_build_array(
-    s.document, g.document,
-    array(
-        select body from lines
-        where id >= g.first_line_id and id < g.first_line_id + g.line_count order by id),
-    coalesce((
-        select encode(hash, 'hex') from segments
-        where session_id = s.id and first_sequence < g.first_sequence
-        order by first_sequence desc limit 1), repeat('0', 64))))
+select json_agg(json_build_array(s.document, g.document, g.bodies, coalesce((
+    select encode(hash, 'hex') from segments
+    where session_id = s.id and first_number < g.first_number
+    order by first_number desc limit 1), repeat('0', 64))))
 from session_documents s, lateral (
     select * from segment_documents
-    where session_id = s.id and first_sequence <= %(sequence)s::integer
-    order by first_sequence desc limit 1
+    where session_id = s.id and first_number <= %(sequence)s::bigint
+    order by first_number desc limit 1
 ) g
 where s.id = %(session_id)s::bigint
 
 -- name: journal
-select
-    (select json_agg(document order by first_sequence) from segment_documents
-     where session_id = %(session_id)s::bigint),
-    (select string_agg(body, e'\n' order by sequence, id) from lines
-     where session_id = %(session_id)s::bigint)
+-- As far as it went when the session's row was read.
+select document, bodies from segment_documents
+where session_id = %(session_id)s::bigint and first_number <= %(count)s::bigint
+order by first_number
 
 -- name: misdrained_sales
 -- Those with an accrual that is pending though a drain credited it, or names a drain that did not.
@@ -40,7 +34,7 @@ where a.transaction_id = any (%(ids)s::bigint[]) and case
         select from transactions t, lateral (select * from entries where transaction_id = t.id offset 0) e
         where t.id = a.drain_id and t.kind = 'drain' and e.owner_id = a.seller_id
           and a.transaction_id::text = any (drained_sales(t.memo)))
-    else a.refunded_micros < a.amount_micros and exists (
+    else coalesce(a.refunded_micros, 0) < a.amount_micros and exists (
         select from entries e, lateral (select * from transactions where id = e.transaction_id offset 0) t
         where (e.owner_id, e.currency, e.tenant_id) = (a.seller_id, a.currency, a.tenant_id)
           and e.time >= (select time from transactions where id = a.transaction_id)

@@ -4,45 +4,53 @@
 -- rest of one commit, where ordering by (time, id) at once would sort all that the wallet ever did.
 
 -- name: by_id
-select json_agg(document) from line_documents where id = any (%(ids)s::bigint[])
+select json_agg(line_document(id)) from unnest(%(ids)s::bigint[]) w (id)
 
 -- name: statement
-select json_agg(l.document order by l.time desc, l.id desc) from (
-    select id from (
-        select id, time from lines
-        where (owner_id, currency, tenant_id) = (%(owner_id)s, %(currency)s, %(tenant)s)
-          and time between moment(%(start)s) and moment(%(time)s)
-          and (time < moment(%(time)s) or id < %(id)s::bigint)
-        order by time desc fetch first (%(limit)s::integer) rows with ties
+-- A tally says between which ids to look. `wallet` is how its lines go on after their kind.
+select json_agg(document order by time desc, id desc) from (
+    select * from (
+        select l.id, t.time, l.document from (
+            select * from tallies
+            where (owner_id, currency, tenant_id) = (%(owner_id)s, %(currency)s, %(tenant)s)
+              and time between moment(%(start)s) and moment(%(time)s)
+            order by time desc
+        ) t, lateral (
+            select id, document from lines_between(t.first_line_id, t.last_line_id)
+            where session_id is not distinct from t.session_id and strpos(bodies, %(wallet)s) > 0
+              and starts_with(substr(body, strpos(body, ',')), %(wallet)s)
+              and (t.time < moment(%(time)s) or id < %(id)s::bigint)
+            offset 0
+        ) l
+        order by t.time desc fetch first (%(limit)s::integer) rows with ties
     ) latest
     order by time desc, id desc limit %(limit)s
-) page, lateral (select * from line_documents where id = page.id offset 0) l
+) page
 
 -- name: of_scope
 -- Those of one token or, for token 0, those that began an order.
-select json_agg(l.document order by l.time desc, l.id desc) from (
-    (select id, time from lines
-     where (scope, tenant_id) = (%(scope)s, %(tenant)s) and time <= moment(%(time)s)
-       and (time < moment(%(time)s) or id < %(id)s::bigint)
-       and case %(token_id)s::bigint when 0 then body::json ->> 0 in ('sale', 'hold')
-           else (body::json ->> 6)::bigint = %(token_id)s end
+with wanted as not materialized (
+    select * from line_documents
+    where time <= moment(%(time)s) and (time < moment(%(time)s) or id < %(id)s::bigint)
+      and (%(token_id)s::bigint = 0 or token_id = %(token_id)s)
+      and (%(token_id)s <> 0 or starts_with(body, '["sale"') or starts_with(body, '["hold"'))
+)
+select json_agg(document order by time desc, id desc) from (
+    (select id, time, document from wanted
+     where (scope, tenant_id) = (%(scope)s, %(tenant)s) and session_id is null and scope <> ''
      order by time desc fetch first (%(limit)s::integer) rows with ties)
     union all
-    (select m.id, m.time from (
+    (select m.* from (
         select id, epoch from sessions
         where (scope, tenant_id) = (%(scope)s, %(tenant)s) and open_time <= moment(%(time)s)
         order by epoch desc
      ) s, lateral (
-        select id, time from lines
-        where session_id = s.id and time <= moment(%(time)s)
-          and (time < moment(%(time)s) or id < %(id)s)
-          and case %(token_id)s::bigint when 0 then body::json ->> 0 = 'sale'
-              else (body::json ->> 6)::bigint = %(token_id)s end
-        order by time desc fetch first (%(limit)s) rows with ties
+        select id, time, document from wanted where session_id = s.id
+        order by first_number desc fetch first (%(limit)s) rows with ties
      ) m
      order by s.epoch desc fetch first (%(limit)s) rows with ties)
     order by time desc, id desc limit %(limit)s
-) page, lateral (select * from line_documents where id = page.id offset 0) l
+) page
 
 -- name: shard_ends
 select json_agg(last_line_id order by id) from shards
@@ -50,5 +58,5 @@ where id between %(tenant)s::integer << 8 and (%(tenant)s << 8) + 255
 
 -- name: ranges
 select json_agg(l.document order by l.time, l.id)
-from unnest(%(after)s::bigint[], %(last)s::bigint[]) r (after, last)
-join line_documents l on l.id > r.after and l.id <= r.last
+from unnest(%(after)s::bigint[], %(last)s::bigint[]) r (after, last),
+    lateral (select * from lines_between(r.after + 1, r.last) offset 0) l

@@ -1,12 +1,11 @@
 -- name: follow_ups
 -- For each order, the transaction of every follow-up, and the first and the latest one's lines.
 select json_agg(json_build_array(
-    array(select transaction_id from lines where origin_id = w.id order by sequence),
     array(
-        select document from line_documents
-        where origin_id = w.id and sequence = any (
-            array[1, (select max(sequence) from lines where origin_id = w.id)])
-        order by sequence)
+        select l.transaction_id from follow_ups f,
+            lateral (select * from lines_between(f.line_id, f.line_id) offset 0) l
+        where f.origin_id = w.id order by f.step),
+    follow_up_documents(w.id)
 ) order by w.place)
 from unnest(%(ids)s::bigint[]) with ordinality w (id, place)
 

@@ -5,13 +5,14 @@
 -- Only a chargeback overdraws, so only wallets that have had one are wound back to the cutoff.
 select json_build_array(count(*), coalesce(sum(amount), 0)) from (
     select b.available - (
-        select coalesce(sum(amount_micros), 0) from lines
+        select coalesce(sum(amount_micros), 0) from tallies
         where (owner_id, currency, tenant_id) = (b.owner_id, b.currency, b.tenant_id)
           and time >= moment(%(cutoff)s)) as amount
     from (
-        select distinct l.owner_id from transactions t,
-            lateral (select * from lines where id = t.first_line_id offset 0) l
-        where t.kind = 'chargeback' and t.time < moment(%(cutoff)s) and l.currency = %(currency)s
+        select distinct e.owner_id from transactions t,
+            lateral (select * from entries where transaction_id = t.id offset 0) e
+        where t.kind = 'chargeback' and t.time < moment(%(cutoff)s)
+          and e.kind = 'wallet' and e.currency = %(currency)s
           and t.origin_id between %(first_id)s::bigint and %(last_id)s::bigint
     ) charged_back, lateral (
         select * from balances
@@ -33,9 +34,10 @@ recorded as (
     select coalesce(sum((line ->> 3)::bigint), 0) as wallets, coalesce(sum((
         select sum((part ->> 2)::bigint) from jsonb_array_elements(line -> 9) part)), 0) as sellers
     from spanning s, lateral (
-        select body::jsonb as line from lines
-        where session_id = s.id and time < moment(%(cutoff)s) and currency = %(currency)s offset 0
+        select body::jsonb as line from line_documents
+        where session_id = s.id and time < moment(%(cutoff)s) offset 0
     ) l
+    where line ->> 2 = %(currency)s
 ),
 posted as (
     select coalesce(sum(amount_micros) filter (where e.kind = 'wallet'), 0) as wallets,
@@ -70,12 +72,10 @@ alike as materialized (
         line -> 9 as parts, (line ->> 3)::numeric as amount,
         coalesce(line -> 10 ->> 'paid_micros', '0')::numeric as captured, count(*) as count
     from minutes m, lateral (
-        select body::jsonb as line from lines
-        where id between m.first_id and m.last_id and currency = %(currency)s
-          and time >= moment(%(start)s) and time < moment(%(end)s)
-        offset 0
+        select body::jsonb as line from lines_between(m.first_id, m.last_id)
+        where time >= moment(%(start)s) and time < moment(%(end)s) offset 0
     ) l
-    where m.kind = 'lines' group by 1, 2, 3, 4, 5, 6
+    where m.kind = 'lines' and line ->> 2 = %(currency)s group by 1, 2, 3, 4, 5, 6
 ),
 orders as materialized (
     select kind = 'refund' as refund, sku, parts, count,

@@ -12,10 +12,8 @@ select take_locks(
 -- name: claims
 -- Each claimed line, with the first and the latest of the lines that follow it.
 select json_agg(json_build_array(
-    l.document,
-    (select document from line_documents where origin_id = l.id order by sequence limit 1),
-    (select document from line_documents where origin_id = l.id order by sequence desc limit 1)))
-from line_documents l where l.key = any (%(key)s::uuid[])
+    replace(c.key::text, '-', ''), line_document(c.line_id), follow_up_documents(c.line_id)))
+from claims c where c.key = any (%(key)s::uuid[])
 
 -- name: claimed_postings
 select json_agg(document) from transaction_documents where key = any (%(key)s::uuid[])
@@ -71,7 +69,8 @@ select json_agg(a.document)
 from unnest(%(transaction_id)s::bigint[], %(seller_id)s::text[]) w (transaction_id, seller_id),
 lateral (
     select json_build_array(
-        transaction_id, seller_id, currency, amount_micros, refunded_micros, drain_id) as document
+        transaction_id, seller_id, currency, amount_micros, coalesce(refunded_micros, 0), drain_id)
+        as document
     from accruals where (transaction_id, seller_id) = (w.transaction_id, w.seller_id) offset 0
 ) a
 
@@ -95,7 +94,7 @@ where e.owner_id = w.seller_id and e.mature_time is not null
 select json_agg(json_build_array(w.owner_id, w.currency, (
     select coalesce(sum(amount_micros), 0) from entries e
     where (e.owner_id, e.currency, e.tenant_id) = (w.owner_id, w.currency, %(tenant)s)
-      and e.mature_time > moment(%(now)s))))
+      and e.mature_time > moment(current_setting('fleetledger.now')::bigint))))
 from unnest(%(owner_id)s::text[], %(currency)s::text[]) w (owner_id, currency)
 
 -- name: subscriptions

@@ -41,16 +41,16 @@ select json_agg(json_build_array(id, document)) from (
 ) due
 
 -- name: due_holds
-select json_agg(json_build_array(line_id, l.body, 0)) from (
+select json_agg(json_build_array(line_id, line_body(line_id), 0)) from (
     select line_id from holds
     where tenant_id = %(tenant)s and expire_time <= now() and line_id <> all (%(skip)s::bigint[])
     order by expire_time limit %(limit)s::integer
-) due left join lines l on l.id = due.line_id
+) due
 
 -- name: due_renewals
-select json_agg(json_build_array(line_id, l.body, renewal_count)) from (
+select json_agg(json_build_array(line_id, line_body(line_id), renewal_count)) from (
     select line_id, renewal_count from subscriptions
     where tenant_id = %(tenant)s and state = 'active' and paid_until_time <= now()
       and line_id <> all (%(skip)s::bigint[])
     order by paid_until_time limit %(limit)s::integer
-) due left join lines l on l.id = due.line_id
+) due

@@ -54,20 +54,28 @@ on conflict (id) do update set
     settle_time = excluded.settle_time
 
 -- name: add_segments
-insert into segments (tenant_id, session_id, time, first_sequence, first_line_id, line_count, hash)
-select %(tenant)s, unnest(%(session_id)s::bigint[]), moment(unnest(%(time)s::bigint[])),
-    unnest(%(first_sequence)s::integer[]), unnest(%(first_line_id)s::bigint[]),
-    unnest(%(line_count)s::integer[]), decode(unnest(%(hash)s::text[]), 'hex')
+insert into segments (
+    tenant_id, time, first_line_id, session_id, first_number, item_count, scope, token_id, hash,
+    bodies)
+select %(tenant)s, (select moment(%(now)s)), unnest(%(first_line_id)s::bigint[]),
+    unnest(%(session_id)s::bigint[]), unnest(%(first_number)s::bigint[]),
+    unnest(%(item_count)s::smallint[]), unnest(%(scope)s::text[]), unnest(%(token_id)s::bigint[]),
+    decode(unnest(%(hash)s::text[]), 'hex'), string_to_table(%(bodies)s, e'\f')
 
--- name: add_lines
-insert into lines (
-    tenant_id, time, id, amount_micros, transaction_id, session_id, origin_id, sequence, key,
-    owner_id, currency, scope, body)
-select %(tenant)s, (select moment(%(now)s)), unnest(%(id)s::bigint[]),
-    unnest(%(amount_micros)s::bigint[]), unnest(%(transaction_id)s::bigint[]),
-    unnest(%(session_id)s::bigint[]), unnest(%(origin_id)s::bigint[]),
-    unnest(%(sequence)s::integer[]), unnest(%(key)s::uuid[]), unnest(%(owner_id)s::text[]),
-    unnest(%(currency)s::text[]), unnest(%(scope)s::text[]), unnest(string_to_array(%(body)s, e'\n'))
+-- name: add_claims
+insert into claims (key, line_id) select unnest(%(key)s::uuid[]), unnest(%(line_id)s::bigint[])
+
+-- name: add_tallies
+insert into tallies (
+    tenant_id, time, first_line_id, last_line_id, amount_micros, session_id, owner_id, currency)
+select %(tenant)s, (select moment(%(now)s)), unnest(%(first_line_id)s::bigint[]),
+    unnest(%(last_line_id)s::bigint[]), unnest(%(amount_micros)s::numeric[]),
+    unnest(%(session_id)s::bigint[]), unnest(%(owner_id)s::text[]), unnest(%(currency)s::text[])
+
+-- name: add_follow_ups
+insert into follow_ups (tenant_id, origin_id, step, line_id)
+select %(tenant)s, unnest(%(origin_id)s::bigint[]), unnest(%(step)s::integer[]),
+    unnest(%(line_id)s::bigint[])
 
 -- name: add_transactions
 insert into transactions (
@@ -98,7 +106,7 @@ select %(tenant)s, (select moment(%(now)s)), unnest(%(transaction_id)s::bigint[]
     unnest(%(seller_id)s::text[]), unnest(%(currency)s::text[]), unnest(%(amount_micros)s::bigint[])
 
 -- name: claim_accruals
-update accruals a set refunded_micros = w.refunded_micros, drain_id = w.drain_id
+update accruals a set refunded_micros = nullif(w.refunded_micros, 0), drain_id = w.drain_id
 from unnest(
     %(transaction_id)s::bigint[], %(seller_id)s::text[], %(refunded_micros)s::bigint[],
     %(drain_id)s::bigint[]

@@ -1,7 +1,7 @@
 """BackendService: what the studio's trusted services call. Each function serves its namesake."""
 
 from fleetledger.v1 import backend_pb2 as pb
-from fleetledger_server.services import replies, requests
+from fleetledger_server.services import batches, replies, requests
 from ledger_core import follow_ups
 from ledger_core.drain import Drain
 from ledger_core.ledger import Context
@@ -9,6 +9,7 @@ from ledger_core.limits import MAX_BATCH_ITEMS
 from ledger_core.rules import access, payouts, subscriptions, top_ups
 from ledger_core.rules.callers import Caller, Role
 from ledger_core.rules.checks import invalid
+from ledger_core.rules.purchases import Single
 from ledger_core.rules.transfers import PostTransfer
 
 
@@ -103,7 +104,7 @@ def top_up(context: Context, request: pb.TopUpRequest) -> pb.TopUpResponse:
 
 def batch_top_up(context: Context, request: pb.BatchTopUpRequest) -> pb.BatchTopUpResponse:
     reply = pb.BatchTopUpResponse()
-    replies.batch(context, request.requests, _top_up, reply.results)
+    batches.run(context, request.requests, lambda caller, one: _top_up(caller, *one), reply.results)
     return reply
 
 
@@ -148,7 +149,7 @@ def reverse_payout(context: Context, request: pb.ReversePayoutRequest) -> pb.Rev
 def subscribe(context: Context, request: pb.SubscribeRequest) -> pb.SubscribeResponse:
     period = requests.duration(request, "period") or 0
     operation = subscriptions.Subscribe(context.caller, requests.sale(request.sale), period)
-    return replies.confirmed(pb.SubscribeResponse, context.run(operation))
+    return replies.confirmed(pb.SubscribeResponse, context.run(Single(operation)))
 
 
 def cancel_subscription(

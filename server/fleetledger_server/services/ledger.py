@@ -1,7 +1,10 @@
 """LedgerService: what game servers call. Each function serves the method of the same name."""
 
+from collections.abc import Sequence
+from operator import attrgetter
+
 from fleetledger.v1 import ledger_pb2 as pb
-from fleetledger_server.services import replies, requests
+from fleetledger_server.services import batches, replies, requests
 from ledger_core import follow_ups, settlement
 from ledger_core.ledger import Context
 from ledger_core.reports import balances, orders
@@ -9,20 +12,22 @@ from ledger_core.rules import ids
 from ledger_core.rules.callers import Caller
 from ledger_core.rules.checks import check_id, invalid
 from ledger_core.rules.holds import Capture, Hold, Release
-from ledger_core.rules.operation import Confirmation, Operation
+from ledger_core.rules.purchases import Charges, RecordSales, Single
 from ledger_core.rules.refunds import Refund
-from ledger_core.rules.sales import Charge, RecordSale
+from ledger_core.rules.sales import Sale
 from ledger_core.rules.transfers import RecordTransfer
 
 
-def _movement(caller: Caller, request: pb.RecordRequest) -> Operation[Confirmation]:
-    scope, session = request.scope, request.session_id
+def _movements(caller: Caller, items: Sequence[pb.RecordRequest]) -> RecordSales | RecordTransfer:
+    """Sales of one scope and session, or a transfer."""
+    first = items[0]
+    scope, session = first.scope, first.session_id
     session_id = ids.parse(session) if session else 0
-    operation: Operation[Confirmation]
-    if request.HasField("sale"):
-        operation = RecordSale(caller, scope, requests.sale(request.sale), session_id)
-    elif request.HasField("transfer"):
-        operation = RecordTransfer(caller, scope, requests.transfer(request.transfer), session_id)
+    operation: RecordSales | RecordTransfer
+    if first.HasField("sale"):
+        operation = RecordSales(caller, scope, _sales(items), session_id)
+    elif first.HasField("transfer"):
+        operation = RecordTransfer(caller, scope, requests.transfer(first.transfer), session_id)
     else:
         caller.resolve_scope(scope)
         raise invalid("movement", "must be a sale or a transfer")
@@ -32,17 +37,27 @@ def _movement(caller: Caller, request: pb.RecordRequest) -> Operation[Confirmati
     return operation
 
 
-def _charge(caller: Caller, request: pb.ChargeRequest) -> Charge:
-    return Charge(caller, request.scope, requests.sale(request.sale))
+def _place_of_sale(item: pb.RecordRequest) -> tuple[str, str] | None:
+    return (item.scope, item.session_id) if item.HasField("sale") else None
+
+
+def _charges(caller: Caller, items: Sequence[pb.ChargeRequest]) -> Charges:
+    return Charges(caller, items[0].scope, _sales(items))
+
+
+def _sales(items: Sequence[pb.RecordRequest | pb.ChargeRequest]) -> list[Sale]:
+    return [requests.sale(item.sale) for item in items]
 
 
 def record(context: Context, request: pb.RecordRequest) -> pb.RecordResponse:
-    return replies.confirmed(pb.RecordResponse, context.run(_movement(context.caller, request)))
+    movement = _movements(context.caller, [request])
+    outcome = context.run(Single(movement) if isinstance(movement, RecordSales) else movement)
+    return replies.confirmed(pb.RecordResponse, outcome)
 
 
 def batch_record(context: Context, request: pb.BatchRecordRequest) -> pb.BatchRecordResponse:
     reply = pb.BatchRecordResponse()
-    replies.batch(context, request.requests, _movement, reply.results)
+    batches.run(context, request.requests, _movements, reply.results, _place_of_sale)
     return reply
 
 
@@ -52,20 +67,18 @@ def settle(context: Context, request: pb.SettleRequest) -> pb.SettleResponse:
         sessions = [settlement.find_session(context, session_id)]
     else:
         sessions = settlement.unsettled_sessions(context, request.scope)
-    reply = pb.SettleResponse()
-    for session in settlement.settle_all(context, sessions):
-        transaction_ids = settlement.net_transaction_ids(context, session)
-        reply.sessions.append(replies.session(session, transaction_ids))
-    return reply
+    settled = settlement.settle_all(context, sessions)
+    return pb.SettleResponse(sessions=[replies.session(*each) for each in settled])
 
 
 def charge(context: Context, request: pb.ChargeRequest) -> pb.ChargeResponse:
-    return replies.confirmed(pb.ChargeResponse, context.run(_charge(context.caller, request)))
+    operation = Single(_charges(context.caller, [request]))
+    return replies.confirmed(pb.ChargeResponse, context.run(operation))
 
 
 def batch_charge(context: Context, request: pb.BatchChargeRequest) -> pb.BatchChargeResponse:
     reply = pb.BatchChargeResponse()
-    replies.batch(context, request.requests, _charge, reply.results)
+    batches.run(context, request.requests, _charges, reply.results, attrgetter("scope"))
     return reply
 
 
@@ -81,7 +94,7 @@ def refund(context: Context, request: pb.RefundRequest) -> pb.RefundResponse:
 def hold(context: Context, request: pb.HoldRequest) -> pb.HoldResponse:
     ttl = requests.duration(request, "ttl")
     operation = Hold(context.caller, request.scope, requests.sale(request.sale), ttl)
-    return replies.confirmed(pb.HoldResponse, context.run(operation))
+    return replies.confirmed(pb.HoldResponse, context.run(Single(operation)))
 
 
 def capture(context: Context, request: pb.CaptureRequest) -> pb.CaptureResponse:

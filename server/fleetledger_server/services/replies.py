@@ -1,25 +1,20 @@
 """Turns the ledger's answers into the parts of replies."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 from google.protobuf.duration_pb2 import Duration
 from google.protobuf.timestamp_pb2 import Timestamp
 
 from fleetledger.v1 import backend_pb2, ledger_pb2, report_pb2, types_pb2
-from ledger_core.errors import Refusal
-from ledger_core.ledger import Context
-from ledger_core.limits import INT64_MAX, MAX_BATCH_ITEMS, SECOND
+from ledger_core.limits import INT64_MAX, SECOND
 from ledger_core.reports.balances import Figures
 from ledger_core.reports.lines import StatementLine
 from ledger_core.reports.orders import Receipt
-from ledger_core.rules.callers import Caller
-from ledger_core.rules.checks import check_count
 from ledger_core.rules.config import Currency
 from ledger_core.rules.model import Kind, Session
-from ledger_core.rules.operation import Confirmation, Operation
+from ledger_core.rules.operation import Confirmation
 
-Item = TypeVar("Item")
 Reply = TypeVar("Reply")
 
 _LINE_KINDS = {
@@ -52,38 +47,11 @@ def nearest_int64(micros: int) -> int:
 
 def confirmed(reply_class: Callable[[], Reply], outcome: Confirmation) -> Reply:
     reply: Any = reply_class()
-    _fill(reply.confirmation, outcome)
+    fill(reply.confirmation, outcome)
     return reply  # type: ignore[no-any-return]
 
 
-def batch(
-    context: Context,
-    items: Sequence[Item],
-    build: Callable[[Caller, Item], Operation[Confirmation]],
-    results: Any,
-) -> None:
-    """Runs a batch's items in one commit, and adds each one's outcome to `results`."""
-    check_count("requests", len(items), 1, MAX_BATCH_ITEMS)
-    context.ledger.committer.queue.check_room(context.caller, context.deadline)
-    caller, operations, malformed = context.caller, [], {}
-    for place, item in enumerate(items[:]):
-        try:
-            operations.append(build(caller, item))
-        except Refusal as refusal:
-            malformed[place] = refusal.with_traceback(None)
-    outcomes = context.run_all(operations)
-    for place, early in malformed.items():
-        outcomes.insert(place, early)
-    add = results.add
-    for outcome in outcomes:
-        if isinstance(outcome, Refusal):
-            add(refusal={"reason": outcome.reason, "message": str(outcome)})
-            context.refused_items.append(outcome.reason)
-        else:
-            _fill(add().confirmation, outcome)
-
-
-def _fill(message: Any, outcome: Confirmation) -> None:
+def fill(message: Any, outcome: Confirmation) -> None:
     if outcome.replayed:
         message.replayed = True
     if outcome.session_id:

@@ -11,6 +11,7 @@ from ledger_core.limits import MAX_LEGS, MAX_METADATA_PAIRS, MAX_SHARES, SECOND
 from ledger_core.reports.paging import END_OF_TIME
 from ledger_core.rules import ids
 from ledger_core.rules.checks import check_id, invalid
+from ledger_core.rules.earnings import Share
 from ledger_core.rules.orders import OrderKey
 from ledger_core.rules.sales import Sale
 from ledger_core.rules.transfers import Leg, Transfer
@@ -25,13 +26,16 @@ _TOO_MANY_PAIRS = MAX_METADATA_PAIRS + 1
 
 
 def sale(message: types_pb2.Sale) -> Sale:
+    shares: tuple[Share, ...] = ()
+    # Slicing is much the fastest way through a repeated field.
+    for share in message.shares[:_TOO_MANY_SHARES]:
+        shares += ((share.seller_id, share.basis_points),)
     return Sale(
         message.order_id,
         message.buyer_id,
         message.currency,
         message.amount_micros,
-        # Slicing is much the fastest way through a repeated field.
-        [(share.seller_id, share.basis_points) for share in message.shares[:_TOO_MANY_SHARES]],
+        shares,
         message.sku,
         metadata(pairs) if (pairs := message.metadata) else None,
     )
