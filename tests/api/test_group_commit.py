@@ -13,8 +13,8 @@ from ledger_core.rules.callers import Caller, Role
 from ledger_core.rules.model import Accrual
 from ledger_core.rules.operation import Confirmation
 from ledger_core.rules.orders import FollowUp, OrderKey
-from ledger_core.rules.refunds import Refund
 from ledger_core.rules.purchases import Charges, RecordSales, Single
+from ledger_core.rules.refunds import Refund
 from ledger_core.rules.sales import Sale
 from ledger_core.rules.transfers import Leg, PostTransfer, RecordTransfer, Transfer
 from ledger_core.store import evidence

@@ -6,6 +6,7 @@ from functools import partial
 import pytest
 
 from fleetledger.v1.types_pb2 import ORDER_STATE_EXPIRED, ORDER_STATE_PAID
+from ledger_core import settlement
 from tests.api.calls import figures, grant, payout, seconds, top_up
 from tests.support.api import Refused, at_once, order, sale
 
@@ -114,3 +115,14 @@ def test_a_wallet_and_earnings_are_each_spent_once(both):
     both[0].DrainAccruals()
     payouts = [partial(api.Payout, **payout(str(id(api)), "cy", 720)) for api in both]
     assert len(winners(at_once(payouts))) == 1
+
+
+def test_a_sale_that_arrives_while_its_session_is_being_netted_is_settled_too(shop, ledger):
+    shop.Record(scope="arena", sale=sale("early", "ann", 100, "cy"))
+    context = ledger.tenant(shop.name)
+    (stale,) = settlement.unsettled_sessions(context, "arena")
+    shop.Record(scope="arena", sale=sale("late", "ann", 200, "cy"))
+    session, transaction_ids = settlement.settle(context, stale)
+    assert (session.state, session.movement_count, len(transaction_ids)) == ("settled", 2, 1)
+    assert figures(shop, "cy") == {"earned": 270, "payable": 270}
+    assert settlement.settle(context, stale) == (session, transaction_ids)

@@ -109,3 +109,12 @@ def test_a_cancelled_wait_for_the_standby_is_not_confirmed_nor_is_its_retry(pair
         finally:
             pair.standby.start()
         assert top_up(tenant, "ann", 100, "receipt").available_micros == 100
+
+
+def test_a_write_gets_a_new_connection_when_the_pooled_one_has_died(new_database):
+    with Ledger(url := new_database()) as ledger:
+        tenant = new_tenant(ledger)
+        top_up(tenant, "ann")
+        others = "pg_stat_activity where datname = current_database() and pid <> pg_backend_pid()"
+        assert sql(url, f"select pg_terminate_backend(pid, 5000) from {others}")
+        assert top_up(tenant, "ann").available_micros == 2
