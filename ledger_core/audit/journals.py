@@ -7,7 +7,7 @@ from typing import cast
 import msgspec
 
 from ledger_core.audit.findings import Finding, finding_at
-from ledger_core.audit.lines import decoded
+from ledger_core.audit.lines import decoded, decoded_lines
 from ledger_core.audit.pages import NetRow, SessionPage
 from ledger_core.rules import chains
 from ledger_core.rules.model import (
@@ -18,7 +18,6 @@ from ledger_core.rules.model import (
     Segment,
     Session,
     SessionState,
-    line_decoder,
 )
 from ledger_core.rules.netting import net_journal
 
@@ -30,7 +29,7 @@ def check_sessions(page: SessionPage) -> Iterator[Finding]:
     for session in page.sessions:
         segments = page.segments.get(session.id, ())
         bodies = [body for segment in segments for body in segment.bodies]
-        lines = [decoded(line_decoder, body) for body in bodies]
+        lines = decoded_lines(bodies)
         problems = list(_chain_problems(session, segments))
         if not problems and all(lines):
             journal = cast(list[Line], lines)

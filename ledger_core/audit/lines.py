@@ -1,7 +1,7 @@
 """Checks that lines have no gaps, and that the rows which lead to them agree with their bodies."""
 
-from collections.abc import Iterator
-from typing import TypeVar
+from collections.abc import Iterator, Sequence
+from typing import Any, TypeVar
 
 import msgspec
 
@@ -20,6 +20,13 @@ def decoded(decoder: msgspec.json.Decoder[T], text: str) -> T | None:
         return None
 
 
+def decoded_lines(bodies: list[str]) -> list[Line | None]:
+    try:
+        return list(map(line_decoder.decode, bodies))
+    except (msgspec.DecodeError, RecursionError):
+        return [decoded(line_decoder, body) for body in bodies]
+
+
 class LineChecker:
     """Takes pages in the order of their ids."""
 
@@ -30,31 +37,28 @@ class LineChecker:
 
     def check(self, page: LinePage) -> Iterator[Finding]:
         starting = {tally.first_line_id: tally for tally in page.tallies}
-        claims: set[tuple[int, str]] = set()
-        follow_ups: set[tuple[int, int, int, int]] = set()
+        claims: list[tuple[int, str]] = []
+        follow_ups: list[tuple[int, int, int, int]] = []
         for segment in page.segments:
-            lines: list[tuple[int, Line]] = []
-            for line_id, body in enumerate(segment.bodies, segment.first_line_id):
-                if line := decoded(line_decoder, body):
-                    lines.append((line_id, line))
-                else:
-                    yield finding_at("line", line_id, "its body cannot be read")
+            read = list(enumerate(decoded_lines(segment.bodies), segment.first_line_id))
+            lines = [(line_id, line) for line_id, line in read if line]
+            if len(lines) < len(read):
+                unread = [line_id for line_id, line in read if not line]
+                yield finding_at("line", unread[0], "its body cannot be read")
             yield from self._segment_findings(segment, [line for _, line in lines])
             yield from self._tally_findings(segment, lines, starting)
             tenant_id = ids.tenant_of(segment.first_line_id)
             for line_id, line in lines:
                 if key := ids.key_of(tenant_id, line):
-                    claims.add((line_id, key))
+                    claims.append((line_id, key))
                 if line.detail.origin_id:
-                    follow_ups.add((line_id, line.detail.origin_id, line.detail.step, tenant_id))
+                    follow_ups.append((line_id, line.detail.origin_id, line.detail.step, tenant_id))
 
         ended = [w for w, t in self._open.items() if t.last_line_id <= page.last_id or page.is_last]
         for tally in (*starting.values(), *map(self._open.pop, ended)):
             yield _wrong_tally(tally)
-        for line_id in sorted({claim[0] for claim in claims ^ set(page.claims)}):
-            yield finding_at("line", line_id, "its claim is missing, or is not its own")
-        for line_id in sorted({row[0] for row in follow_ups ^ set(page.follow_ups)}):
-            yield finding_at("line", line_id, "its row in follow_ups is missing, or is not its own")
+        yield from _differences("claim", claims, page.claims)
+        yield from _differences("row in follow_ups", follow_ups, page.follow_ups)
 
     def _segment_findings(self, segment: Segment, lines: list[Line]) -> Iterator[Finding]:
         first_id = segment.first_line_id
@@ -87,6 +91,15 @@ class LineChecker:
                 del self._open[wallet]
                 if tally.amount_micros or line_id > tally.last_line_id:
                     yield _wrong_tally(tally)
+
+
+def _differences(
+    noun: str, expected: Sequence[tuple[Any, ...]], stored: Sequence[tuple[Any, ...]]
+) -> Iterator[Finding]:
+    """Each row starts with its line's id."""
+    if expected != stored:
+        for line_id in sorted({row[0] for row in set(expected) ^ set(stored)}):
+            yield finding_at("line", line_id, f"its {noun} is missing, or is not its own")
 
 
 def _wrong_tally(tally: TallyRow) -> Finding:

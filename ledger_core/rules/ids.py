@@ -1,6 +1,6 @@
 """The ids that the ledger mints, and the keys that it derives from its callers' ids."""
 
-from collections.abc import Sequence
+from functools import lru_cache
 from hashlib import blake2s
 
 from ledger_core.limits import INT64_MAX, MAX_SHARDS
@@ -13,6 +13,7 @@ FIRST_SESSION_COUNT = 1 << (COUNT_BITS - 1)
 # A co-write holds its shard until the caller commits, so it has shards of its own.
 CO_WRITE_SHARDS = range(MAX_SHARDS, MAX_SHARDS + 16)
 UNKNOWN_ID = -1
+_OF_ORDERS = (Kind.SALE, Kind.HOLD, Kind.REFUND)
 
 
 def shard_id(tenant_id: int, shard: int) -> int:
@@ -43,15 +44,15 @@ def digest(text: str) -> str:
     return blake2s(text.encode()).hexdigest()[:32]
 
 
-def order_keys(tenant_id: int, orders: Sequence[tuple[str, str]], renewal: int = 0) -> list[str]:
-    """Of (buyer, order id). A buyer's keys start alike, so they share a few pages of the index."""
-    starts = {buyer: digest(f"{tenant_id}\n{buyer}")[:6] for buyer in dict(orders)}
-    kind = f"{tenant_id}\norder\n{renewal}"
-    return [starts[buyer] + digest(f"{kind}\n{buyer}\n{order}")[6:] for buyer, order in orders]
-
-
 def order_key(tenant_id: int, buyer_id: str, order_id: str, renewal: int = 0) -> str:
-    return order_keys(tenant_id, [(buyer_id, order_id)], renewal)[0]
+    """A buyer's keys start alike, so that they share a few pages of the index."""
+    text = f"{tenant_id}\norder\n{buyer_id}\n{order_id}\n{renewal}"
+    return _start_of_keys(tenant_id, buyer_id) + blake2s(text.encode()).hexdigest()[:26]
+
+
+@lru_cache(maxsize=16_384)
+def _start_of_keys(tenant_id: int, buyer_id: str) -> str:
+    return digest(f"{tenant_id}\n{buyer_id}")[:6]
 
 
 def refund_key(order: str, refund_id: str) -> str:
@@ -65,11 +66,9 @@ def tenant_key(tenant_id: int, kind: Kind, reference_id: str) -> str:
 
 def key_of(tenant_id: int, line: Line) -> str | None:
     """The key that a stored line must have, worked out from its body."""
-    match line.kind:
-        case Kind.SALE | Kind.HOLD | Kind.REFUND:
-            order = order_key(tenant_id, line.owner_id, line.reference_id, line.detail.renewal)
-            return refund_key(order, line.detail.refund_id) if line.kind is Kind.REFUND else order
-        case Kind.TOP_UP | Kind.TRANSFER if not line.detail.leg:
-            return tenant_key(tenant_id, line.kind, line.reference_id)
-        case _:
-            return None
+    if line.kind in _OF_ORDERS:
+        order = order_key(tenant_id, line.owner_id, line.reference_id, line.detail.renewal)
+        return refund_key(order, line.detail.refund_id) if line.detail.refund_id else order
+    if line.kind in (Kind.TOP_UP, Kind.TRANSFER) and not line.detail.leg:
+        return tenant_key(tenant_id, line.kind, line.reference_id)
+    return None

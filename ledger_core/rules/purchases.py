@@ -59,8 +59,8 @@ class Purchases(Operation[Outcomes]):
         self.sales = sales
         self.session_id = session_id
         self.weight = self.item_count = len(sales)
-        orders = [(sale.buyer_id, sale.order_id) for sale in sales]
-        self.keys = ids.order_keys(caller.tenant_id, orders)
+        tenant_id, order_key = caller.tenant_id, ids.order_key
+        self.keys = [order_key(tenant_id, sale.buyer_id, sale.order_id) for sale in sales]
         self._wallets = {(sale.buyer_id, sale.currency) for sale in sales}
 
     @abstractmethod

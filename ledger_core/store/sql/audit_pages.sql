@@ -6,6 +6,7 @@
 -- Pages walk along indexes, whatever the statistics say. Sums read whole tables, and row-level
 -- security makes the planner expect so few rows that it would join them by nested loops.
 select set_config('enable_seqscan', %(allowed)s, true),
+    set_config('enable_bitmapscan', %(allowed)s, true),
     set_config('enable_nestloop', case %(allowed)s when 'on' then 'off' else 'on' end, true),
     set_config('work_mem', '32MB', true),
     set_config('plan_cache_mode', 'force_custom_plan', true)

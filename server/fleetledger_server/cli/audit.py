@@ -9,6 +9,7 @@ import click
 
 from fleetledger_server.cli.options import Where, with_database
 from fleetledger_server.cli.output import progress, say
+from fleetledger_server.tuning import tune_memory
 from ledger_core import audit
 from ledger_core.audit import checkpoints, signing
 from ledger_core.store.database import Database
@@ -33,6 +34,9 @@ def verify(
     heads = None
     if checkpoint and public_key:
         heads = signing.read_checkpoint(checkpoint, signing.read_public_key(public_key))
+    tune_memory()
+    # The thread that reads ahead needs the GIL only for moments, but needs it at once.
+    sys.setswitchinterval(0.0002)
     with _opened(where, tenant) as (database, tenant_id), progress("Verifying") as advance:
         if heads and tenant and tenant_id:
             heads = heads.of_tenant(tenant_id, tenant)
