@@ -3,6 +3,8 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from ledger_core.rules import chains, earnings, ids
 from ledger_core.rules.books import Books, Needs
 from ledger_core.rules.model import (
@@ -37,19 +39,20 @@ class DrainSeller(Operation[bool]):
         self.seller_id = verified[0].seller_id
         self.currency = verified[0].currency
         self.keys = [(accrual.transaction_id, accrual.seller_id) for accrual in verified]
+        self.verified = verified
         self.weight = len(verified)
 
     def declare(self, needs: Needs) -> None:
         needs.wallets.add((self.seller_id, self.currency))
-        needs.accruals.update(self.keys)
+        needs.claimed_accruals += self.keys
 
     def apply(self, books: Books) -> bool:
         # A refund or another drain may have come first.
         by_shard: defaultdict[int, int] = defaultdict(int)
         drain_id, drained = books.next_transaction_id, []
-        for key in self.keys:
-            accrual = books.accruals[key]
-            parked = accrual.amount_micros - accrual.refunded_micros
+        for key, verified in zip(self.keys, self.verified, strict=True):
+            accrual = books.accruals.setdefault(key, replace(verified))
+            parked = verified.amount_micros - accrual.refunded_micros
             if parked and accrual.drain_id is None:
                 accrual.drain_id = drain_id
                 books.changes.accruals.add(key)

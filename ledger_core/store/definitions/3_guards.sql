@@ -306,9 +306,10 @@ create or replace trigger terms_are_fixed
 create or replace trigger terms_are_fixed
     before update of id, tenant_id, scope, epoch, open_time on sessions
     for each statement execute function refuse_edit();
-create or replace trigger drains_once before update on accruals for each row
+-- AFTER, because a BEFORE trigger locks each row first, whatever its condition says.
+create or replace trigger drains_once after update on accruals for each row
     when (old.drain_id is not null) execute function refuse_edit();
-create or replace trigger settles_once before update on sessions for each row
+create or replace trigger settles_once after update on sessions for each row
     when (old.state = 'settled' or (old.state = 'sealed' and new.state <> 'settled'))
     execute function refuse_edit();
 create or replace trigger starts_empty before insert on balances for each row

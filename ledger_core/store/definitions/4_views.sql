@@ -84,6 +84,12 @@ select *, json_build_array(
     encode(hash, 'hex')) as document
 from segments;
 
+create or replace view accrual_documents with (security_invoker) as
+select *, json_build_array(
+    transaction_id, seller_id, currency, amount_micros, coalesce(refunded_micros, 0), drain_id)
+    as document
+from accruals;
+
 create or replace view allowance_documents with (security_invoker) as
 select *, json_build_array(
     scope, owner_id, currency, grant_id, cap_micros, used_micros, micros(expire_time),

@@ -68,10 +68,19 @@ select json_agg(document) from session_documents where id = any (%(id)s::bigint[
 select json_agg(a.document)
 from unnest(%(transaction_id)s::bigint[], %(seller_id)s::text[]) w (transaction_id, seller_id),
 lateral (
-    select json_build_array(
-        transaction_id, seller_id, currency, amount_micros, coalesce(refunded_micros, 0), drain_id)
-        as document
-    from accruals where (transaction_id, seller_id) = (w.transaction_id, w.seller_id) offset 0
+    select document from accrual_documents
+    where (transaction_id, seller_id) = (w.transaction_id, w.seller_id) offset 0
+) a
+
+-- name: claimed_accruals
+-- Only those that a refund or a drain has touched.
+select json_agg(a.document)
+from unnest(%(transaction_id)s::bigint[], %(seller_id)s::text[]) w (transaction_id, seller_id),
+lateral (
+    select document from accrual_documents
+    where (transaction_id, seller_id) = (w.transaction_id, w.seller_id)
+      and (refunded_micros is not null or drain_id is not null)
+    offset 0
 ) a
 
 -- name: maturities
