@@ -4,7 +4,7 @@ import logging
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor, wait
-from itertools import groupby
+from itertools import chain, groupby
 from operator import attrgetter
 
 import msgspec
@@ -25,7 +25,9 @@ log = logging.getLogger(__name__)
 
 _SQL = named_queries("drain")
 # Small enough that live calls do not notice. One seller's rows may go past it.
-SLICE_ROWS = 1_000
+SLICE_ROWS = 4_000
+# Checking this many sales holds the GIL for a few milliseconds.
+_PIECE_ROWS = 1_000
 # A caller who waits for the drain gets this many slices at once. The worker does one at a time.
 LANES = 3
 _TURN_SECONDS = 1.0
@@ -120,10 +122,11 @@ class Drain:
 
     def _unsound_accounts(self, tx: Tx, sellers: list[list[Accrual]]) -> set[tuple[str, str]]:
         """Those with a row that disagrees with the hashed history."""
-        rows = [row for seller in sellers for row in seller]
+        # Sales that are next to each other share their pages.
+        rows = sorted(chain(*sellers), key=attrgetter("transaction_id"))
         unsound = {_account(rows[0]) for rows in sellers if self._was_drained(tx, rows)}
-        for start in range(0, len(rows), SLICE_ROWS):
-            piece = rows[start : start + SLICE_ROWS]
+        for start in range(0, len(rows), _PIECE_ROWS):
+            piece = rows[start : start + _PIECE_ROWS]
             stored = evidence.readable_part(tx, _read_sales, [row.transaction_id for row in piece])
             sales = {sale[0].header.id: sale for sale in stored}
             unsound |= {_account(row) for row in piece if not _agrees(row, sales)}

@@ -13,7 +13,7 @@ from ledger_core.rules.operation import Operation
 from ledger_core.store.failures import Blocked
 
 # All in units of Operation.weight. One request may exceed any of them if it is alone.
-COMMIT_WEIGHT = 512
+COMMIT_WEIGHT = 1_024
 TOKEN_WEIGHT = 16_384
 TENANT_WEIGHT = 32_768
 TOTAL_WEIGHT = 65_536
@@ -74,7 +74,7 @@ class _Pace:
 
     def seconds_for(self, weight: int) -> float:
         """Zero until there is enough to go by."""
-        if min(weight, self._weight) < 4 * COMMIT_WEIGHT:
+        if min(weight, self._weight) < 2 * COMMIT_WEIGHT:
             return 0.0
         return weight * (time.monotonic() - self._since) / self._weight
 
