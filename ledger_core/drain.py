@@ -19,6 +19,7 @@ from ledger_core.rules.callers import Caller
 from ledger_core.rules.model import Accrual, Transaction, line_decoder
 from ledger_core.store import evidence
 from ledger_core.store.failures import Blocked, Raced
+from ledger_core.store.postings import read_transactions
 from ledger_core.store.queries import Tx, named_queries
 
 log = logging.getLogger(__name__)
@@ -175,7 +176,11 @@ def _after(seller_id: str, currency: str) -> tuple[str, str]:
 
 
 def _read_sales(tx: Tx, ids: list[int]) -> list[tuple[Transaction, str | None]]:
-    return tx.documents(_SQL["sales"], tuple[Transaction, str | None], ids=ids)
+    """Each sale, with the body of its order's latest follow-up."""
+    sales = read_transactions(tx, ids)
+    orders = [sale.header.origin_id or sale.header.first_line_id or 0 for sale in sales]
+    latest = dict(tx.documents(_SQL["latest_follow_ups"], tuple[int, str | None], ids=orders))
+    return list(zip(sales, map(latest.get, orders), strict=True))
 
 
 def _agrees(row: Accrual, sales: dict[int, tuple[Transaction, str | None]]) -> bool:

@@ -5,6 +5,7 @@ from ledger_core.adoption.postings import Posting
 from ledger_core.errors import Refusal
 from ledger_core.rules.callers import Caller
 from ledger_core.store import evidence
+from ledger_core.store.postings import read_transactions
 from ledger_core.store.queries import Tx
 
 
@@ -19,5 +20,5 @@ def find_receipt(tx: Tx, caller: Caller, posting: Posting) -> Receipt | None:
         return None
     if not posting.made(claim.row.line(), caller):
         raise KeyConflict("the journal has other money under this id")
-    stored = evidence.read_transactions(tx, [transaction_id])[transaction_id]
+    (stored,) = read_transactions(tx, [transaction_id])
     return Receipt(transaction_id, stored.hash)

@@ -6,7 +6,7 @@ from ledger_core.ledger import Context
 from ledger_core.rules.checks import invalid
 from ledger_core.rules.model import AccountKind, Transaction
 from ledger_core.rules.spending import not_found
-from ledger_core.store.evidence import read_transactions
+from ledger_core.store.postings import read_transactions
 from ledger_core.store.queries import named_queries
 
 _SQL = named_queries("books")
@@ -24,7 +24,7 @@ def transaction(context: Context, transaction_id: int) -> Transaction:
         found = read_transactions(tx, [transaction_id])
     if not found:
         raise not_found("the transaction")
-    return found[transaction_id]
+    return found[0]
 
 
 def now(context: Context) -> int:

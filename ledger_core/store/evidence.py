@@ -10,6 +10,7 @@ from psycopg import errors
 from ledger_core.errors import Refusal
 from ledger_core.rules import chains, ids
 from ledger_core.rules.model import Line, LineRow, Segment, Session, Transaction, line_decoder
+from ledger_core.store.postings import read_transactions
 from ledger_core.store.queries import Query, Tx, named_queries
 from ledger_core.store.reader import Claim, read_claimed_postings, read_claims
 
@@ -39,12 +40,6 @@ def readable_part(tx: Tx, read: Callable[[Tx, list[K]], list[T]], keys: list[K])
         return []
     middle = len(keys) // 2
     return readable_part(tx, read, keys[:middle]) + readable_part(tx, read, keys[middle:])
-
-
-def read_transactions(tx: Tx, transaction_ids: list[int]) -> dict[int, Transaction]:
-    """As they are stored, unchecked."""
-    stored = tx.documents(_SQL["transactions"], Transaction, ids=transaction_ids)
-    return {transaction.header.id: transaction for transaction in stored}
 
 
 def read_segments(tx: Tx, query: Query, **params: object) -> list[Segment]:
@@ -83,7 +78,8 @@ def verified_claims(tx: Tx, keys: list[str]) -> dict[str, Claim | Refusal]:
     if not claims:
         return {}
     rows = [row for claim in claims for row in (claim.row, *claim.follow_ups)]
-    posted = read_transactions(tx, [row.transaction_id for row in rows if row.transaction_id])
+    stored = read_transactions(tx, [row.transaction_id for row in rows if row.transaction_id])
+    posted = {transaction.header.id: transaction for transaction in stored}
     # A deleted follow-up leaves its transaction behind.
     origins = [claim.row.id for claim in claims]
     counts = dict(tx.documents(_SQL["follow_up_counts"], tuple[int, int], ids=origins))

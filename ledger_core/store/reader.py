@@ -19,6 +19,7 @@ from ledger_core.rules.model import (
     Wallet,
 )
 from ledger_core.store.failures import Blocked, Raced
+from ledger_core.store.postings import Postings
 from ledger_core.store.queries import Tx, decode, decode_list, named_queries
 
 _SQL = named_queries("read")
@@ -90,7 +91,8 @@ def read_claims(tx: Tx, keys: list[str]) -> list[Claim]:
 
 
 def read_claimed_postings(tx: Tx, keys: list[str]) -> list[Transaction]:
-    return tx.documents(_SQL["claimed_postings"], Transaction, key=keys)
+    found = tx.documents(_SQL["claimed_postings"], Postings, key=keys)
+    return [posted for each in found for posted in each.transactions()]
 
 
 def _columns(keys: Collection[Any]) -> Sequence[Sequence[object]]:
@@ -103,8 +105,9 @@ def _keep_claims(books: Books, claims: list[Claim]) -> None:
         books.follow_ups[claim.row.id] = claim.follow_ups
 
 
-def _keep_postings(books: Books, postings: list[Transaction]) -> None:
-    books.claimed_postings = {str(posted.header.key): posted for posted in postings}
+def _keep_postings(books: Books, found: list[Postings]) -> None:
+    for postings in found:
+        books.claimed_postings = {str(each.header.key): each for each in postings.transactions()}
 
 
 def _keep_balances(books: Books, balances: list[Balance]) -> None:
@@ -153,7 +156,7 @@ class _Read(NamedTuple):
 
 _READS = (
     _Read("claims", Claim, _keep_claims),
-    _Read("claimed_postings", Transaction, _keep_postings),
+    _Read("claimed_postings", Postings, _keep_postings),
     _Read("wallets", Balance, _keep_balances),
     _Read("allowances", Allowance, _keep_allowances),
     _Read("allowances_of", Allowance, _keep_allowances),

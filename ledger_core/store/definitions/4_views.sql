@@ -101,27 +101,36 @@ select *, json_build_array(
     replace(key::text, '-', ''), line_id, state, renewal_count, micros(paid_until_time)) as document
 from subscriptions;
 
--- A transaction with all that its hash covers.
-create or replace view transaction_documents with (security_invoker) as
-select t.*, json_build_array(
-    json_build_array(
-        t.id, micros(t.time), t.kind, replace(t.key::text, '-', ''), t.session_id, t.origin_id,
-        t.first_line_id, t.line_count,
-        array(
-            select json_build_array(
-                kind, owner_id, shard, currency, amount_micros, micros(mature_time))
-            from entries where transaction_id = t.id order by leg)),
-    t.memo,
-    coalesce((
-        select case t.line_count
-            when 1 then array[split_part(bodies, e'\n', (t.first_line_id - first_line_id + 1)::integer)]
-            else string_to_array(bodies, e'\n') end
-        from segments where first_line_id between t.first_line_id - 255 and t.first_line_id
-        order by first_line_id desc limit 1), '{}'),
-    coalesce(
-        (select encode(hash, 'hex') from transactions where id = t.id - 1), repeat('0', 64)),
-    encode(t.hash, 'hex')) as document
-from transactions t;
+-- Transactions with all that their hashes cover, for ledger_core/store/postings.py. Null for none.
+create or replace function postings(ids bigint[]) returns json language plpgsql stable as $$
+begin
+    if cardinality(ids) = 0 then
+        return null;
+    end if;
+    return (
+        select json_build_array(
+            json_agg(id), json_agg(fleetledger.micros(time)), json_agg(kind),
+            json_agg(replace(key::text, '-', '')), json_agg(session_id), json_agg(origin_id),
+            json_agg(first_line_id), json_agg(line_count), json_agg(memo),
+            json_agg((
+                select case t.line_count when 1 then
+                    split_part(bodies, e'\n', (t.first_line_id - first_line_id + 1)::integer)
+                    else bodies end
+                from fleetledger.segments
+                where first_line_id between t.first_line_id - 255 and t.first_line_id
+                order by first_line_id desc limit 1)),
+            (select json_object_agg(id, encode(hash, 'hex')) from fleetledger.transactions
+             where id = any (array(select unnest(ids) union all select unnest(ids) - 1))),
+            (select json_build_array(
+                json_agg(transaction_id), json_agg(kind), json_agg(owner_id), json_agg(shard),
+                json_agg(currency), json_agg(amount_micros),
+                json_agg(fleetledger.micros(mature_time)))
+             from (
+                select * from fleetledger.entries where transaction_id = any (ids)
+                order by transaction_id, leg) e
+             having count(*) > 0))
+        from fleetledger.transactions t where id = any (ids) having count(*) > 0);
+end $$;
 
 -- Each shard's latest running total of one kind, among the minutes that began before a time.
 create or replace function totals_before(tenant integer, code text, of_kind text, cutoff timestamptz)

@@ -22,15 +22,12 @@ from (
     order by seller_id, currency limit %(limit)s::integer
 ) slice
 
--- name: sales
--- Each sale, with the latest follow-up of its order.
-select json_agg(json_build_array(t.document, (
-    select line_body(line_id) from follow_ups where origin_id = t.order_id
-    order by step desc limit 1)))
-from (
-    select document, coalesce(origin_id, first_line_id) as order_id from transaction_documents
-    where id = any (%(ids)s::bigint[]) offset 0
-) t
+-- name: latest_follow_ups
+-- Of those of these orders that have any.
+select json_agg(json_build_array(origin_id, line_body(line_id))) from (
+    select distinct on (origin_id) origin_id, line_id from follow_ups
+    where origin_id = any (%(ids)s::bigint[]) order by origin_id desc, step desc
+) latest
 
 -- name: drained_before
 -- Whether an earlier drain of this seller names any of these sales.

@@ -1,7 +1,7 @@
 -- Stored rows together with all that their hashes cover.
 
 -- name: transactions
-select json_agg(document) from transaction_documents where id = any (%(ids)s::bigint[])
+select postings(%(ids)s::bigint[])
 
 -- name: follow_up_counts
 select json_agg(json_build_array(id, (select count(*) from transactions where origin_id = w.id)))

@@ -16,7 +16,9 @@ select json_agg(json_build_array(
 from claims c where c.key = any (%(key)s::uuid[])
 
 -- name: claimed_postings
-select json_agg(document) from transaction_documents where key = any (%(key)s::uuid[])
+select json_agg(found)
+from postings(array(select id from transactions where key = any (%(key)s::uuid[]))) found
+where found is not null
 
 -- name: wallets
 select json_agg(b.document)
