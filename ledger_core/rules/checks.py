@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Mapping
+from functools import lru_cache
 
 from ledger_core import limits
 from ledger_core.errors import Reason, Refusal
@@ -29,7 +30,12 @@ def check_id(field: str, text: str) -> None:
 
 def check_ids(field: str, texts: Collection[str]) -> None:
     # If they are all plain, only the longest can be wrong.
-    if texts and all(texts) and (joined := "".join(texts)).isascii() and joined.isprintable():
+    if (
+        len(texts) > 1
+        and all(texts)
+        and (joined := "".join(texts)).isascii()
+        and joined.isprintable()
+    ):
         texts = [max(texts, key=len)]
     for text in texts:
         check_id(field, text)
@@ -40,6 +46,8 @@ def check_optional_id(field: str, text: str) -> None:
         check_id(field, text)
 
 
+# Every sale passes here, and a tenant has few codes. A refusal is not cached.
+@lru_cache(maxsize=1_024)
 def check_currency_code(field: str, code: str) -> None:
     if not _CURRENCY_CODE.fullmatch(code):
         raise invalid(field, "must be a capital, then up to 15 capitals, digits or underscores")
@@ -56,9 +64,10 @@ def check_amount(field: str, micros: int) -> None:
 
 
 def check_amounts(field: str, amounts: Collection[int]) -> None:
-    are_whole = set(map(type, amounts)) == {int}
-    for micros in (min(amounts), max(amounts)) if are_whole else amounts:
-        check_amount(field, micros)
+    if len(amounts) > 2 and set(map(type, amounts)) == {int}:
+        amounts = min(amounts), max(amounts)
+    for micros in amounts:
+        check_range(field, micros, 1, limits.MAX_AMOUNT_MICROS)
 
 
 def check_count(field: str, count: int, fewest: int, most: int) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from msgspec import Struct
+from msgspec.structs import astuple
 
 from ledger_core.limits import MAX_SHARES, WHOLE_BASIS_POINTS
 from ledger_core.rules.checks import (
@@ -30,29 +31,30 @@ class Sale(Struct, gc=False):
 
 def check_sales(sales: Sequence[Sale]) -> None:
     """Refuses if any one is malformed. It goes a field at a time, and most fields repeat."""
-    buyer_ids = {sale.buyer_id for sale in sales}
-    check_ids("sale.order_id", [sale.order_id for sale in sales])
-    check_ids("sale.buyer_id", buyer_ids)
-    for code in {sale.currency for sale in sales}:
+    order_ids, buyer_ids, codes, amounts, shares, skus, metadata = zip(
+        *map(astuple, sales), strict=True
+    )
+    check_ids("sale.order_id", order_ids)
+    check_ids("sale.buyer_id", buyers := set(buyer_ids))
+    for code in set(codes):
         check_currency_code("sale.currency", code)
-    check_amounts("sale.amount_micros", [sale.amount_micros for sale in sales])
-    check_ids("sale.sku", {sale.sku for sale in sales if sale.sku})
-    for metadata in [sale.metadata for sale in sales if sale.metadata]:
-        check_metadata("sale.metadata", metadata)
-    seller_ids: set[str] = set()
-    for shares in {sale.shares for sale in sales}:
-        seller_ids.update(_checked_sellers(shares))
-    if not seller_ids.isdisjoint(buyer_ids) and any(
-        seller_id == sale.buyer_id for sale in sales for seller_id, _ in sale.shares
-    ):
+    check_amounts("sale.amount_micros", amounts)
+    check_ids("sale.sku", set(filter(None, skus)))
+    for pairs in filter(None, metadata):
+        check_metadata("sale.metadata", pairs)
+    sellers: set[str] = set()
+    for each in set(shares):
+        sellers.update(_checked_sellers(each))
+    if not sellers.isdisjoint(buyers) and any(sale.buyer_id in dict(sale.shares) for sale in sales):
         raise invalid("sale.shares.seller_id", "must not be the buyer")
 
 
 def _checked_sellers(shares: Sequence[Share]) -> dict[str, int]:
-    check_count("sale.shares", len(shares), 0, MAX_SHARES)
     by_seller = dict(shares)
-    if len(by_seller) < len(shares):
-        raise invalid("sale.shares", "must name each seller once")
+    if len(shares) > 1:
+        check_count("sale.shares", len(shares), 0, MAX_SHARES)
+        if len(by_seller) < len(shares):
+            raise invalid("sale.shares", "must name each seller once")
     for seller_id, points in shares:
         check_id("sale.shares.seller_id", seller_id)
         check_range("sale.shares.basis_points", points, 1, WHOLE_BASIS_POINTS)
