@@ -12,7 +12,7 @@ import msgspec
 from ledger_core.errors import DeadlinePassed, Refusal, Unavailable
 from ledger_core.leases import callers_lease
 from ledger_core.ledger import Context
-from ledger_core.limits import INT64_MAX, MAX_DRAIN_ROWS
+from ledger_core.limits import INT64_MAX, MAX_DRAIN_ROWS, MAX_ID_BYTES
 from ledger_core.rules import chains
 from ledger_core.rules.accruals import DrainSeller, matches_sale
 from ledger_core.rules.callers import Caller
@@ -25,8 +25,12 @@ from ledger_core.store.queries import Tx, named_queries
 log = logging.getLogger(__name__)
 
 _SQL = named_queries("drain")
-# Small enough that live calls do not notice. One seller's rows may go past it.
+# One seller's rows may go past it.
 SLICE_ROWS = 4_000
+# Live calls wait less behind small slices, and large ones cost less. So a gentle pass has this many
+# where it can, and a backlog that grows is worked off faster.
+_GENTLE_SLICES = 40
+_FEWEST_SLICE_ROWS = 100
 # Checking this many sales holds the GIL for a few milliseconds.
 _PIECE_ROWS = 1_000
 # A caller who waits for the drain gets this many slices at once. The worker does one at a time.
@@ -35,13 +39,16 @@ _TURN_SECONDS = 1.0
 # A turn that is stuck goes on without its lease, just before the database would take that away.
 _LONGEST_LEASE_SECONDS = 5.0
 
+# No id is this long, so it sorts after all of them.
+_AFTER_EVERY_ID = "\U0010ffff" * (MAX_ID_BYTES // 4 + 1)
+
 _account = attrgetter("seller_id", "currency")
 
 
 class Drain:
     """One pass over the sellers, in order, for the rows that were pending when it began."""
 
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: Context, gently: bool = False) -> None:
         self._next_account = ("", "")
         # Of that account's rows, those that a slice may still be working on.
         self._taken_ids: list[int] = []
@@ -51,7 +58,9 @@ class Drain:
         self.met_stuck_lock = False
         with context.read() as tx:
             # A surplus means that some row was forged, or set back to pending after its drain.
-            self._until, self._has_surplus = tx.value(_SQL["start"], tuple[int, bool])
+            self._until, count, self._has_surplus = tx.value(_SQL["start"], tuple[int, int, bool])
+        rows = max(count // _GENTLE_SLICES, _FEWEST_SLICE_ROWS) if gently else SLICE_ROWS
+        self._slice_rows = min(rows, SLICE_ROWS)
 
     def finish(self, context: Context) -> None:
         """Takes turns with any worker that is draining too, and with other tenants' callers."""
@@ -91,10 +100,10 @@ class Drain:
         return bool(sellers)
 
     def _next_sellers(self, tx: Tx) -> list[list[Accrual]]:
-        sellers = self._read(tx, SLICE_ROWS)
-        if sum(map(len, sellers)) == SLICE_ROWS:
+        sellers = self._read(tx, self._slice_rows)
+        if sum(map(len, sellers)) == self._slice_rows:
             # The last seller may have been cut short, and must get one posting, not two.
-            sellers = sellers[:-1] or self._read(tx, MAX_DRAIN_ROWS)[:1]
+            sellers = sellers[:-1] or self._read(tx, MAX_DRAIN_ROWS, only=sellers[0][0])
         if sellers:
             seller_id, currency = _account(sellers[-1][0])
             if len(sellers[-1]) == MAX_DRAIN_ROWS:
@@ -108,7 +117,7 @@ class Drain:
                 self._next_account, self._taken_ids = _after(seller_id, currency), []
         return sellers
 
-    def _read(self, tx: Tx, limit: int) -> list[list[Accrual]]:
+    def _read(self, tx: Tx, limit: int, only: Accrual | None = None) -> list[list[Accrual]]:
         seller_id, currency = self._next_account
         rows = tx.documents(
             _SQL["pending"],
@@ -116,10 +125,12 @@ class Drain:
             seller_id=seller_id,
             currency=currency,
             until=self._until,
+            last_seller_id=only.seller_id if only else _AFTER_EVERY_ID,
             limit=limit,
             taken_ids=self._taken_ids,
         )
-        return [list(group) for _, group in groupby(rows, _account)]
+        sellers = [list(group) for _, group in groupby(rows, _account)]
+        return sellers[:1] if only else sellers
 
     def _unsound_accounts(self, tx: Tx, sellers: list[list[Accrual]]) -> set[tuple[str, str]]:
         """Those with a row that disagrees with the hashed history."""

@@ -140,7 +140,7 @@ class DrainSweep(Sweep):
     def _slice(self, context: Context) -> Progress:
         tenant_id = context.caller.tenant_id
         # Taken out, so that a pass which raises is not resumed past the rows that it missed.
-        drain = self._passes.pop(tenant_id, None) or Drain(context)
+        drain = self._passes.pop(tenant_id, None) or Drain(context, gently=True)
         if drain.step(context):
             self._passes[tenant_id] = drain
             return Progress(has_more=True)

@@ -138,12 +138,12 @@ def test_altered_holds_and_top_ups_are_not_followed_up(studio, alter, change):
     assert_moves_nothing(studio, lambda: studio.Chargeback(top_up_id="first"))
 
 
-@pytest.mark.parametrize("target", ["min", "1000 + max"])
+@pytest.mark.parametrize("target", ["id", "id + 1000"])
 def test_a_claim_that_leads_to_another_line_refunds_nothing(studio, alter, target):
     for order_id, amount in (("large", 500), ("small", 1)):
         studio.Charge(sale=sale(order_id, "ann", amount))
-    sales = f"from lines where kind = 'sale' and tenant_id = {studio.tenant_id}"
-    alter(f"update claims set line_id = (select {target}(id) {sales}) where true")
+    large = f"from lines where reference_id = 'large' and tenant_id = {studio.tenant_id}"
+    alter(f"update claims set line_id = (select {target} {large}) where true")
     assert_moves_nothing(studio, lambda: studio.Refund(refund_id="r", order=order("small", "ann")))
 
 

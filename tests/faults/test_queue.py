@@ -62,7 +62,7 @@ def test_the_workers_requests_go_on_under_a_flood():
 
 def test_a_request_heavier_than_a_commit_goes_alone_in_its_turn():
     queue = RequestQueue()
-    queue.put(first := request(1, 1), request(1, 1, 512), request(1, 1))
+    queue.put(first := request(1, 1), request(1, 1, queueing.COMMIT_WEIGHT), request(1, 1))
     queue.put(heavy := request(1, 2, 5_000))
     assert (taken := queue.take(None)) == [first]
     assert queue.take(taken) == [heavy]
@@ -80,13 +80,13 @@ def test_a_write_that_would_wait_out_half_of_its_deadline_is_refused_at_once(mon
     clock = SimpleNamespace(now=100.0)
     monkeypatch.setattr(queueing, "time", SimpleNamespace(monotonic=lambda: clock.now))
     queue, taken = RequestQueue(), None
-    for _ in range(30):
+    for _ in range(15):
         queue.put(request(1, 1, queueing.COMMIT_WEIGHT))
-    for _ in range(10):
+    for _ in range(5):
         taken = queue.take(taken)
-        clock.now += 0.1
+        clock.now += 0.2
 
-    # Twenty commits of a tenth of a second each are ahead of the flooding token's next write.
+    # Ten commits of a fifth of a second each are ahead of the flooding token's next write.
     flooder = Caller(1, token_id=1)
     with pytest.raises(Overloaded):
         queue.check_room(flooder, clock.now + 3.9)

@@ -127,3 +127,18 @@ def test_an_altered_subscription_raises_the_alarm(
     with damaged(database_url, "subscriptions", column, value, f"tenant_id = {studio.tenant_id}"):
         assert sweeps.RenewSweep(ledger).step(studio.tenant_id).failures == 1
     assert (len(alarms), studio.balance("ann").available_micros) == (1, 5)
+
+
+@pytest.mark.parametrize(("time", "failures"), [("infinity", 0), ("-infinity", 1)])
+def test_a_session_with_an_infinite_age_keeps_no_other_from_settling(
+    new_studio, ledger, database_url, time, failures
+):
+    studio = new_studio(session_max_age=SECOND)
+    studio.top_up("ann", 3)
+    for scope, micros in (("bad", 1), ("good", 2)):
+        studio.Record(scope=scope, sale=sale(scope, "ann", micros))
+    outlast(1)
+    bad = f"tenant_id = {studio.tenant_id} and scope = 'bad'"
+    with damaged(database_url, "sessions", "open_time", time, bad):
+        assert sweeps.SettleSweep(ledger).step(studio.tenant_id).failures == failures
+    assert studio.balance("ann").unsettled_micros == -1

@@ -1,13 +1,13 @@
 -- name: start
--- The time, and whether the pending rows add up to more than the accrual accounts hold.
-select json_build_array(micros(clock_timestamp()), exists (
-    select from (
-        select currency, sum(parked_micros) as parked from pending_accruals
-        where tenant_id = %(tenant)s group by currency
-    ) p
-    where parked > (
+-- The time, the pending rows' count, and whether they add up to more than the accrual accounts hold.
+select json_build_array(micros(clock_timestamp()), coalesce(sum(count), 0), coalesce(bool_or(
+    parked > (
         select coalesce(sum(amount_micros), 0)
-        from totals_before(%(tenant)s, p.currency, 'settlement_accrual', 'infinity'))))
+        from totals_before(%(tenant)s, p.currency, 'settlement_accrual', 'infinity'))), false))
+from (
+    select currency, count(*), sum(parked_micros) as parked from pending_accruals
+    where tenant_id = %(tenant)s group by currency
+) p
 
 -- name: pending
 -- From a seller and currency on, without those of their rows that were taken already.
@@ -16,7 +16,7 @@ select json_agg(json_build_array(
 from (
     select * from pending_accruals
     where tenant_id = %(tenant)s and (seller_id, currency) >= (%(seller_id)s, %(currency)s)
-      and time <= (select moment(%(until)s))
+      and seller_id <= %(last_seller_id)s and time <= (select moment(%(until)s))
       and ((seller_id, currency) > (%(seller_id)s, %(currency)s)
         or transaction_id not in (select unnest(%(taken_ids)s::bigint[])))
     order by seller_id, currency limit %(limit)s::integer

@@ -32,11 +32,11 @@ select json_agg(tenant_id) from tenants t where (
 
 -- name: due_sessions
 select json_agg(json_build_array(id, document)) from (
-    select id, document from session_documents
+    select id, case when isfinite(open_time) then document end as document from session_documents
     where tenant_id = %(tenant)s and settle_time is null and id <> all (%(skip)s::bigint[])
-      and (state = 'sealed' or micros(open_time) + (
-        select (settings ->> 'session_max_age')::bigint from tenants where tenant_id = %(tenant)s
-      ) <= micros(now()))
+      and (state = 'sealed' or open_time <= (
+        select now() - (settings ->> 'session_max_age')::bigint * interval '1 microsecond'
+        from tenants where tenant_id = %(tenant)s))
     order by open_time limit %(limit)s::integer
 ) due
 
