@@ -11,7 +11,7 @@ from ledger_core.errors import DeadlinePassed, Unavailable
 from ledger_core.queueing import Request, RequestQueue
 from ledger_core.rules.callers import Caller
 from ledger_core.rules.operation import Operation
-from ledger_core.store.database import COMMITTERS, Database, Mode
+from ledger_core.store.database import COMMITTERS, Database, Mode, commit_only_within
 from ledger_core.store.failures import Blocked, NeverBegan, Raced
 from ledger_core.store.reader import StaleConfig
 from ledger_core.tenants import Tenants
@@ -106,6 +106,7 @@ class Committer:
         except Unavailable as unavailable:
             if isinstance(unavailable, NeverBegan) and not reruns:
                 self._attempt(requests, 1)
+                return
             for request in requests:
                 request.finish(Unavailable(str(unavailable)))
         except Exception as fault:
@@ -118,11 +119,13 @@ class Committer:
         operations = [operation for request in requests for operation in request.operations]
         mode = Mode.HASTY_COMMIT if hasty else Mode.COMMIT
         with self._database.transaction(tenant_id, mode) as tx:
-            written = commit.write(tx, config, operations, range(config.shard_count), hasty)
             # Rolling back for only some would run the others twice, just when time is short.
-            now = time.monotonic()
-            if all(request.deadline <= now for request in requests):
+            deadline = max([request.deadline for request in requests])
+            seconds_left = deadline - time.monotonic()
+            written = commit.write(tx, config, operations, range(config.shard_count), hasty)
+            if deadline <= time.monotonic():
                 raise DeadlinePassed
+            commit_only_within(tx, seconds_left)
         seconds = time.perf_counter() - started
         try:
             item_count = sum([operation.item_count for operation in operations])

@@ -136,7 +136,7 @@ class Drain:
         """Those with a row that disagrees with the hashed history."""
         # Sales that are next to each other share their pages.
         rows = sorted(chain(*sellers), key=attrgetter("transaction_id"))
-        unsound = {_account(rows[0]) for rows in sellers if self._was_drained(tx, rows)}
+        unsound = {_account(each[0]) for each in sellers if self._was_drained(tx, each)}
         for start in range(0, len(rows), _PIECE_ROWS):
             piece = rows[start : start + _PIECE_ROWS]
             stored = evidence.readable_part(tx, _read_sales, [row.transaction_id for row in piece])

@@ -22,7 +22,7 @@ MAX_PAGE_BYTES = 3 * 1024 * 1024
 
 # 8,192 times the largest amount still fits int64, so every account's net is a single entry.
 MAX_SESSION_MOVEMENTS = 8_192
-# Settle holds a journal in memory, so a very wide one is sealed early.
+# Settle holds a journal in memory, so the call that takes one past this size seals it.
 MAX_SESSION_BYTES = 4 * 1024 * 1024
 MAX_CHUNK_ACCOUNTS = 256
 MAX_DRAIN_ROWS = 10_000

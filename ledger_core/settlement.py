@@ -53,24 +53,25 @@ def settle(context: Context, session: Session) -> Settlement:
     """Takes the session from whatever state it is in to settled. Any step may be repeated."""
     if session.state is SessionState.SETTLED:
         return Settlement(session, net_transaction_ids(context, session))
-    chunks, transaction_ids = _chunks(context, session), []
+    try:
+        return _post_nets(context, session)
+    except Refusal:
+        # So that the scope's next movements go to a sound session.
+        context.run(netting.Seal(session))
+        raise
+
+
+def _post_nets(context: Context, session: Session) -> Settlement:
+    with context.read() as tx:
+        lines = evidence.verified_journal(tx, session)
+    chunks, transaction_ids = netting.chunk(netting.net_journal(lines)), []
     for start in range(0, len(chunks) or 1, CHUNKS_PER_COMMIT):
         places = range(start, min(start + CHUNKS_PER_COMMIT, len(chunks)))
         sealed, posted = context.run(
             netting.PostNets(context.caller.tenant_id, session, chunks, places)
         )
-        if sealed.head_hash != session.head_hash:
+        if sealed.movement_count != session.movement_count:
             # It was still open, and grew. Now that it is sealed it cannot do so again.
-            return settle(context, sealed)
+            return _post_nets(context, sealed)
         transaction_ids += posted
     return Settlement(sealed, transaction_ids)
-
-
-def _chunks(context: Context, session: Session) -> list[list[netting.Net]]:
-    try:
-        with context.read() as tx:
-            return netting.chunk(netting.net_journal(evidence.verified_journal(tx, session)))
-    except Refusal:
-        # So that the scope's next movements go to a sound session.
-        context.run(netting.Seal(session))
-        raise

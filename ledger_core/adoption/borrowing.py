@@ -10,10 +10,11 @@ from typing import Any, NamedTuple
 
 import psycopg
 from psycopg.pq import PipelineStatus, TransactionStatus
+from psycopg.pq.abc import PGresult
 
 from ledger_core.adoption.outcomes import Skip, SkipReason
 from ledger_core.store.database import TRANSACTION_SETTINGS
-from ledger_core.store.queries import Tx, named_queries
+from ledger_core.store.queries import Statement, Tx, named_queries
 
 Connection = psycopg.Connection[Any]
 
@@ -50,6 +51,13 @@ def check_usable(connection: Connection) -> None:
         raise Skip(SkipReason.UNSUITABLE_TRANSACTION, "the transaction has already failed")
 
 
+class _BorrowedTx(Tx):
+    """It never pipelines, because a pipeline that is interrupted costs the connection."""
+
+    def _run_each(self, statements: list[Statement]) -> list[PGresult]:
+        return [self._checked(self._execute(*statement)) for statement in statements]
+
+
 class Savepoint:
     """All that is done under it is undone, settings and locks too, unless it is kept."""
 
@@ -63,7 +71,7 @@ class Savepoint:
         """With no tenant, it reads every tenant's rows and writes none."""
         tenant = "all" if tenant_id is None else str(tenant_id)
         self._former = self._swap({**_SETTINGS, **settings, "fleetledger.tenant": tenant})
-        return Tx(self._tx.connection, tenant_id)
+        return _BorrowedTx(self._tx.connection, tenant_id)
 
     def keep(self) -> str:
         """Leaves the writes and their locks to the caller's transaction, and gives its xid."""

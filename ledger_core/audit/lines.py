@@ -7,6 +7,7 @@ import msgspec
 
 from ledger_core.audit.findings import Finding, finding_at
 from ledger_core.audit.pages import LinePage, TallyRow
+from ledger_core.limits import MAX_LEGS
 from ledger_core.rules import ids
 from ledger_core.rules.model import Line, Segment, line_decoder
 
@@ -71,6 +72,8 @@ class LineChecker:
         if (
             {(line.scope, line.token_id) for line in lines} != {(segment.scope, segment.token_id)}
             or segment.item_count != sum([not line.detail.leg for line in lines])
+            or segment.item_count not in (1, len(segment.bodies))
+            or len(segment.bodies) > MAX_LEGS
             or (segment.hash is None) != (segment.session_id is None)
         ):
             yield finding_at("line", first_id, "its segment's columns differ from its bodies")

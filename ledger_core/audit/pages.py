@@ -209,9 +209,9 @@ def line_pages(tx: Tx, span: Span) -> Iterator[LinePage]:
         start = segments[-1].first_line_id if segments else after
         last = tx.value(_SQL["before_next_segment"], int, after=start, last=span.last)
         tallies = _read(tx, "tallies", TallyRow, after=after, last=last)
-        yield LinePage(
-            last, last == span.last, segments, tallies, claims.up_to(last), follow_ups.up_to(last)
-        )
+        is_last = last == span.last
+        others = follow_ups.up_to(INT64_MAX if is_last else last)
+        yield LinePage(last, is_last, segments, tallies, claims.up_to(last), others)
         after = last
     tx.script("close all")
 

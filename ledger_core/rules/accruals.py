@@ -44,7 +44,7 @@ class DrainSeller(Operation[bool]):
 
     def declare(self, needs: Needs) -> None:
         needs.wallets.add((self.seller_id, self.currency))
-        needs.claimed_accruals += self.keys
+        needs.touched_accruals += self.keys
 
     def apply(self, books: Books) -> bool:
         # A refund or another drain may have come first.

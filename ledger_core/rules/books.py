@@ -56,7 +56,7 @@ class Needs:
     allowances_of: set[tuple[str, str]] = field(default_factory=set)
     dead_grants: set[tuple[str, str, str]] = field(default_factory=set)
     accruals: set[AccrualKey] = field(default_factory=set)
-    claimed_accruals: list[AccrualKey] = field(default_factory=list)
+    touched_accruals: list[AccrualKey] = field(default_factory=list)
     maturities: set[tuple[int, str]] = field(default_factory=set)
     waiting: set[Wallet] = field(default_factory=set)
     subscriptions: set[str] = field(default_factory=set)

@@ -41,6 +41,10 @@ class Currency(Struct, frozen=True, array_like=True):
         check_range("currency.fee_basis_points", self.fee_basis_points, 0, whole)
         check_duration("currency.earnings_wait", self.earnings_wait, 0, MAX_DURATION)
 
+    def off_step(self) -> Refusal:
+        rule = f"must be a multiple of {self.step_micros:,}, the step of {self.code}"
+        return invalid("amount_micros", rule)
+
 
 class Config(Struct, frozen=True, array_like=True):
     tenant_id: int
@@ -58,6 +62,5 @@ class Config(Struct, frozen=True, array_like=True):
             check_currency_code("currency", code)
             raise Refusal(Reason.UNKNOWN_CURRENCY, f"currency {code} has not been created")
         if amount_micros % currency.step_micros:
-            rule = f"must be a multiple of {currency.step_micros:,}, the step of {code}"
-            raise invalid("amount_micros", rule)
+            raise currency.off_step()
         return currency

@@ -151,7 +151,7 @@ class Segment(Struct, array_like=True, gc=False):
 
 
 class Tally(Struct, array_like=True, gc=False):
-    """The sum of a wallet's lines that one commit recorded in one session, or posted."""
+    """The sum of a wallet's lines in a run that one commit recorded in one session, or posted."""
 
     first_line_id: int
     last_line_id: int

@@ -1,4 +1,4 @@
-"""Settling a session: seal it, net its journal, and post the net through clearing in chunks."""
+"""Settling a session: net its journal, seal it, and post the net through clearing in chunks."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -87,14 +87,15 @@ class Seal(Operation[Settlement]):
 class PostNets(Seal):
     """Seals the session, posts some of its chunks, and after the last one marks it settled.
 
-    It only seals if the journal has grown since the chunks were worked out. A chunk's key derives
-    from the session and its place, so anybody can pick up where another replica stopped.
+    If the journal has grown since the chunks were worked out, it seals and posts nothing. A chunk's
+    key derives from the session and its place, so anybody can pick up where another stopped.
     """
 
     def __init__(
         self, tenant_id: int, session: Session, chunks: Sequence[list[Net]], places: range
     ) -> None:
         super().__init__(session)
+        self.movement_count = session.movement_count
         self.memo = Memo(journal_head=session.head_hash)
         self.chunks = {
             ids.tenant_key(tenant_id, Kind.NET, f"{session.id}\n{place}"): chunks[place]
@@ -111,7 +112,8 @@ class PostNets(Seal):
 
     def apply(self, books: Books) -> Settlement:
         session, _ = super().apply(books)
-        if session.head_hash != self.memo.journal_head:
+        # Not by its head, which moves only when the commit ends.
+        if session.movement_count != self.movement_count:
             return Settlement(session, [])
         if session.state is not SessionState.SETTLED:
             self._post(books, session)

@@ -13,7 +13,7 @@ Outcome = TypeVar("Outcome", covariant=True)
 
 
 class Operation(ABC, Generic[Outcome]):
-    """One all-or-nothing change. Its constructor refuses a malformed request.
+    """One step of a commit. If it refuses, it changes nothing. Its constructor checks the fields.
 
     A commit may run it more than once, so it keeps nothing between runs.
     """

@@ -108,9 +108,9 @@ class Purchases(Operation[Outcomes]):
 
     def _buy_from(self, books: Books, start: int) -> Outcomes:
         """Goes as far as it can before a sale depends on the writing of an earlier one."""
-        named = books.sessions.get(self.session_id)
-        is_filling = named and named.state is SessionState.OPEN
-        room = books.room_in(named) if named and is_filling else len(self.sales)
+        room = len(self.sales)
+        if (named := books.sessions.get(self.session_id)) and named.state is SessionState.OPEN:
+            room = books.room_in(named)
         purses: dict[Wallet, _Purse] = {}
         bought: dict[str, Sale] = {}
         # For a new order, what it leaves available.
@@ -149,7 +149,7 @@ class Purchases(Operation[Outcomes]):
         """Takes a new order's amount out of the purse, or answers for an earlier order."""
         amount, allowance = sale.amount_micros, purse.allowance
         if amount % purse.step_micros:
-            books.config.currency(sale.currency, amount)
+            raise books.config.currencies[sale.currency].off_step()
         named = self.session_id and spending.named_session(books, self.scope, self.session_id)
         claim = books.claims.get(key)
         if allowance is None and self.caller.scope:

@@ -273,6 +273,11 @@ class Database:
         self._is_reachable = is_reachable
 
 
+def commit_only_within(tx: Tx, seconds: float) -> None:
+    """Of the transaction's start. COMMIT travels with the write, so the database has to check."""
+    tx.queue(tx.bind(_SQL["check_in_time"], seconds=seconds))
+
+
 def _commit(tx: Tx) -> None:
     # Cancelling a commit that waits for a synchronous standby reports success, with a warning.
     warnings: list[str | None] = []

@@ -123,8 +123,7 @@ def _is_covered(tx: Tx, row: LineRow, posted: dict[int, Transaction]) -> bool:
     around = tx.documents(
         _SQL["segment_around"],
         tuple[Session, Segment, str, str],
-        session_id=row.session_id,
-        sequence=row.number,
+        line_id=row.id,
     )
     for session, segment, bodies, previous_hash in around:
         segment.bodies = bodies.split("\n")

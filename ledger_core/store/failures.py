@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import psycopg
 from psycopg import errors
 
-from ledger_core.errors import Unavailable
+from ledger_core.errors import DeadlinePassed, Unavailable
 from ledger_core.rules import chains
 
 
@@ -45,7 +45,9 @@ def translated() -> Iterator[None]:
     except (errors.UniqueViolation, errors.DeadlockDetected) as error:
         raise Raced from error
     except errors.CheckViolation as error:
-        # Nets come from the hashed bodies, and the database compares them with the columns.
+        if error.diag.constraint_name == "in_time":
+            raise DeadlinePassed from error
+        # Nets come from the hashed bodies, and the database compares them with the tallies.
         if error.diag.constraint_name == "net_matches_journal":
             raise chains.broken("the session's journal") from error
         raise

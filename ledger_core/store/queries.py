@@ -70,7 +70,7 @@ class Statement(NamedTuple):
 class Tx:
     """An open transaction of one tenant, or of every tenant if `tenant_id` is None.
 
-    It calls libpq directly, which gives up the GIL once a statement and not at every poll.
+    It calls libpq directly, which costs a fraction of what psycopg's cursors do.
     `prepared` is the connection's own record of its plans, if it may keep any.
     """
 
@@ -112,7 +112,7 @@ class Tx:
         statements, self._queued = self._queued, []
         if not statements:
             return []
-        results = self._pipeline(statements) if statements[1:] else [self._execute(*statements[0])]
+        results = self._run_each(statements)
         self.has_answered |= results[0].status in _SUCCEEDED
         return [self._checked(result) for result in results]
 
@@ -144,7 +144,8 @@ class Tx:
         """For a query whose one value is a JSON array, or null for an empty one."""
         return decode_list(self.run(query, **params).get_value(0, 0), item_type)
 
-    def _is_prepared(self, query: Query) -> bool:
+    def _prepare(self, query: Query) -> bool:
+        """Says whether the connection has a plan for it now."""
         prepared = self._prepared
         if prepared is not None and query not in prepared and len(prepared) < _MOST_PREPARED:
             self._checked(self.connection.pgconn.prepare(query.statement, query.sql))
@@ -153,13 +154,15 @@ class Tx:
 
     def _execute(self, query: Query, values: list[Any]) -> PGresult:
         libpq = self.connection.pgconn
-        if self._is_prepared(query):
+        if self._prepare(query):
             return libpq.exec_prepared(query.statement, values, query.formats)
         return libpq.exec_params(query.sql, values, None, query.formats)
 
-    def _pipeline(self, statements: list[Statement]) -> list[PGresult]:
+    def _run_each(self, statements: list[Statement]) -> list[PGresult]:
+        if len(statements) == 1:
+            return [self._execute(*statements[0])]
         libpq = self.connection.pgconn
-        are_prepared = [self._is_prepared(query) for query, _ in statements]
+        are_prepared = [self._prepare(query) for query, _ in statements]
         libpq.enter_pipeline_mode()
         try:
             for (query, values), is_prepared in zip(statements, are_prepared, strict=True):

@@ -106,8 +106,8 @@ def _keep_claims(books: Books, claims: list[Claim]) -> None:
 
 
 def _keep_postings(books: Books, found: list[Postings]) -> None:
-    for postings in found:
-        books.claimed_postings = {str(each.header.key): each for each in postings.transactions()}
+    postings = [posted for each in found for posted in each.transactions()]
+    books.claimed_postings = {str(posted.header.key): posted for posted in postings}
 
 
 def _keep_balances(books: Books, balances: list[Balance]) -> None:
@@ -164,7 +164,7 @@ _READS = (
     _Read("sessions", Session, _keep_sessions),
     _Read("latest_sessions", Session, _keep_latest_sessions),
     _Read("accruals", Accrual, _keep_accruals),
-    _Read("claimed_accruals", Accrual, _keep_accruals),
+    _Read("touched_accruals", Accrual, _keep_accruals),
     _Read("maturities", tuple[int, str, str, int], _keep_maturities),
     _Read("waiting", tuple[str, str, int], _keep_waiting),
     _Read("subscriptions", Subscription, _keep_subscriptions),

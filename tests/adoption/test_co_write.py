@@ -1,6 +1,8 @@
 import logging
+import signal
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 
@@ -138,6 +140,24 @@ def test_a_key_conflict_is_loud_but_leaves_the_transaction_usable(game, connecti
     assert commits_without_the_journal(game, connection)
     assert journal.counts() == {"key_conflict": 1}
     assert [record.levelno for record in caplog.records] == [logging.ERROR]
+
+
+def test_a_signal_handler_that_raises_costs_a_skip_and_not_the_connection(game, connection):
+    def give_up(*_):
+        raise TimeoutError
+
+    former = signal.signal(signal.SIGUSR1, give_up)
+    alarm = threading.Timer(0.3, signal.pthread_kill, [threading.get_ident(), signal.SIGUSR1])
+    try:
+        with psycopg.connect(game.url) as other:
+            assert game.journal().post(other, Charge("slow", "ada", "GEM", 1)) == POSTED
+            alarm.start()
+            assert game.journal(lock_seconds=2).post(connection, SALE).reason == "fault"
+            other.rollback()
+    finally:
+        alarm.cancel()
+        signal.signal(signal.SIGUSR1, former)
+    assert commits_without_the_journal(game, connection)
 
 
 @pytest.mark.parametrize("limit", ["lock_seconds", "statement_seconds"])

@@ -124,3 +124,18 @@ def test_one_commit_equals_one_commit_each(new_studio, ledger, seed):
     single = [apart.run_all([operation])[0] for operation in mixed_operations(apart, seed)]
     assert list(map(without_ids, grouped)) == list(map(without_ids, single))
     assert state(studios[0]) == state(studios[1])
+
+
+def test_nets_are_not_posted_for_a_journal_that_grew_in_the_same_commit(shop, ledger):
+    shop.Record(scope="arena", sale=sale("early", "ann", 100))
+    context = ledger.tenant(shop.name)
+    (session,) = settlement.unsettled_sessions(context, "arena")
+    with context.read() as tx:
+        chunks = netting.chunk(netting.net_journal(evidence.verified_journal(tx, session)))
+    late = RecordSales(context.caller, "arena", [Sale("late", "cy", "GEM", 5)])
+    shop.top_up("cy", 5)
+    nets = netting.PostNets(shop.tenant_id, session, chunks, range(1))
+    _, (sealed, posted) = context.run_all([late, nets])
+    assert (sealed.state, sealed.movement_count, posted) == ("sealed", 2, [])
+    shop.Settle(scope="arena")
+    assert shop.books()["revenue"] == 105

@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from fleetledger.v1.report_pb2 import LINE_KIND_REFUND, LINE_KIND_TOP_UP, LINE_KIND_TRANSFER
 from tests.api.calls import events, every, seconds, top_up
+from tests.faults.tools import sql
 from tests.support.api import Api, order, refused, sale, transfer
 
 ANN = {"owner_id": "ann", "currency": "GEM"}
@@ -132,3 +133,18 @@ def test_currencies_change_only_the_fields_given_and_never_their_step(studio):
         studio.PutCurrency(currency={"code": "A_1", "step_micros": 1})
     first, second = studio.ListCurrencies().currencies
     assert (first, second.code) == (changed, "GEM")
+
+
+def test_history_stays_in_order_when_the_clock_has_stepped_back(shop, database_url):
+    ahead = "update shards set last_time = now() + interval '1 hour' where id = %s"
+    sql(database_url, ahead, shard_id := shop.tenant_id << 8)
+    names = [f"o{n}" for n in range(20)]
+    for name in names:
+        shop.Record(scope="arena", sale=sale(name, "ann", 1))
+    listed = every(shop.ListOrders, "orders", scope="arena", page_size=2)
+    assert [each.sale.order_id for each in listed] == names[::-1]
+    assert references(every(shop.ListStatement, "lines", **ANN))[:-1] == names[::-1]
+    # That shard's own next write brings its time back in line with its history, for `verify`.
+    behind = "select from segments where first_line_id >> 39 = %s and time > now()"
+    while not sql(database_url, behind, shard_id):
+        shop.top_up("bob", 1)

@@ -58,6 +58,15 @@ def test_an_altered_journal_is_neither_settled_nor_refunded(studio, alter, state
     assert_moves_nothing(studio, lambda: studio.Refund(refund_id="r", order=order("a", "ann")))
 
 
+@pytest.mark.parametrize("change", ["tallies set amount_micros = -1", "segments set bodies = '['"])
+def test_new_sales_do_not_join_a_session_that_could_not_settle(studio, alter, change):
+    first = studio.Record(scope="arena", sale=sale("a", "ann", 100)).confirmation
+    alter(f"update {change} where session_id is not null")
+    assert_moves_nothing(studio, lambda: studio.Settle(scope="arena"))
+    second = studio.Record(scope="arena", sale=sale("b", "ann", 100)).confirmation
+    assert second.session_id != first.session_id
+
+
 @pytest.mark.parametrize(
     "statement",
     [

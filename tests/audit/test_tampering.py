@@ -3,7 +3,10 @@
 import pytest
 
 from ledger_core.audit import pages
-from tests.audit.tampering import trial
+from ledger_core.ledger import Ledger
+from ledger_core.rules.top_ups import TopUp
+from tests.audit.tampering import disarm, superuser, trial
+from tests.faults.tools import new_tenant
 
 TRANSACTION = "'transaction ' || {}".format
 SALE_ID = '(select transaction_id from lines where body like \'["sale"%"{}"%\' and tenant_id = 1)'
@@ -202,3 +205,27 @@ def test_nonsense_is_a_finding_and_not_an_error(disarmed, statement, expected):
     with trial(disarmed) as findings:
         disarmed.execute(statement)
         assert expected in findings()
+
+
+def test_segments_that_were_merged_are_named_though_every_hash_holds(new_database):
+    with Ledger(url := new_database()) as ledger:
+        tenant = new_tenant(ledger)
+        tenant.run_all([TopUp(tenant.caller, str(n), "ann", "GEM", 1) for n in range(300)])
+    with superuser(url) as connection, trial(connection) as findings:
+        disarm(connection)
+        connection.execute("""
+            with old as (delete from segments returning *)
+            insert into segments
+            select min(first_line_id), min(time), null, min(first_number), 0, 1, sum(item_count),
+                '', null, string_agg(bodies, e'\\n' order by first_line_id)
+            from old""")
+        assert "its segment's columns differ" in findings()
+
+
+def test_a_follow_up_that_leads_out_of_its_tenant_is_named_for_that_tenant(disarmed):
+    table, row, _ = find(disarmed, "follow-up")
+    for line_id in (7, 2**62):
+        with trial(disarmed) as findings:
+            forged = f"select origin_id, {line_id}, 9, 1 from {table} where {row}"
+            disarmed.execute(f"insert into {table} {forged}")
+            assert f"line {line_id}: its row in follow_ups" in findings(tenant_id=1)

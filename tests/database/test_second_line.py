@@ -237,3 +237,21 @@ def test_a_movement_mints_nothing(writer):
     misplaced(lambda: writer.record(session_id, nobody=-5, bob=5))
     misplaced(lambda: writer.record(writer.new_id(), ann=-1))
     assert (writer.available("ann"), writer.available("bob")) == (70, 20)
+
+
+def test_a_segment_stands_in_for_no_line_and_joins_no_settled_journal(writer):
+    def segment(line_id, **more):
+        place = {"first_line_id": line_id, "first_number": 1, "item_count": 3, "time": "now"}
+        row = place | {"token_id": 0, "scope": "", "bodies": "[]\n[]\n[]"} | more
+        return lambda: writer.insert("segments", row)
+
+    first = (writer.tenant_id << 47) + (1 << 39) + 10
+    with writer.transaction():
+        segment(first)()
+        settled = writer.session("settled")
+    for line_id in (first - 1, first + 1, first + 2):
+        refuses(writer, "append_only")(segment(line_id))
+    for session_id in (settled, writer.new_id()):
+        refuses(writer, "movement_placed")(segment(first + 3, session_id=session_id))
+    with writer.transaction():
+        segment(first + 3)()

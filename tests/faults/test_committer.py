@@ -45,6 +45,24 @@ def test_a_commit_that_nobody_waits_for_any_more_is_rolled_back(ledger):
     assert top_up(tenant, "ann", 1).available_micros == 1
 
 
+def test_a_deadline_that_passes_during_the_write_stops_the_commit(ledger, database_url):
+    tenant = new_tenant(ledger)
+    top_up(tenant, "ann", 1)
+    slow = """
+        create function public.slow() returns trigger language plpgsql
+            as 'begin perform pg_sleep(1); return new; end';
+        create trigger slow before insert on tallies for each row
+            when (new.amount_micros = 100) execute function public.slow()
+    """
+    sql(database_url, slow)
+    try:
+        with pytest.raises(DeadlinePassed):
+            top_up(within(tenant, 0.5), "ann", 100)
+        assert top_up(tenant, "ann", 1).available_micros == 2
+    finally:
+        sql(database_url, "drop function public.slow cascade")
+
+
 def test_a_full_queue_answers_resource_exhausted(ledger, background, monkeypatch):
     monkeypatch.setattr(queueing, "TOKEN_WEIGHT", 1)
     tenant = new_tenant(ledger)

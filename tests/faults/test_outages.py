@@ -14,6 +14,7 @@ from tests.faults.standby import Pair
 from tests.faults.tools import (
     available,
     fails_with,
+    holding_owner,
     new_tenant,
     once_available,
     sql,
@@ -111,10 +112,16 @@ def test_a_cancelled_wait_for_the_standby_is_not_confirmed_nor_is_its_retry(pair
         assert top_up(tenant, "ann", 100, "receipt").available_micros == 100
 
 
-def test_a_write_gets_a_new_connection_when_the_pooled_one_has_died(new_database):
+@pytest.mark.parametrize("stuck_seconds", [0, 1])
+def test_a_write_gets_a_new_connection_when_the_pooled_one_has_died(
+    new_database, background, stuck_seconds
+):
     with Ledger(url := new_database()) as ledger:
         tenant = new_tenant(ledger)
         top_up(tenant, "ann")
         others = "pg_stat_activity where datname = current_database() and pid <> pg_backend_pid()"
         assert sql(url, f"select pg_terminate_backend(pid, 5000) from {others}")
-        assert top_up(tenant, "ann").available_micros == 2
+        with holding_owner(url, tenant.caller.tenant_id, "ann"):
+            waiting = background(top_up, tenant, "ann")
+            time.sleep(stuck_seconds)
+        assert waiting.result().available_micros == 2

@@ -73,8 +73,10 @@ begin
             (select version from tenants where tenant_id = tenant),
             coalesce(frozen_owners, '{}'), new_scopes, new_owners, busy_scopes, busy_owners,
             extract(epoch from clock_timestamp() - statement_timestamp()))
-        from shards s, lateral set_config(
-            'fleetledger.now', micros(greatest(clock_timestamp(), s.last_time))::text, true) now
+        -- After every earlier commit, so that history stays in order when the clock steps back.
+        from shards s, set_config('fleetledger.now', micros(greatest(clock_timestamp(), (
+            select max(last_time) + interval '1 microsecond' from shards
+            where id between tenant << 8 and (tenant << 8) + 255)))::text, true) now
         where s.id = taken);
 end $$;
 

@@ -150,6 +150,40 @@ begin
     return null;
 end $$;
 
+-- A segment that began before the end of an older one would stand in for its lines.
+create or replace function after_segments() returns trigger
+language plpgsql security definer set search_path = fleetledger, pg_temp as $$
+declare
+    overlap boolean;
+    misplaced boolean;
+begin
+    select bool_or(
+            count <> (select count(*) from segments where first_line_id between first_id and shard_end)
+            or first_id < (
+                select first_line_id + cardinality(string_to_array(bodies, e'\n')) from segments
+                where first_line_id >= reach and first_line_id < first_id
+                order by first_line_id desc limit 1)),
+        exists (
+            select from (select distinct session_id, tenant_id from added) a
+            where session_id is not null and not exists (
+                select from sessions s
+                where s.id = a.session_id and s.tenant_id = a.tenant_id and state <> 'settled'
+                offset 0))
+    into overlap, misplaced
+    from (
+        select count(*), min(first_line_id) as first_id, min(first_line_id) - 255 as reach,
+            min(first_line_id) | (1::bigint << 39) - 1 as shard_end
+        from added group by first_line_id >> 39
+    ) run;
+    if overlap then
+        perform refuse('append_only', 'a segment must come after the last line of its shard');
+    end if;
+    if misplaced then
+        perform refuse('movement_placed', 'a movement needs an unsettled session');
+    end if;
+    return null;
+end $$;
+
 create or replace function after_tallies() returns trigger
 language plpgsql security definer set search_path = fleetledger, pg_temp as $$
 declare
@@ -275,6 +309,8 @@ create or replace trigger check_added after insert on transactions
     referencing new table as added for each statement execute function after_transactions();
 create or replace trigger check_added after insert on entries
     referencing new table as added for each statement execute function after_entries();
+create or replace trigger check_added after insert on segments
+    referencing new table as added for each statement execute function after_segments();
 create or replace trigger check_added after insert on tallies
     referencing new table as added for each statement execute function after_tallies();
 

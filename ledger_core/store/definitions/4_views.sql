@@ -6,7 +6,7 @@ select *, case when session_id is null then number end as transaction_id,
     json_build_array(id, micros(time), session_id, number, body) as document
 from (
     select s.first_line_id + place - 1 as id, s.first_line_id as segment_id, s.tenant_id, s.time,
-        s.session_id, s.first_number + least(place, s.item_count) - 1 as number, s.first_number,
+        s.session_id, s.first_number + least(place, s.item_count) - 1 as number,
         s.scope, s.token_id, s.bodies, body
     from segments s, string_to_table(s.bodies, e'\n') with ordinality l (body, place)
 ) lines;

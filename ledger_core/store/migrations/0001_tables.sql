@@ -163,10 +163,10 @@ create table segments (
     -- One line of JSON for each line.
     bodies text not null
 );
-create unique index segments_by_session on segments (session_id, first_number)
-    where session_id is not null;
+create index segments_by_session on segments (session_id, time) where session_id is not null;
 create index segments_by_scope on segments (scope, tenant_id, time)
     where session_id is null and scope <> '';
+-- PostgreSQL compresses rows of over 2 kB, and with this keeps them in the table.
 alter table segments alter bodies set storage main;
 do $$ begin
     alter table segments alter bodies set compression lz4;
@@ -182,7 +182,7 @@ create table claims (
     line_id bigint not null
 );
 
--- By wallet: the sum of its lines that one commit recorded in one session, or posted.
+-- By wallet: the sum of its lines in a run that one commit recorded in one session, or posted.
 create table tallies (
     first_line_id bigint primary key,
     last_line_id bigint not null,
@@ -201,7 +201,7 @@ create table follow_ups (
     origin_id bigint,
     line_id bigint not null,
     step integer,
-    tenant_id integer not null,
+    tenant_id integer not null check (tenant_id = origin_id >> 47 and tenant_id = line_id >> 47),
     primary key (origin_id, step)
 );
 

@@ -128,5 +128,6 @@ group by line_id >> 12 order by line_id >> 12
 -- name: open_follow_ups
 declare follow_ups_by_line no scroll cursor for
 select json_agg(json_build_array(line_id, origin_id, step, tenant_id) order by line_id)
-from follow_ups where line_id > %(after)s::bigint and line_id <= %(last)s::bigint
+from follow_ups where origin_id > %(after)s::bigint and origin_id <= %(last)s::bigint
+  or line_id > %(after)s and line_id <= %(last)s
 group by line_id >> 12 order by line_id >> 12

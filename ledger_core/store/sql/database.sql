@@ -16,6 +16,10 @@ select set_config('fleetledger.tenant', coalesce(%(tenant)s, 'all'), true),
 -- name: discard_plans
 discard plans
 
+-- name: check_in_time
+select refuse('in_time', 'the deadline passed before the commit')
+where clock_timestamp() > now() + make_interval(secs => %(seconds)s)
+
 -- name: commit
 commit
 

@@ -8,17 +8,16 @@ select json_agg(json_build_array(id, (select count(*) from transactions where or
 from unnest(%(ids)s::bigint[]) w (id)
 
 -- name: segment_around
--- The segment that holds a movement, with its lines, its session and the hash before it.
+-- The segment that holds a recorded line, with its lines, its session and the hash before it.
 select json_agg(json_build_array(s.document, g.document, g.bodies, coalesce((
     select encode(hash, 'hex') from segments
-    where session_id = s.id and first_number < g.first_number
-    order by first_number desc limit 1), repeat('0', 64))))
-from session_documents s, lateral (
+    where session_id = s.id and time <= g.time and first_number + item_count = g.first_number
+    order by time desc limit 1), repeat('0', 64))))
+from (
     select * from segment_documents
-    where session_id = s.id and first_number <= %(sequence)s::bigint
-    order by first_number desc limit 1
-) g
-where s.id = %(session_id)s::bigint
+    where first_line_id between %(line_id)s::bigint - 255 and %(line_id)s
+    order by first_line_id desc limit 1
+) g, lateral (select * from session_documents where id = g.session_id offset 0) s
 
 -- name: journal
 -- As far as it went when the session's row was read.

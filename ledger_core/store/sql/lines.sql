@@ -46,7 +46,7 @@ select json_agg(document order by time desc, id desc) from (
         order by epoch desc
      ) s, lateral (
         select id, time, document from wanted where session_id = s.id
-        order by first_number desc fetch first (%(limit)s) rows with ties
+        order by time desc fetch first (%(limit)s) rows with ties
      ) m
      order by s.epoch desc fetch first (%(limit)s) rows with ties)
     order by time desc, id desc limit %(limit)s

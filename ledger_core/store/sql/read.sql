@@ -74,7 +74,7 @@ lateral (
     where (transaction_id, seller_id) = (w.transaction_id, w.seller_id) offset 0
 ) a
 
--- name: claimed_accruals
+-- name: touched_accruals
 -- Only those that a refund or a drain has touched.
 select json_agg(a.document)
 from unnest(%(transaction_id)s::bigint[], %(seller_id)s::text[]) w (transaction_id, seller_id),

@@ -29,7 +29,8 @@ def run(
     context.ledger.committer.queue.check_room(context.caller, context.deadline)
     built: list[Operation[Any] | Refusal] = []
     for like, neighbours in groupby(items[:], likeness):
-        for group in [list(neighbours)] if like is not None else zip(neighbours):
+        alike = list(neighbours)
+        for group in [[item] for item in alike] if like is None else [alike]:
             built += _built(context.caller, group, build)
     answers = iter(context.run_all([each for each in built if isinstance(each, Operation)]))
     add = results.add
