@@ -26,7 +26,6 @@ lint: .venv/.installed-dev ## Check style, types, protos and generated files
 	scripts/generate.sh --check
 
 test-postgres-18: tools ## Run the test suite on PostgreSQL 18 (needs micromamba)
-	scripts/install_tools.sh postgresql-18
 	FLEETLEDGER_PG_BINDIR="$(CURDIR)/.tools/postgresql-18/bin" $(PYTEST) $(ARGS)
 
 test-pgbouncer: tools ## Run the API tests through PgBouncer in transaction mode

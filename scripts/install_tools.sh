@@ -36,7 +36,7 @@ install_tool() {
     esac
 }
 
-[ $# -gt 0 ] || set -- promtool prometheus pgbouncer helm grpcurl node
+[ $# -gt 0 ] || set -- promtool prometheus pgbouncer helm grpcurl node postgresql-18
 for tool in "$@"; do
     if have "$tool" || { [ "$tool" = postgresql-18 ] && [ -x ".tools/$tool/bin/initdb" ]; }; then
         continue

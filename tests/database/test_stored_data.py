@@ -18,6 +18,7 @@ from tests.database.writer import create_role, login, owned_database
 from tests.support.api import Studio, order, sale
 from tests.support.postgres import Cluster
 from tests.support.replica import Replica, run_command
+from tests.support.tools import go_without
 
 POSTGRES_18 = Path(__file__).parents[2] / ".tools" / "postgresql-18" / "bin"
 ALL_TENANTS = "-c fleetledger.tenant=all"
@@ -28,7 +29,7 @@ def fresh_cluster(request):
     with pytest.MonkeyPatch.context() as patch:
         if request.param == "18":
             if not POSTGRES_18.exists():
-                pytest.skip("PostgreSQL 18 is not installed; `make test-postgres-18` installs it")
+                go_without("PostgreSQL 18")
             patch.setenv(BINDIR_VARIABLE, str(POSTGRES_18))
         fresh = Cluster()
     with fresh:

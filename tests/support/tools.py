@@ -3,6 +3,7 @@
 import os
 import shutil
 from pathlib import Path
+from typing import NoReturn
 
 import pytest
 
@@ -11,10 +12,15 @@ _TOOLS_BIN = ROOT / ".tools" / "bin"
 
 
 def require_tool(name: str) -> str:
-    """The path of a program. Without it a test is skipped, except in CI, where nobody would see."""
+    """The path of a program."""
     folders = [*os.get_exec_path(), str(_TOOLS_BIN), "/usr/sbin"]
     if path := shutil.which(name, path=os.pathsep.join(folders)):
         return path
+    return go_without(name)
+
+
+def go_without(name: str) -> NoReturn:
+    """Skips the test, except in CI, where nobody would see."""
     reason = f"{name} is not installed; `make tools` installs it where it can"
     if os.environ.get("CI", "").lower() in ("true", "1"):
         pytest.fail(reason, pytrace=False)
