@@ -2,9 +2,10 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
+import psycopg
+
 from fleetledger.v1.report_pb2 import LINE_KIND_REFUND, LINE_KIND_TOP_UP, LINE_KIND_TRANSFER
 from tests.api.calls import events, every, seconds, top_up
-from tests.faults.tools import sql
 from tests.support.api import Api, order, refused, sale, transfer
 
 ANN = {"owner_id": "ann", "currency": "GEM"}
@@ -136,8 +137,11 @@ def test_currencies_change_only_the_fields_given_and_never_their_step(studio):
 
 
 def test_history_stays_in_order_when_the_clock_has_stepped_back(shop, database_url):
-    ahead = "update shards set last_time = now() + interval '1 hour' where id = %s"
-    sql(database_url, ahead, shard_id := shop.tenant_id << 8)
+    def count_of(statement):
+        with psycopg.connect(database_url) as connection:
+            return connection.execute(statement, [shop.tenant_id << 8]).rowcount
+
+    assert count_of("update fleetledger.shards set last_time = now() + '1 hour' where id = %s")
     names = [f"o{n}" for n in range(20)]
     for name in names:
         shop.Record(scope="arena", sale=sale(name, "ann", 1))
@@ -145,6 +149,6 @@ def test_history_stays_in_order_when_the_clock_has_stepped_back(shop, database_u
     assert [each.sale.order_id for each in listed] == names[::-1]
     assert references(every(shop.ListStatement, "lines", **ANN))[:-1] == names[::-1]
     # That shard's own next write brings its time back in line with its history, for `verify`.
-    behind = "select from segments where first_line_id >> 39 = %s and time > now()"
-    while not sql(database_url, behind, shard_id):
+    behind = "select from fleetledger.segments where first_line_id >> 39 = %s and time > now()"
+    while not count_of(behind):
         shop.top_up("bob", 1)
