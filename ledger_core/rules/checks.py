@@ -67,7 +67,7 @@ def check_amounts(field: str, amounts: Collection[int]) -> None:
     if len(amounts) > 2 and set(map(type, amounts)) == {int}:
         amounts = min(amounts), max(amounts)
     for micros in amounts:
-        check_range(field, micros, 1, limits.MAX_AMOUNT_MICROS)
+        check_amount(field, micros)
 
 
 def check_count(field: str, count: int, fewest: int, most: int) -> None:

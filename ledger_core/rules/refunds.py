@@ -14,6 +14,7 @@ from ledger_core.rules.model import (
     Detail,
     Entry,
     Kind,
+    Line,
     LineRow,
     Part,
     SessionState,
@@ -93,17 +94,17 @@ class Refund(FollowUp[Confirmation | SettleFirst]):
             order.refunded_micros,
             order.refunded_micros + amount,
         )
-        returns = []
-        for seller_id, points, part in payment.line().parts:
+        sale, returns = payment.line(), []
+        for seller_id, points, part in sale.parts:
             returned = earnings.given_back(part, before, paid)
-            accrual = _accrual_of(books, payment, seller_id, part, returned)
+            accrual = _accrual_of(books, payment, sale, seller_id, part, returned)
             returns.append(
                 ((seller_id, points, earnings.given_back(part, after, paid) - returned), accrual)
             )
 
         legs: list[Entry] = []
         for returning, accrual in returns:
-            legs += _take_back(books, payment, returning, accrual)
+            legs += _take_back(books, payment, sale.currency, returning, accrual)
         detail = Detail(
             note=self.note,
             refund_id=self.refund_id,
@@ -127,24 +128,26 @@ def _source_of(payment: LineRow) -> int:
 
 
 def _accrual_of(
-    books: Books, payment: LineRow, seller_id: str, part: int, returned: int
+    books: Books, payment: LineRow, sale: Line, seller_id: str, part: int, returned: int
 ) -> Accrual | None:
     """The share's accrual row if the sale parked it, checked against the hashed lines."""
-    if payment.session_id or payment.line().detail.direct or not part:
+    if payment.session_id or sale.detail.direct or not part:
         return None
     accrual = books.accruals.get((_source_of(payment), seller_id))
     if (
         accrual is None
-        or (accrual.currency, accrual.amount_micros) != (payment.line().currency, part)
+        or (accrual.currency, accrual.amount_micros) != (sale.currency, part)
         or (accrual.drain_id is None and accrual.refunded_micros != returned)
     ):
         raise chains.broken(f"an accrual of transaction {payment.transaction_id}")
     return accrual
 
 
-def _take_back(books: Books, payment: LineRow, part: Part, accrual: Accrual | None) -> list[Entry]:
+def _take_back(
+    books: Books, payment: LineRow, currency: str, part: Part, accrual: Accrual | None
+) -> list[Entry]:
     seller_id, _, micros = part
-    currency, source_id = payment.line().currency, _source_of(payment)
+    source_id = _source_of(payment)
     if not micros:
         return []
     if accrual is None:

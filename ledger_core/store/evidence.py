@@ -11,14 +11,13 @@ from ledger_core.errors import Refusal
 from ledger_core.rules import chains, ids
 from ledger_core.rules.model import Line, LineRow, Segment, Session, Transaction, line_decoder
 from ledger_core.store.postings import read_transactions
-from ledger_core.store.queries import Query, Tx, named_queries
+from ledger_core.store.queries import Query, Tx, decode, named_queries
 from ledger_core.store.reader import Claim, read_claimed_postings, read_claims
 
 K = TypeVar("K")
 T = TypeVar("T")
 
 _SQL = named_queries("evidence")
-_segment_decoder = msgspec.json.Decoder(Segment)
 
 
 @contextmanager
@@ -46,7 +45,7 @@ def read_segments(tx: Tx, query: Query, **params: object) -> list[Segment]:
     """Unchecked. The query gives the bodies beside the document, which saves escaping them."""
     result, segments = tx.run(query, **params), []
     for row in range(result.ntuples):
-        segment = _segment_decoder.decode(result.get_value(row, 0) or b"")
+        segment: Segment = decode(result.get_value(row, 0) or b"", Segment)
         segment.bodies = (result.get_value(row, 1) or b"").decode().split("\n")
         segments.append(segment)
     return segments

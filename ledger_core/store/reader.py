@@ -91,7 +91,10 @@ def read_claims(tx: Tx, keys: list[str]) -> list[Claim]:
 
 
 def read_claimed_postings(tx: Tx, keys: list[str]) -> list[Transaction]:
-    found = tx.documents(_SQL["claimed_postings"], Postings, key=keys)
+    return _transactions(tx.documents(_SQL["claimed_postings"], Postings, key=keys))
+
+
+def _transactions(found: list[Postings]) -> list[Transaction]:
     return [posted for each in found for posted in each.transactions()]
 
 
@@ -106,8 +109,7 @@ def _keep_claims(books: Books, claims: list[Claim]) -> None:
 
 
 def _keep_postings(books: Books, found: list[Postings]) -> None:
-    postings = [posted for each in found for posted in each.transactions()]
-    books.claimed_postings = {str(posted.header.key): posted for posted in postings}
+    books.claimed_postings = {str(posted.header.key): posted for posted in _transactions(found)}
 
 
 def _keep_balances(books: Books, balances: list[Balance]) -> None:
