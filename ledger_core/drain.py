@@ -3,20 +3,20 @@
 import logging
 import threading
 import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from itertools import chain, groupby
 from operator import attrgetter
-
-import msgspec
+from typing import NamedTuple
 
 from ledger_core.errors import DeadlinePassed, Refusal, Unavailable
 from ledger_core.leases import callers_lease
 from ledger_core.ledger import Context
-from ledger_core.limits import INT64_MAX, MAX_DRAIN_ROWS, MAX_ID_BYTES
+from ledger_core.limits import INT64_MAX, MAX_DRAIN_SHARES
 from ledger_core.rules import chains
-from ledger_core.rules.accruals import DrainSeller, matches_sale
+from ledger_core.rules.accruals import DrainSeller, VerifiedSale, matches_sales
 from ledger_core.rules.callers import Caller
-from ledger_core.rules.model import Accrual, Transaction, line_decoder
+from ledger_core.rules.model import Accrual, line_decoder
 from ledger_core.store import evidence
 from ledger_core.store.failures import Blocked, Raced
 from ledger_core.store.postings import read_transactions
@@ -25,33 +25,37 @@ from ledger_core.store.queries import Tx, named_queries
 log = logging.getLogger(__name__)
 
 _SQL = named_queries("drain")
-# One seller's rows may go past it.
-SLICE_ROWS = 4_000
+# A slice's last seller may go past it.
+SLICE_SHARES = 4_000
 # Live calls wait less behind small slices, and large ones cost less. So a gentle pass has this many
 # where it can, and a backlog that grows is worked off faster.
 _GENTLE_SLICES = 40
-_FEWEST_SLICE_ROWS = 100
+_FEWEST_SLICE_SHARES = 100
 # Checking this many sales holds the GIL for a few milliseconds.
-_PIECE_ROWS = 1_000
+_PIECE_SHARES = 1_000
 # A caller who waits for the drain gets this many slices at once. The worker does one at a time.
 LANES = 3
 _TURN_SECONDS = 1.0
 # A turn that is stuck goes on without its lease, just before the database would take that away.
 _LONGEST_LEASE_SECONDS = 5.0
 
-# No id is this long, so it sorts after all of them.
-_AFTER_EVERY_ID = "\U0010ffff" * (MAX_ID_BYTES // 4 + 1)
-
 _account = attrgetter("seller_id", "currency")
+
+
+class _Place(NamedTuple):
+    """A row's place in the order of a pass."""
+
+    seller_id: str = ""
+    currency: str = ""
+    time: int = 0
+    block: int = 0
 
 
 class Drain:
     """One pass over the sellers, in order, for the rows that were pending when it began."""
 
     def __init__(self, context: Context, gently: bool = False) -> None:
-        self._next_account = ("", "")
-        # Of that account's rows, those that a slice may still be working on.
-        self._taken_ids: list[int] = []
+        self._after = _Place()
         self._lock = threading.Lock()
         self.posting_count = 0
         self.failed_seller_ids: set[str] = set()
@@ -59,8 +63,8 @@ class Drain:
         with context.read() as tx:
             # A surplus means that some row was forged, or set back to pending after its drain.
             self._until, count, self._has_surplus = tx.value(_SQL["start"], tuple[int, int, bool])
-        rows = max(count // _GENTLE_SLICES, _FEWEST_SLICE_ROWS) if gently else SLICE_ROWS
-        self._slice_rows = min(rows, SLICE_ROWS)
+        shares = max(count // _GENTLE_SLICES, _FEWEST_SLICE_SHARES) if gently else SLICE_SHARES
+        self._slice_shares = min(shares, SLICE_SHARES)
 
     def finish(self, context: Context) -> None:
         """Takes turns with any worker that is draining too, and with other tenants' callers."""
@@ -100,59 +104,38 @@ class Drain:
         return bool(sellers)
 
     def _next_sellers(self, tx: Tx) -> list[list[Accrual]]:
-        sellers = self._read(tx, self._slice_rows)
-        if sum(map(len, sellers)) == self._slice_rows:
-            # The last seller may have been cut short, and must get one posting, not two.
-            sellers = sellers[:-1] or self._read(tx, MAX_DRAIN_ROWS, only=sellers[0][0])
-        if sellers:
-            seller_id, currency = _account(sellers[-1][0])
-            if len(sellers[-1]) == MAX_DRAIN_ROWS:
-                taken = [row.transaction_id for row in sellers[-1]]
-                # Sellers who share a sale share its id, so one's ids must not hide the next's rows.
-                if self._next_account == (seller_id, currency):
-                    taken += self._taken_ids
-                self._next_account = (seller_id, currency)
-                self._taken_ids = taken[: LANES * MAX_DRAIN_ROWS]
-            else:
-                self._next_account, self._taken_ids = _after(seller_id, currency), []
-        return sellers
-
-    def _read(self, tx: Tx, limit: int, only: Accrual | None = None) -> list[list[Accrual]]:
-        seller_id, currency = self._next_account
         rows = tx.documents(
-            _SQL["pending"],
+            _SQL["slice"],
             Accrual,
-            seller_id=seller_id,
-            currency=currency,
+            **self._after._asdict(),
             until=self._until,
-            last_seller_id=only.seller_id if only else _AFTER_EVERY_ID,
-            limit=limit,
-            taken_ids=self._taken_ids,
+            wanted=self._slice_shares,
+            most=MAX_DRAIN_SHARES,
         )
-        sellers = [list(group) for _, group in groupby(rows, _account)]
-        return sellers[:1] if only else sellers
+        if rows:
+            self._after = _Place(*_account(rows[-1]), rows[-1].time, rows[-1].block)
+        return [list(group) for _, group in groupby(rows, _account)]
 
     def _unsound_accounts(self, tx: Tx, sellers: list[list[Accrual]]) -> set[tuple[str, str]]:
         """Those with a row that disagrees with the hashed history."""
-        # Sales that are next to each other share their pages.
-        rows = sorted(chain(*sellers), key=attrgetter("transaction_id"))
         unsound = {_account(each[0]) for each in sellers if self._was_drained(tx, each)}
-        for start in range(0, len(rows), _PIECE_ROWS):
-            piece = rows[start : start + _PIECE_ROWS]
-            stored = evidence.readable_part(tx, _read_sales, [row.transaction_id for row in piece])
-            sales = {sale[0].header.id: sale for sale in stored}
-            unsound |= {_account(row) for row in piece if not _agrees(row, sales)}
+        # Sales that are next to each other share their pages.
+        rows = sorted(chain(*sellers), key=Accrual.key)
+        for piece in _cut(rows, lambda row: len(row.amounts), _PIECE_SHARES):
+            sale_ids = list({each for row in piece for each in row.transaction_ids})
+            sales = dict(evidence.readable_part(tx, _read_sales, sale_ids))
+            unsound |= {_account(row) for row in piece if not matches_sales(row, sales)}
         return unsound
 
     def _was_drained(self, tx: Tx, rows: list[Accrual]) -> bool:
         if not self._has_surplus:
             return False
         seller_id, currency = _account(rows[0])
-        ids = [row.transaction_id for row in rows]
+        ids = [each for row in rows for each in row.transaction_ids]
         return tx.holds(_SQL["drained_before"], seller_id=seller_id, currency=currency, ids=ids)
 
     def _post(self, context: Context, sellers: list[list[Accrual]]) -> None:
-        pieces = [piece for rows in sellers for piece in _within_int64(rows)]
+        pieces = [piece for rows in sellers for piece in _cut(rows, _micros, INT64_MAX)]
         outcomes = context.run_apart([DrainSeller(piece) for piece in pieces])
         for piece, outcome in zip(pieces, outcomes, strict=True):
             if isinstance(outcome, Exception) and _is_outage(outcome):
@@ -171,8 +154,8 @@ class Drain:
         with self._lock:
             self.met_stuck_lock |= isinstance(cause, Blocked)
             self.failed_seller_ids.add(seller_id)
-            if self._next_account == (seller_id, currency):
-                self._next_account, self._taken_ids = _after(seller_id, currency), []
+            if self._after[:2] == (seller_id, currency):
+                self._after = _Place(seller_id, currency, self._until, INT64_MAX)
 
 
 def _is_outage(error: Exception) -> bool:
@@ -181,37 +164,36 @@ def _is_outage(error: Exception) -> bool:
     return unknown and not isinstance(error, Blocked | Raced)
 
 
-def _after(seller_id: str, currency: str) -> tuple[str, str]:
-    # No code has a space, and every character that one can have sorts after it.
-    return seller_id, currency + " "
+def _read_sales(tx: Tx, ids: list[int]) -> list[tuple[int, VerifiedSale]]:
+    """By their ids. Those that do not match their hash are left out."""
+    intact = [
+        sale for sale in read_transactions(tx, ids) if sale.line_bodies and chains.is_intact(sale)
+    ]
+    orders = [sale.header.origin_id or sale.header.first_line_id or 0 for sale in intact]
+    bodies = tx.documents(_SQL["latest_follow_ups"], tuple[int, str], ids=orders)
+    decode = line_decoder.decode
+    latest = {order: decode(body) for order, body in bodies}
+    return [
+        (
+            sale.header.id,
+            VerifiedSale(sale.header.time, decode(sale.line_bodies[0]), latest.get(order)),
+        )
+        for sale, order in zip(intact, orders, strict=True)
+    ]
 
 
-def _read_sales(tx: Tx, ids: list[int]) -> list[tuple[Transaction, str | None]]:
-    """Each sale, with the body of its order's latest follow-up."""
-    sales = read_transactions(tx, ids)
-    orders = [sale.header.origin_id or sale.header.first_line_id or 0 for sale in sales]
-    latest = dict(tx.documents(_SQL["latest_follow_ups"], tuple[int, str | None], ids=orders))
-    return list(zip(sales, map(latest.get, orders), strict=True))
+def _micros(row: Accrual) -> int:
+    return sum(row.amounts)
 
 
-def _agrees(row: Accrual, sales: dict[int, tuple[Transaction, str | None]]) -> bool:
-    if row.transaction_id not in sales:
-        return False
-    sale, latest = sales[row.transaction_id]
-    try:
-        refunded_micros = line_decoder.decode(latest).detail.refunded_micros if latest else 0
-    except msgspec.DecodeError:
-        return False
-    return matches_sale(row, sale, refunded_micros)
-
-
-def _within_int64(rows: list[Accrual]) -> list[list[Accrual]]:
-    pieces: list[list[Accrual]] = [[]]
+def _cut(rows: list[Accrual], size: Callable[[Accrual], int], most: int) -> list[list[Accrual]]:
+    """Into runs whose sizes add up to no more than `most`, unless one row does by itself."""
+    pieces: list[list[Accrual]] = []
     total = 0
     for row in rows:
-        total += row.amount_micros
-        if total > INT64_MAX:
+        total += size(row)
+        if total > most or not pieces:
             pieces.append([])
-            total = row.amount_micros
+            total = size(row)
         pieces[-1].append(row)
     return pieces

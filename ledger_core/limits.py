@@ -25,7 +25,7 @@ MAX_SESSION_MOVEMENTS = 8_192
 # Settle holds a journal in memory, so the call that takes one past this size seals it.
 MAX_SESSION_BYTES = 4 * 1024 * 1024
 MAX_CHUNK_ACCOUNTS = 256
-MAX_DRAIN_ROWS = 10_000
+MAX_DRAIN_SHARES = 10_000
 MAX_SHARDS = 128
 
 # Durations and times are in microseconds.

@@ -80,14 +80,13 @@ class EntryRow(Struct, gc=False):
         )
 
 
-class AccrualRow(Struct, gc=False):
+class ShareRow(Struct, gc=False):
     transaction_id: int
     tenant_id: int
     time: int
     seller_id: str
     currency: str
-    amount_micros: int
-    refunded_micros: int
+    parked_micros: int
     drain_id: int | None
     # The body of the order's latest follow-up.
     latest: str | None
@@ -125,7 +124,7 @@ class PostingPage(NamedTuple):
     transactions: list[TransactionRow]
     # By transaction, but for the lines, which are by their own id.
     entries: dict[int, list[EntryRow]]
-    accruals: dict[int, list[AccrualRow]]
+    shares: dict[int, list[ShareRow]]
     lines: dict[int, LineRow]
 
 
@@ -181,7 +180,7 @@ def posting_pages(tx: Tx, span: Span) -> Iterator[PostingPage]:
         yield PostingPage(
             rows,
             _by("transaction_id", _read(tx, "entries", EntryRow, **bounds)),
-            _by("transaction_id", _read(tx, "accruals", AccrualRow, **bounds)),
+            _by("transaction_id", _read(tx, "shares", ShareRow, **bounds)),
             {line.id: line for segment in segments for line in segment.rows()},
         )
         after = rows[-1].id

@@ -4,14 +4,13 @@ from collections.abc import Iterator, Sequence
 
 from ledger_core.audit.findings import Finding, finding_at
 from ledger_core.audit.lines import decoded
-from ledger_core.audit.pages import AccrualRow, EntryRow, PostingPage, TransactionRow
+from ledger_core.audit.pages import EntryRow, PostingPage, ShareRow, TransactionRow
 from ledger_core.rules import chains, ids
-from ledger_core.rules.earnings import given_back
-from ledger_core.rules.model import AccountKind, Header, Kind, Line, line_decoder
+from ledger_core.rules.accruals import is_rightly_parked, parked_parts, returned_of
+from ledger_core.rules.model import AccountKind, Header, Line, line_decoder
 
 _WALLET = AccountKind.WALLET
 _TIMED = (AccountKind.EARNED, AccountKind.RECEIVABLE)
-_PARKING = (Kind.SALE, Kind.CAPTURE)
 
 
 class PostingChecker:
@@ -34,7 +33,7 @@ class PostingChecker:
                     lines.append(line)
             for problem in _entry_problems(row, entries, lines):
                 yield finding_at("transaction", row.id, problem)
-            yield from _accrual_findings(row, lines, page.accruals.get(row.id, ()))
+            yield from _share_findings(row, lines, page.shares.get(row.id, ()))
 
     def _link(
         self, row: TransactionRow, entries: Sequence[EntryRow], bodies: list[str]
@@ -89,32 +88,24 @@ def _entry_problems(
         yield "its lines differ from its wallet entries"
 
 
-def _accrual_findings(
-    row: TransactionRow, lines: list[Line], accruals: Sequence[AccrualRow]
+def _share_findings(
+    row: TransactionRow, lines: list[Line], shares: Sequence[ShareRow]
 ) -> Iterator[Finding]:
     """Whether drains agree with `drain_id` is checked apart, in SQL."""
-    parked = {}
-    if lines and row.kind in _PARKING and not lines[0].detail.direct:
-        parked = {seller_id: micros for seller_id, _, micros in lines[0].parts if micros}
-    for accrual in accruals:
-        part = parked.pop(accrual.seller_id, None)
-        if part is None or not _accrual_agrees(accrual, row, lines[0], part):
-            problem = f"the share of {accrual.seller_id!r} differs from its sale and refunds"
+    parked = parked_parts(lines[0]) if lines else {}
+    for share in shares:
+        part = parked.pop(share.seller_id, None)
+        if part is None or not _share_agrees(share, row, lines[0], part):
+            problem = f"the share of {share.seller_id!r} differs from its sale and refunds"
             yield finding_at("accrual of transaction", row.id, problem)
     for seller_id in parked:
         yield finding_at("accrual of transaction", row.id, f"the share of {seller_id!r} is missing")
 
 
-def _accrual_agrees(accrual: AccrualRow, row: TransactionRow, sale: Line, part: int) -> bool:
-    stored = (accrual.tenant_id, accrual.time, accrual.currency, accrual.amount_micros)
-    if stored != (row.tenant_id, row.time, sale.currency, part):
+def _share_agrees(share: ShareRow, row: TransactionRow, sale: Line, part: int) -> bool:
+    if (share.tenant_id, share.time, share.currency) != (row.tenant_id, row.time, sale.currency):
         return False
-    latest = decoded(line_decoder, accrual.latest) if accrual.latest else sale
-    paid = sale.detail.paid_micros or -sale.amount_micros
-    if latest is None or paid <= 0:
-        return False
-    returned = given_back(part, latest.detail.refunded_micros, paid)
-    if accrual.drain_id is None:
-        return accrual.refunded_micros == returned
-    # Refunds since the drain left the row alone.
-    return 0 <= accrual.refunded_micros <= returned
+    latest = decoded(line_decoder, share.latest) if share.latest else sale
+    return latest is not None and is_rightly_parked(
+        share.parked_micros, part, returned_of(part, sale, latest), share.drain_id
+    )

@@ -1,35 +1,61 @@
 """The drain's posting: one seller's parked shares move to their debt and earnings."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from itertools import compress
+from operator import le
 
-from msgspec.structs import replace
+from msgspec import Struct
 
 from ledger_core.rules import chains, earnings, ids
 from ledger_core.rules.books import Books, Needs
-from ledger_core.rules.model import (
-    AccountKind,
-    Accrual,
-    Entry,
-    Kind,
-    Memo,
-    Transaction,
-    line_decoder,
-)
+from ledger_core.rules.model import AccountKind, Accrual, Entry, Kind, Line, Memo
 from ledger_core.rules.operation import Operation
 
+_PARKING = (Kind.SALE, Kind.CAPTURE)
+# A row's shares cost a commit far less than the row does.
+_SHARES_PER_WEIGHT = 16
 
-def matches_sale(accrual: Accrual, sale: Transaction, refunded_micros: int) -> bool:
-    """Whether a pending row says just what its hashed sale, and that order's refunds, say."""
-    if not chains.is_intact(sale) or sale.header.kind not in (Kind.SALE, Kind.CAPTURE):
-        return False
-    line = line_decoder.decode(sale.line_bodies[0])
-    for seller_id, _, part in line.parts:
-        if seller_id == accrual.seller_id and not line.detail.direct:
-            paid = line.detail.paid_micros or -line.amount_micros
-            stored = (accrual.currency, accrual.amount_micros, accrual.refunded_micros)
-            return stored == (line.currency, part, earnings.given_back(part, refunded_micros, paid))
-    return False
+
+class VerifiedSale(Struct, gc=False):
+    time: int
+    line: Line
+    # The latest of the lines that follow its order.
+    latest: Line | None
+
+
+def parked_parts(line: Line) -> dict[str, int]:
+    """What the line parked, by seller."""
+    if line.kind not in _PARKING or line.detail.direct:
+        return {}
+    return {seller_id: micros for seller_id, _, micros in line.parts if micros}
+
+
+def is_rightly_parked(parked: int, part: int, returned: int, drain_id: int | None) -> bool:
+    """Refunds have taken `returned` of the part back. Those after a drain left the row alone."""
+    return parked == part - returned if drain_id is None else part - returned <= parked <= part
+
+
+def returned_of(part: int, sale: Line, latest: Line | None) -> int:
+    """How much of a part has been given back, going by the order's latest follow-up."""
+    paid = sale.detail.paid_micros or -sale.amount_micros
+    refunded = latest.detail.refunded_micros if latest else 0
+    return earnings.given_back(part, refunded, paid) if refunded and paid > 0 else 0
+
+
+def matches_sales(accrual: Accrual, sales: Mapping[int, VerifiedSale]) -> bool:
+    """Whether a pending row says just what its hashed sales, and their orders' refunds, say."""
+    block, time, seller_id, currency = accrual.key()
+    for sale_id, parked in zip(accrual.transaction_ids, accrual.amounts, strict=True):
+        sale = sales.get(sale_id)
+        if sale is None or (sale_id >> ids.BLOCK_BITS, sale.time) != (block, time):
+            return False
+        part = parked_parts(sale.line).get(seller_id)
+        if not part or sale.line.currency != currency:
+            return False
+        if parked != part - returned_of(part, sale.line, sale.latest):
+            return False
+    return len(set(accrual.transaction_ids)) == len(accrual.transaction_ids)
 
 
 class DrainSeller(Operation[bool]):
@@ -38,29 +64,32 @@ class DrainSeller(Operation[bool]):
     def __init__(self, verified: Sequence[Accrual]) -> None:
         self.seller_id = verified[0].seller_id
         self.currency = verified[0].currency
-        self.keys = [(accrual.transaction_id, accrual.seller_id) for accrual in verified]
-        self.verified = verified
-        self.weight = len(verified)
+        self.verified = {accrual.key(): accrual for accrual in verified}
+        self.weight = sum([1 + len(each.amounts) // _SHARES_PER_WEIGHT for each in verified])
 
     def declare(self, needs: Needs) -> None:
         needs.wallets.add((self.seller_id, self.currency))
-        needs.touched_accruals += self.keys
+        needs.accruals.update(self.verified)
 
     def apply(self, books: Books) -> bool:
         # A refund or another drain may have come first.
-        by_shard: defaultdict[int, int] = defaultdict(int)
-        drain_id, drained = books.next_transaction_id, []
-        for key, verified in zip(self.keys, self.verified, strict=True):
-            accrual = books.accruals.setdefault(key, replace(verified))
-            parked = verified.amount_micros - accrual.refunded_micros
-            if parked and accrual.drain_id is None:
-                accrual.drain_id = drain_id
-                books.changes.accruals.add(key)
-                by_shard[ids.shard_of(accrual.transaction_id)] += parked
-                drained.append(accrual.transaction_id)
-        if not drained:
+        pending = []
+        for key, verified in self.verified.items():
+            accrual = books.accruals.get(key)
+            if accrual is None or not _is_at_most(accrual, verified):
+                raise chains.broken(f"an accrual of seller {self.seller_id!r}")
+            if accrual.drain_id is None and any(accrual.amounts):
+                pending.append(accrual)
+        if not pending:
             return False
 
+        by_shard: defaultdict[int, int] = defaultdict(int)
+        drained: list[int] = []
+        for accrual in pending:
+            accrual.drain_id = books.next_transaction_id
+            books.changes.accruals.add(accrual.key())
+            by_shard[ids.shard_of(accrual.transaction_ids[0])] += sum(accrual.amounts)
+            drained += compress(accrual.transaction_ids, accrual.amounts)
         legs = earnings.credit(books, self.seller_id, self.currency, sum(by_shard.values()))
         last_shard, _ = by_shard.popitem()
         for shard, micros in by_shard.items():
@@ -70,3 +99,8 @@ class DrainSeller(Operation[bool]):
             Kind.DRAIN, legs, AccountKind.SETTLEMENT_ACCRUAL, rest_shard=last_shard, memo=memo
         )
         return True
+
+
+def _is_at_most(accrual: Accrual, verified: Accrual) -> bool:
+    same_sales = accrual.transaction_ids == verified.transaction_ids
+    return same_sales and all(map(le, accrual.amounts, verified.amounts))

@@ -10,6 +10,7 @@ from ledger_core.rules.config import Config
 from ledger_core.rules.model import (
     AccountKind,
     Accrual,
+    AccrualKey,
     Allowance,
     Balance,
     Entry,
@@ -32,8 +33,6 @@ from ledger_core.rules.segments import NewLines, tally
 
 # A scope, an owner's id and a currency.
 AllowanceKey = tuple[str, str, str]
-# A transaction's id and a seller's id.
-AccrualKey = tuple[int, str]
 # Looking up an enum's member is slow enough to show in a loop.
 _WALLET, _SALE = AccountKind.WALLET, Kind.SALE
 
@@ -56,7 +55,6 @@ class Needs:
     allowances_of: set[tuple[str, str]] = field(default_factory=set)
     dead_grants: set[tuple[str, str, str]] = field(default_factory=set)
     accruals: set[AccrualKey] = field(default_factory=set)
-    touched_accruals: list[AccrualKey] = field(default_factory=list)
     maturities: set[tuple[int, str]] = field(default_factory=set)
     waiting: set[Wallet] = field(default_factory=set)
     subscriptions: set[str] = field(default_factory=set)
@@ -77,7 +75,7 @@ class Changes:
     tallies: list[Tally] = field(default_factory=list)
     transactions: list[Transaction] = field(default_factory=list)
     sessions: set[int] = field(default_factory=set)
-    parked: list[Accrual] = field(default_factory=list)
+    parked: dict[AccrualKey, Accrual] = field(default_factory=dict)
     accruals: set[AccrualKey] = field(default_factory=set)
     used_allowances: set[AllowanceKey] = field(default_factory=set)
     granted_or_revoked: set[AllowanceKey] = field(default_factory=set)

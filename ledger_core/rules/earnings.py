@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from ledger_core.limits import WHOLE_BASIS_POINTS
 from ledger_core.rules.books import Books, Needs
+from ledger_core.rules.ids import BLOCK_BITS
 from ledger_core.rules.model import AccountKind, Accrual, Balance, Entry, Line, LineRow, Part
 
 Share = tuple[str, int]
@@ -61,9 +62,13 @@ def _share_legs(books: Books, line: Line) -> list[Entry]:
             for seller_id, _, micros in line.parts
             for leg in credit(books, seller_id, currency, micros)
         ]
-    total, transaction_id = 0, books.next_transaction_id
+    total, transaction_id, parked = 0, books.next_transaction_id, books.changes.parked
     for seller_id, _, micros in line.parts:
         if micros:
             total += micros
-            books.changes.parked.append(Accrual(transaction_id, seller_id, currency, micros))
+            key = transaction_id >> BLOCK_BITS, books.now, seller_id, currency
+            if (accrual := parked.get(key)) is None:
+                accrual = parked[key] = Accrual(*key, [], [])
+            accrual.transaction_ids.append(transaction_id)
+            accrual.amounts.append(micros)
     return [Entry(_PARKED, None, books.shard, currency, total)]

@@ -13,6 +13,8 @@ FIRST_SESSION_COUNT = 1 << (COUNT_BITS - 1)
 # A co-write holds its shard until the caller commits, so it has shards of its own.
 CO_WRITE_SHARDS = range(MAX_SHARDS, MAX_SHARDS + 16)
 UNKNOWN_ID = -1
+# The shares in one row of `accruals` come from sales whose ids differ only in this many bits.
+BLOCK_BITS = 10
 _OF_ORDERS = (Kind.SALE, Kind.HOLD, Kind.REFUND)
 
 

@@ -54,6 +54,8 @@ class SubscriptionState(StrEnum):
 
 # An owner's id and a currency.
 Wallet = tuple[str, str]
+# The first four fields of an accrual.
+AccrualKey = tuple[int, int, str, str]
 # A seller's id, their basis points, and the micros that this line gives to or takes back from them.
 Part = tuple[str, int, int]
 
@@ -253,12 +255,19 @@ class Allowance(Struct, array_like=True, gc=False):
 
 
 class Accrual(Struct, array_like=True, gc=False):
-    transaction_id: int
+    """The shares that one commit parked for a seller, from the sales in one block of ids."""
+
+    block: int
+    time: int
     seller_id: str
     currency: str
-    amount_micros: int
-    refunded_micros: int = 0
+    transaction_ids: list[int]
+    # Less what refunds took back while they were parked.
+    amounts: list[int]
     drain_id: int | None = None
+
+    def key(self) -> AccrualKey:
+        return self.block, self.time, self.seller_id, self.currency
 
 
 class Subscription(Struct, array_like=True, gc=False):

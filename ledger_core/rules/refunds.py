@@ -5,12 +5,14 @@ from typing import NamedTuple
 from ledger_core.errors import Reason, Refusal
 from ledger_core.limits import MAX_PARTIAL_REFUNDS
 from ledger_core.rules import chains, earnings, ids, spending
+from ledger_core.rules.accruals import is_rightly_parked
 from ledger_core.rules.books import Books, Needs
 from ledger_core.rules.callers import Caller
 from ledger_core.rules.checks import check_amount, check_id, check_note
 from ledger_core.rules.model import (
     AccountKind,
     Accrual,
+    AccrualKey,
     Detail,
     Entry,
     Kind,
@@ -53,10 +55,11 @@ class Refund(FollowUp[Confirmation | SettleFirst]):
         super().declare(needs)
         needs.claims.append(self.key)
         if payment := self.seen.payment:
-            shares = [(_source_of(payment), seller_id) for seller_id, _ in self.seen.shares]
-            needs.wallets.update((seller_id, self.seen.line.currency) for _, seller_id in shares)
-            needs.accruals.update(shares)
-            needs.maturities.update(shares)
+            currency = self.seen.line.currency
+            for seller_id, _ in self.seen.shares:
+                needs.wallets.add((seller_id, currency))
+                needs.accruals.add(_accrual_key(payment, seller_id, currency))
+                needs.maturities.add((_source_of(payment), seller_id))
             if payment.session_id:
                 needs.sessions.add(payment.session_id)
 
@@ -127,19 +130,22 @@ def _source_of(payment: LineRow) -> int:
     return source_id
 
 
+def _accrual_key(payment: LineRow, seller_id: str, currency: str) -> AccrualKey:
+    return _source_of(payment) >> ids.BLOCK_BITS, payment.time, seller_id, currency
+
+
 def _accrual_of(
     books: Books, payment: LineRow, sale: Line, seller_id: str, part: int, returned: int
 ) -> Accrual | None:
     """The share's accrual row if the sale parked it, checked against the hashed lines."""
     if payment.session_id or sale.detail.direct or not part:
         return None
-    accrual = books.accruals.get((_source_of(payment), seller_id))
-    if (
-        accrual is None
-        or (accrual.currency, accrual.amount_micros) != (sale.currency, part)
-        or (accrual.drain_id is None and accrual.refunded_micros != returned)
-    ):
-        raise chains.broken(f"an accrual of transaction {payment.transaction_id}")
+    accrual = books.accruals.get(_accrual_key(payment, seller_id, sale.currency))
+    if accrual is None or payment.number not in accrual.transaction_ids:
+        raise chains.broken(f"an accrual of transaction {payment.number}")
+    parked = accrual.amounts[accrual.transaction_ids.index(payment.number)]
+    if not is_rightly_parked(parked, part, returned, accrual.drain_id):
+        raise chains.broken(f"an accrual of transaction {payment.number}")
     return accrual
 
 
@@ -155,8 +161,8 @@ def _take_back(
     elif accrual.drain_id is not None:
         from_earnings, source_id = 0, accrual.drain_id
     else:
-        accrual.refunded_micros += micros
-        books.changes.accruals.add((source_id, seller_id))
+        accrual.amounts[accrual.transaction_ids.index(source_id)] -= micros
+        books.changes.accruals.add(accrual.key())
         shard = ids.shard_of(source_id)
         return [Entry(AccountKind.SETTLEMENT_ACCRUAL, None, shard, currency, -micros)]
     # Carrying the credit's own maturity takes the refunded part out of what is still waiting.

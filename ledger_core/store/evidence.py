@@ -1,6 +1,6 @@
 """Reads rows that money is about to move on, and checks them against their hashes first."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import TypeVar
 
@@ -9,6 +9,7 @@ from psycopg import errors
 
 from ledger_core.errors import Refusal
 from ledger_core.rules import chains, ids
+from ledger_core.rules.accruals import parked_parts
 from ledger_core.rules.model import Line, LineRow, Segment, Session, Transaction, line_decoder
 from ledger_core.store.postings import read_transactions
 from ledger_core.store.queries import Query, Tx, decode, named_queries
@@ -83,19 +84,31 @@ def verified_claims(tx: Tx, keys: list[str]) -> dict[str, Claim | Refusal]:
     origins = [claim.row.id for claim in claims]
     counts = dict(tx.documents(_SQL["follow_up_counts"], tuple[int, int], ids=origins))
 
-    # A refund takes each share back from wherever its accrual says that it is.
-    misdrained = set(tx.documents(_SQL["misdrained_sales"], int, ids=list(posted)))
-
-    def is_sound(claim: Claim) -> bool:
-        return _is_in_place(tx, claim, counts[claim.row.id]) and all(
-            row.transaction_id not in misdrained and _is_covered(tx, row, posted)
-            for row in (claim.row, *claim.follow_ups)
-        )
-
-    return {
-        claim.key: claim if is_sound(claim) else chains.broken(f"line {claim.row.id}")
+    sound = {
+        claim.key: claim
         for claim in claims
+        if _is_in_place(tx, claim, counts[claim.row.id])
+        and all(_is_covered(tx, row, posted) for row in (claim.row, *claim.follow_ups))
     }
+    for key in _misdrained(tx, sound.values()):
+        del sound[key]
+    return {c.key: sound.get(c.key) or chains.broken(f"line {c.row.id}") for c in claims}
+
+
+def _misdrained(tx: Tx, claims: Iterable[Claim]) -> set[str]:
+    """Their keys. A refund takes each share back from wherever its accrual says that it is."""
+    shares = [
+        (claim.key, row.number, seller_id)
+        for claim in claims
+        for row in (claim.row, *claim.follow_ups)
+        if row.transaction_id
+        for seller_id in parked_parts(row.line())
+    ]
+    if not shares:
+        return set()
+    _, sale_ids, seller_ids = zip(*shares, strict=True)
+    found = set(tx.documents(_SQL["misdrained_sales"], int, ids=sale_ids, seller_ids=seller_ids))
+    return {key for key, sale_id, _ in shares if sale_id in found}
 
 
 def _is_in_place(tx: Tx, claim: Claim, follow_up_count: int) -> bool:

@@ -7,6 +7,6 @@ grant insert on transactions, entries, segments, claims, tallies, follow_ups, de
 grant insert (owner_id, currency, tenant_id) on balances to {role};
 grant insert, update on tenants, currencies, tokens, shards, scopes, owners, sessions, subscriptions
     to {role};
-grant insert, update (refunded_micros, drain_id) on accruals to {role};
+grant insert, update (amounts, drain_id) on accruals to {role};
 grant insert, update, delete on allowances to {role};
 grant insert, delete on holds to {role};

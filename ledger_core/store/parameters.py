@@ -28,6 +28,11 @@ def encoding_of(name: str, sql: str) -> Encoding:
     return Encoding(_array if re.match(r"::\w+\[\]", after) else _scalar)
 
 
+def inner_array(values: Sequence[int]) -> str:
+    """PostgreSQL has no arrays of arrays, so each inner one travels as text."""
+    return _array(values).decode()
+
+
 def _scalar(value: object) -> bytes | None:
     if value is None:
         return None

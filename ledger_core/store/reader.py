@@ -134,7 +134,7 @@ def _keep_latest_sessions(books: Books, sessions: list[Session]) -> None:
 
 
 def _keep_accruals(books: Books, accruals: list[Accrual]) -> None:
-    books.accruals |= {(a.transaction_id, a.seller_id): a for a in accruals}
+    books.accruals = {accrual.key(): accrual for accrual in accruals}
 
 
 def _keep_maturities(books: Books, maturities: list[tuple[int, str, str, int]]) -> None:
@@ -166,7 +166,6 @@ _READS = (
     _Read("sessions", Session, _keep_sessions),
     _Read("latest_sessions", Session, _keep_latest_sessions),
     _Read("accruals", Accrual, _keep_accruals),
-    _Read("touched_accruals", Accrual, _keep_accruals),
     _Read("maturities", tuple[int, str, str, int], _keep_maturities),
     _Read("waiting", tuple[str, str, int], _keep_waiting),
     _Read("subscriptions", Subscription, _keep_subscriptions),

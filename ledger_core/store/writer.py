@@ -7,6 +7,7 @@ from msgspec.structs import astuple, replace
 
 from ledger_core.rules.books import Books
 from ledger_core.rules.model import Wallet, encode
+from ledger_core.store.parameters import inner_array
 from ledger_core.store.queries import Tx, named_queries
 from ledger_core.store.reader import Locks
 
@@ -58,12 +59,21 @@ def _state(books: Books) -> Iterator[_Part]:
     changes = books.changes
     sessions = [books.sessions[session_id] for session_id in changes.sessions]
     yield "put_sessions", [astuple(replace(s, sales=encode(s.sales).decode())) for s in sessions]
-    yield "add_accruals", [astuple(accrual)[:4] for accrual in changes.parked]
-    claimed = [books.accruals[key] for key in changes.accruals]
     yield (
-        "claim_accruals",
-        [(a.transaction_id, a.seller_id, a.refunded_micros, a.drain_id) for a in claimed],
+        "add_accruals",
+        [
+            (
+                a.block,
+                a.seller_id,
+                a.currency,
+                inner_array(a.transaction_ids),
+                inner_array(a.amounts),
+            )
+            for a in changes.parked.values()
+        ],
     )
+    claimed = [books.accruals[key] for key in changes.accruals]
+    yield "claim_accruals", [(*a.key(), inner_array(a.amounts), a.drain_id) for a in claimed]
     used = changes.used_allowances - changes.granted_or_revoked
     yield "use_allowances", [(*key, books.allowances[key].used_micros) for key in used]
     granted = changes.granted_or_revoked & books.allowances.keys()
@@ -95,7 +105,7 @@ def _new_rows(books: Books, locks: Locks, new_wallets: set[Wallet]) -> Iterator[
     yield "freeze_owners", [owner(o) for o in changes.freeze_notes.keys() - locks.new_owners]
     if locks.new_owners:
         owners = {owner_id for owner_id, _ in new_wallets} | changes.freeze_notes.keys()
-        owners.update(seller_id for _, seller_id in changes.accruals)
+        owners.update(seller_id for _, _, seller_id, _ in changes.accruals)
         yield "add_owners", [owner(owner_id) for owner_id in sorted(owners & locks.new_owners)]
     if locks.new_scopes:
         scopes = {books.sessions[session_id].scope for session_id in changes.sessions}

@@ -10,6 +10,7 @@ from ledger_core.reports.orders import receipt
 from ledger_core.rules import access, holds, netting, payouts, subscriptions, top_ups
 from ledger_core.rules.accruals import DrainSeller
 from ledger_core.rules.callers import Caller, Role
+from ledger_core.rules.ids import BLOCK_BITS
 from ledger_core.rules.model import Accrual
 from ledger_core.rules.operation import Confirmation
 from ledger_core.rules.orders import FollowUp, OrderKey
@@ -45,7 +46,8 @@ def prepare(studio, split):
 def mixed_operations(context, seed):
     backend, pick = context.caller, random.Random(seed).choice
     server = Caller(backend.tenant_id, Role.GAME_SERVER, "arena")
-    (parked,) = receipt(context, OrderKey("ann", "parked")).transaction_ids
+    parked = receipt(context, OrderKey("ann", "parked")).order.row
+    block = parked.number >> BLOCK_BITS
     session, _ = context.run(netting.Seal(settlement.unsettled_sessions(context, "lobby")[0]))
     with context.read() as tx:
         chunks = netting.chunk(netting.net_journal(evidence.verified_journal(tx, session)))
@@ -82,7 +84,7 @@ def mixed_operations(context, seed):
             [access.Grant(pick(["visit", "x", "y"]), "arena", pick(OWNERS), "GEM", 90, None, True)]
         ),
         lambda: access.RevokeAllowances("arena", pick(["", *OWNERS]), pick(["", "x"])),
-        lambda: DrainSeller([Accrual(parked, "cy", "GEM", 90)]),
+        lambda: DrainSeller([Accrual(block, parked.time, "cy", "GEM", [parked.number], [90])]),
         lambda: netting.PostNets(backend.tenant_id, session, chunks, range(len(chunks))),
     ]
     operations = [pick(makers)() for _ in range(70)]

@@ -70,8 +70,10 @@ def test_new_sales_do_not_join_a_session_that_could_not_settle(studio, alter, ch
 @pytest.mark.parametrize(
     "statement",
     [
-        "update accruals set amount_micros = 900 where seller_id = 'maker'",
-        "update accruals set refunded_micros = 0 where seller_id = 'maker'",
+        "update accruals set amounts = '{900}' where seller_id = 'maker'",
+        "update accruals set amounts = '{90}' where seller_id = 'maker'",
+        "update accruals set time = time - interval '1 s' where seller_id = 'maker'",
+        "update accruals set block = block + 1 where seller_id = 'maker'",
         "update segments set bodies = replace(bodies, ',90]', ',99]') where true",
         "update segments set bodies = '{' where bodies like '%sale%maker%'",
         "update segments set bodies = replace(bodies, '_micros\":10', '_micros\":1') where true",
@@ -79,9 +81,9 @@ def test_new_sales_do_not_join_a_session_that_could_not_settle(studio, alter, ch
         "delete from segments where bodies like '%sale%maker%'",
         "delete from follow_ups where true",
         "update transactions set time = 'infinity' where id in "
-        "(select transaction_id from accruals where seller_id = 'maker')",
+        "(select transaction_id from shares where seller_id = 'maker')",
         "update entries set amount_micros = -1 where amount_micros = -100",
-        "delete from transactions where id in (select transaction_id from accruals "
+        "delete from transactions where id in (select transaction_id from shares "
         "where seller_id = 'maker')",
     ],
 )
@@ -96,6 +98,22 @@ def test_an_altered_charge_is_neither_drained_nor_refunded(studio, alter, statem
     assert studio.balance("smith").earned_micros == 45
 
 
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "update accruals set transaction_ids = transaction_ids || transaction_ids, "
+        "amounts = amounts || amounts where true",
+        "insert into accruals select block, time - interval '1 s', null, tenant_id, seller_id, "
+        "currency, transaction_ids, amounts from accruals where true",
+    ],
+)
+def test_a_share_that_is_stored_twice_is_not_paid_twice(studio, alter, statement):
+    studio.Charge(sale=sale("a", "ann", 100, "maker"))
+    alter(statement)
+    assert list(studio.DrainAccruals().failed_seller_ids) == ["maker"]
+    assert studio.balance("maker").earned_micros == 0
+
+
 def test_an_accrual_that_is_set_back_to_pending_is_not_paid_twice(studio, alter):
     studio.Charge(sale=sale("a", "ann", 100, "maker"))
     studio.DrainAccruals()
@@ -107,7 +125,10 @@ def test_an_accrual_that_is_set_back_to_pending_is_not_paid_twice(studio, alter)
 
 @pytest.mark.parametrize(
     "statement",
-    ["update accruals set drain_id = transaction_id where true", "delete from accruals where true"],
+    [
+        "update accruals set drain_id = transaction_ids[1] where true",
+        "delete from accruals where true",
+    ],
 )
 def test_a_share_that_only_seems_drained_puts_no_seller_in_debt(studio, alter, statement):
     studio.Charge(sale=sale("a", "ann", 100, "maker"))

@@ -28,8 +28,8 @@ ROWS = {
     "follow-up": ("follow_ups", "true", "'line ' || line_id"),
     "open session": ("sessions", "state = 'open'", "'session ' || id"),
     "settled session": ("sessions", "scope = 'arena' and epoch = 1", "'session ' || id"),
-    "pending accrual": ("accruals", "seller_id = 'tailor'", TRANSACTION("transaction_id")),
-    "drained accrual": ("accruals", "seller_id = 'smith'", "transaction_id || '|' || drain_id"),
+    "pending accrual": ("accruals", "seller_id = 'tailor'", TRANSACTION("transaction_ids[1]")),
+    "drained accrual": ("accruals", "seller_id = 'smith'", "transaction_ids[1] || '|' || drain_id"),
     "balance": ("balances", "owner_id = 'maker' and currency = 'GEM'", "'balance of .maker'"),
     "total": ("totals", "kind = 'issuance'", "'total of issuance in ' || currency"),
     "shard": ("shards", "last_transaction_id > id::bigint << 39", "'shard ' || (id & 255)"),
@@ -42,6 +42,7 @@ OTHER_VALUE = {
     "smallint": "coalesce({0}, 0) + 100",
     "integer": "coalesce({0}, 0) + 100",
     "bigint": "coalesce({0}, 0) + 100",
+    "bigint[]": "array[{0}[1] + 100] || {0}[2:]",
     "numeric": "{0} + 1",
     "boolean": "not {0}",
     "text": "coalesce({0}, '') || 'x'",
@@ -122,7 +123,11 @@ def test_a_deleted_row_is_named_for_its_tenant_alone(disarmed, name):
         ("follow-up", "step = 9", "its row in follow_ups"),
         ("open session", "id = id + 500, epoch = 3", "is out of turn"),
         ("pending accrual", "seller_id = 'thief'", "the share of 'thief' differs"),
-        ("pending accrual", "transaction_id = 7", "accrual of transaction 7: has no sale"),
+        (
+            "pending accrual",
+            "block = 0, transaction_ids = '{7}'",
+            "accrual of transaction 7: has no sale",
+        ),
         ("balance", "owner_id = 'thief'", "balance of 'thief' in GEM: differs"),
         ("total", "minute = minute + interval '1 hour'", "total of issuance"),
         ("shard", "id = id + 50", "shard 5"),
@@ -149,7 +154,7 @@ def test_an_inserted_row_is_named(disarmed, name, changes, expected):
         ("segment", "first_number", "session_id = one.session_id"),
         ("tally", "first_line_id", "true"),
         ("open session", "epoch", "scope = one.scope"),
-        ("pending accrual", "transaction_id", "true"),
+        ("pending accrual", "transaction_ids", "true"),
         ("balance", "owner_id", "currency = one.currency"),
         (
             "total",
@@ -168,7 +173,8 @@ def test_two_rows_that_change_places_are_named(disarmed, name, column, neighbour
             f"and {column} <> one.{column} limit 1) two where one.{row}"
         )
         move = f"update {table} set {column} = %s where ctid = %s::tid returning ctid"
-        ((aside,),) = disarmed.execute(move, ["99", row.split("'")[1]])
+        unused = [99] if isinstance(mine, list) else "99"
+        ((aside,),) = disarmed.execute(move, [unused, row.split("'")[1]])
         disarmed.execute(move, [mine, other])
         disarmed.execute(move, [theirs, aside])
         assert names(findings(), places)

@@ -144,7 +144,7 @@ def test_history_and_derived_figures_cannot_be_edited(writer):
     statements += [
         "update balances set available = 1000",
         "update claims set line_id = line_id",
-        "update accruals set amount_micros = 1000",
+        "update accruals set transaction_ids = '{1}'",
         "insert into totals select * from totals",
         f"insert into balances values ('cid', 'GEM', {writer.tenant_id}, 1000)",
     ]
@@ -159,7 +159,7 @@ def test_sessions_settle_once_and_accruals_drain_once(writer):
     mine = f"where tenant_id = {writer.tenant_id}"
     with writer.transaction():
         session_id = writer.session("sealed")
-        share = {"transaction_id": writer.new_id(), "time": "now", "amount_micros": 1}
+        share = {"block": writer.new_id(), "time": "now", "transaction_ids": [1], "amounts": [1]}
         writer.insert("accruals", share | {"seller_id": "bob", "currency": "GEM", "drain_id": 1})
     edit = refuses(writer, "append_only")
     edit(lambda: writer.execute(f"update accruals set drain_id = null {mine}"))

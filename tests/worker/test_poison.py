@@ -52,7 +52,7 @@ def studios(new_studio):
     [
         ("settle", "sessions", "head_hash", r"\x00", "scope = 'bad'"),
         ("settle", "sessions", "sales", '"not an object"', "scope = 'bad'"),
-        ("drain", "accruals", "amount_micros", "8", "seller_id = 'bad''s maker'"),
+        ("drain", "accruals", "amounts", "{8}", "seller_id = 'bad''s maker'"),
         ("expire", "holds", "expire_time", "2000-01-01", "expire_time > now() + '1 min'"),
         ("renew", "subscriptions", "paid_until_time", "2000-01-01", "true"),
     ],
@@ -64,7 +64,7 @@ def test_one_poisoned_item_blocks_nothing_else(
     studio = studios[0]
     leave_work(studio, "bad")
     studio.Hold(sale=sale("long", "bad", 1), ttl={"seconds": 3_600})
-    key = {"sessions": "id", "accruals": "transaction_id"}.get(table, "line_id")
+    key = {"sessions": "id", "accruals": "transaction_ids[1]"}.get(table, "line_id")
     found = f"select {key} from {table} where tenant_id = {studio.tenant_id} and {where}"
     ((item_id,),) = sql(database_url, found)
     with damaged(database_url, table, column, value, f"{key} = {item_id}"):

@@ -337,7 +337,7 @@ create or replace trigger never_removed before delete or truncate on sessions
 create or replace trigger never_removed before delete or truncate on shards
     for each statement execute function refuse_edit();
 create or replace trigger terms_are_fixed
-    before update of transaction_id, time, amount_micros, tenant_id, seller_id, currency on accruals
+    before update of block, time, tenant_id, seller_id, currency, transaction_ids on accruals
     for each statement execute function refuse_edit();
 create or replace trigger terms_are_fixed
     before update of id, tenant_id, scope, epoch, open_time on sessions

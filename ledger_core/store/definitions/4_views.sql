@@ -62,13 +62,29 @@ select id as line_id, tenant_id, session_id, sequence, time, kind, owner_id, cur
     amount_micros, reference_id, scope, sku, shares, body
 from lines where session_id is not null;
 
+create or replace view shares with (security_invoker) as
+select transaction_id, block, time, tenant_id, seller_id, currency, parked_micros, drain_id
+from accruals, unnest(transaction_ids, amounts) s (transaction_id, parked_micros);
+
+create or replace function share_of(sale_id bigint, seller text)
+returns table (currency text, parked_micros bigint, drain_id bigint) language sql stable as $$
+    select currency, amounts[array_position(transaction_ids, sale_id)], drain_id
+    from fleetledger.accruals
+    where block = (select sale_id >> 10) and seller_id = seller and sale_id = any (transaction_ids)
+      and time = (select time from fleetledger.transactions where id = sale_id)
+$$;
+
+create or replace view undrained with (security_invoker) as
+select *, cardinality(array_remove(amounts, 0)) as share_count from accruals
+where drain_id is null and 0 < any (amounts) and seller_id <> '';
+
 create or replace view pending_accruals with (security_invoker) as
-select *, amount_micros - coalesce(refunded_micros, 0) as parked_micros from accruals
-where drain_id is null and coalesce(refunded_micros, 0) < amount_micros and seller_id <> '';
+select transaction_id, time, tenant_id, seller_id, currency, parked_micros
+from undrained, unnest(transaction_ids, amounts) s (transaction_id, parked_micros)
+where parked_micros > 0;
 
 create or replace view oldest_accruals with (security_invoker) as
-select tenant_id, time from accruals
-where drain_id is null and coalesce(refunded_micros, 0) < amount_micros and transaction_id > 0;
+select tenant_id, time from accruals where drain_id is null and 0 < any (amounts) and block > 0;
 
 -- The rest give rows in the JSON form of the classes in ledger_core/rules/model.py.
 
@@ -86,8 +102,7 @@ from segments;
 
 create or replace view accrual_documents with (security_invoker) as
 select *, json_build_array(
-    transaction_id, seller_id, currency, amount_micros, coalesce(refunded_micros, 0), drain_id)
-    as document
+    block, micros(time), seller_id, currency, transaction_ids, amounts, drain_id) as document
 from accruals;
 
 create or replace view allowance_documents with (security_invoker) as
@@ -164,6 +179,39 @@ returns setof json language sql stable as $$
         where (owner_id, currency, tenant_id) = (owner, code, tenant) offset 0
     ) b on true
 $$;
+
+-- The pending rows after a place in their order, in the form of `accrual_documents`. It ends with
+-- the seller who brings it to `wanted` shares, or before one seller's would be more than `most`.
+create or replace function drain_slice(
+    tenant integer, after_seller text, after_currency text, after_time timestamptz,
+    after_block bigint, until timestamptz, wanted integer, most integer
+) returns setof json language plpgsql stable as $$
+declare
+    accrual record;
+    account pg_catalog.text[];
+    total integer := 0;
+    of_account integer := 0;
+begin
+    for accrual in
+        select array[seller_id, currency] as account, share_count, json_build_array(
+            block, fleetledger.micros(time), seller_id, currency, transaction_ids, amounts) as document
+        from fleetledger.undrained
+        where tenant_id = tenant and time between 'epoch' and until
+          and (seller_id, currency, time, block) > (after_seller, after_currency, after_time, after_block)
+        order by seller_id, currency, time, block
+    loop
+        if accrual.account is distinct from account then
+            exit when total >= wanted;
+            account := accrual.account;
+            of_account := 0;
+        else
+            exit when of_account + accrual.share_count > most;
+        end if;
+        total := total + accrual.share_count;
+        of_account := of_account + accrual.share_count;
+        return next accrual.document;
+    end loop;
+end $$;
 
 -- The ids in a drain's memo. They stay text, so that a corrupt memo is a mismatch and not an error.
 create or replace function drained_sales(memo text) returns text[]

@@ -274,24 +274,30 @@ create table dead_grants (
     primary key (scope, owner_id, grant_id, tenant_id, currency)
 );
 
--- A parked share. It is pending until a drain credits it or refunds have taken all of it back.
+-- The shares that one commit parked for one seller, from the sales in one block of transaction ids.
+-- So a share has only one possible row. It is pending until a drain credits it or refunds have taken
+-- all of it back.
 create table accruals (
-    transaction_id bigint,
-    time timestamptz not null,
-    amount_micros bigint not null check (amount_micros > 0),
-    -- What refunds took back while it was parked, if anything.
-    refunded_micros bigint,
+    -- transaction_id >> 10
+    block bigint,
+    time timestamptz,
     drain_id bigint,
     tenant_id integer not null,
     seller_id text collate "C",
-    currency text collate "C" not null,
-    primary key (transaction_id, seller_id)
+    currency text collate "C",
+    transaction_ids bigint[] not null,
+    -- Each one's share in micros, less what refunds took back while it was parked.
+    amounts bigint[] not null,
+    primary key (block, time, seller_id, currency),
+    constraint one_amount_each check ((
+        array_dims(amounts) = array_dims(transaction_ids) and array_ndims(amounts) = 1
+        and 0 <= all (amounts) and 0 < all (transaction_ids)) is true)
 );
 -- The last condition of each is always true. A query picks its index by repeating it.
-create index accruals_pending_by_seller on accruals (tenant_id, seller_id, currency)
-    where drain_id is null and coalesce(refunded_micros, 0) < amount_micros and seller_id <> '';
+create index accruals_pending_by_seller on accruals (tenant_id, seller_id, currency, time, block)
+    where drain_id is null and 0 < any (amounts) and seller_id <> '';
 create index accruals_pending_by_age on accruals (tenant_id, time)
-    where drain_id is null and coalesce(refunded_micros, 0) < amount_micros and transaction_id > 0;
+    where drain_id is null and 0 < any (amounts) and block > 0;
 
 -- The holds that are still open, as a queue for their expiry.
 create table holds (

@@ -44,16 +44,18 @@ from (
     order by transaction_id, leg limit 250000
 ) page
 
--- name: accruals
+-- name: shares
 select json_agg(a.transaction_id), json_agg(a.tenant_id), json_agg(micros(a.time)),
-    json_agg(a.seller_id), json_agg(a.currency), json_agg(a.amount_micros),
-    json_agg(coalesce(a.refunded_micros, 0)), json_agg(a.drain_id), json_agg((
+    json_agg(a.seller_id), json_agg(a.currency), json_agg(a.parked_micros), json_agg(a.drain_id),
+    json_agg((
         select line_body(line_id) from follow_ups where origin_id = (
             select coalesce(origin_id, first_line_id) from transactions where id = a.transaction_id)
         order by step desc limit 1))
 from (
-    select * from accruals where transaction_id between %(first)s::bigint and %(last)s::bigint
-    order by transaction_id limit 250000
+    select * from shares
+    where block between %(first)s::bigint >> 10 and %(last)s::bigint >> 10
+      and transaction_id between %(first)s and %(last)s
+    order by block limit 250000
 ) a
 
 -- name: segments_holding

@@ -76,8 +76,9 @@ select tenant_id, 'transaction ' || transaction_id, 'is missing, but has entries
 where transaction_id > %(after)s and transaction_id <= %(last)s and not exists (
     select from transactions t where t.id = e.transaction_id and t.tenant_id = e.tenant_id)
 union all
-select tenant_id, 'accrual of transaction ' || transaction_id, 'has no sale' from accruals a
-where not exists (select from transactions t where t.id = a.transaction_id)
+select tenant_id, 'accrual of transaction ' || transaction_id, 'has no sale' from shares a
+where not exists (
+    select from transactions t where t.id = a.transaction_id and t.id >> 10 = a.block)
 union all
 select tenant_id, 'transaction ' || id, 'is filed under another tenant' from transactions
 where id > %(after)s and id <= %(last)s and tenant_id <> id >> 47
@@ -151,8 +152,9 @@ with drains as (
     where id > %(after)s::bigint and id <= %(last)s::bigint and kind = 'drain'
 ),
 drained as (
-    select * from accruals
-    where transaction_id > %(after)s and transaction_id <= %(last)s and drain_id is not null
+    select * from shares
+    where block between %(after)s >> 10 and %(last)s >> 10 and transaction_id > %(after)s
+      and drain_id is not null and parked_micros > 0
 )
 select tenant_id, 'accrual of transaction ' || sale_id,
     format('its drain_id and the memo of transaction %s disagree', drain_id)
@@ -166,9 +168,7 @@ union all
 select tenant_id, 'transaction ' || drain_id,
     format('credits %L with other than the accruals that name it as their drain', seller_id)
 from (
-    select tenant_id, drain_id, seller_id, currency,
-        amount_micros::numeric - coalesce(refunded_micros, 0)
-    from drained
+    select tenant_id, drain_id, seller_id, currency, parked_micros::numeric from drained
     union all
     select d.tenant_id, d.id, e.owner_id, e.currency, -e.amount_micros::numeric
     from drains d, lateral (select * from entries where transaction_id = d.id offset 0) e

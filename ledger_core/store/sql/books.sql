@@ -54,4 +54,4 @@ select json_agg(json_build_array(
 from oldest o
 
 -- name: parked_count
-select count(*) from pending_accruals where tenant_id = %(tenant)s
+select coalesce(sum(share_count), 0) from undrained where tenant_id = %(tenant)s

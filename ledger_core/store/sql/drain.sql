@@ -1,5 +1,5 @@
 -- name: start
--- The time, the pending rows' count, and whether they add up to more than the accrual accounts hold.
+-- The time, the pending shares' count, and whether they add up to more than the accrual accounts hold.
 select json_build_array(micros(clock_timestamp()), coalesce(sum(count), 0), coalesce(bool_or(
     parked > (
         select coalesce(sum(amount_micros), 0)
@@ -9,18 +9,10 @@ from (
     where tenant_id = %(tenant)s group by currency
 ) p
 
--- name: pending
--- From a seller and currency on, without those of their rows that were taken already.
-select json_agg(json_build_array(
-    transaction_id, seller_id, currency, amount_micros, amount_micros - parked_micros))
-from (
-    select * from pending_accruals
-    where tenant_id = %(tenant)s and (seller_id, currency) >= (%(seller_id)s, %(currency)s)
-      and seller_id <= %(last_seller_id)s and time <= (select moment(%(until)s))
-      and ((seller_id, currency) > (%(seller_id)s, %(currency)s)
-        or transaction_id not in (select unnest(%(taken_ids)s::bigint[])))
-    order by seller_id, currency limit %(limit)s::integer
-) slice
+-- name: slice
+select json_agg(document) from drain_slice(
+    %(tenant)s, %(seller_id)s, %(currency)s, moment(%(time)s), %(block)s, moment(%(until)s),
+    %(wanted)s, %(most)s) document
 
 -- name: latest_follow_ups
 -- Of those of these orders that have any.

@@ -6,6 +6,7 @@ select json_agg(json_build_array(line_document(t.first_line_id), parked_micros)
 from (
     select * from pending_accruals
     where (tenant_id, seller_id, currency) = (%(tenant)s, %(owner_id)s, %(currency)s)
+      and time <= (select moment(%(time)s))
       and (micros(time), transaction_id) < (%(time)s::bigint, %(id)s::bigint)
     order by time desc, transaction_id desc limit %(limit)s::integer
 ) p
@@ -27,10 +28,9 @@ join transactions t on t.id = p.transaction_id
 -- name: drained
 select json_agg(json_build_array(
     (select line_document(first_line_id) from transactions where id = w.id),
-    a.amount_micros - coalesce(a.refunded_micros, 0)) order by w.place)
-from unnest(%(ids)s::bigint[]) with ordinality w (id, place), lateral (
-    select * from accruals where (transaction_id, seller_id) = (w.id, %(owner_id)s) offset 0
-) a
+    s.parked_micros) order by w.place)
+from unnest(%(ids)s::bigint[]) with ordinality w (id, place),
+    lateral (select * from share_of(w.id, %(owner_id)s) offset 0) s
 
 -- name: mentioning
 -- The session's sales that may have a share for the seller.

@@ -26,16 +26,18 @@ where session_id = %(session_id)s::bigint and first_number <= %(count)s::bigint
 order by first_number
 
 -- name: misdrained_sales
--- Those with an accrual that is pending though a drain credited it, or names a drain that did not.
-select json_agg(a.transaction_id) from accruals a
-where a.transaction_id = any (%(ids)s::bigint[]) and case
-    when a.drain_id is not null then not exists (
+-- Those with a share that is pending though a drain credited it, or names a drain that did not.
+select json_agg(w.id)
+from unnest(%(ids)s::bigint[], %(seller_ids)s::text[]) w (id, seller_id),
+    lateral (select * from share_of(w.id, w.seller_id) offset 0) s
+where s.parked_micros > 0 and case
+    when s.drain_id is not null then not exists (
         select from transactions t, lateral (select * from entries where transaction_id = t.id offset 0) e
-        where t.id = a.drain_id and t.kind = 'drain' and e.owner_id = a.seller_id
-          and a.transaction_id::text = any (drained_sales(t.memo)))
-    else coalesce(a.refunded_micros, 0) < a.amount_micros and exists (
+        where t.id = s.drain_id and t.kind = 'drain' and e.owner_id = w.seller_id
+          and w.id::text = any (drained_sales(t.memo)))
+    else exists (
         select from entries e, lateral (select * from transactions where id = e.transaction_id offset 0) t
-        where (e.owner_id, e.currency, e.tenant_id) = (a.seller_id, a.currency, a.tenant_id)
-          and e.time >= (select time from transactions where id = a.transaction_id)
-          and t.kind = 'drain' and a.transaction_id::text = any (drained_sales(t.memo)))
+        where (e.owner_id, e.currency, e.tenant_id) = (w.seller_id, s.currency, %(tenant)s)
+          and e.time >= (select time from transactions where id = w.id)
+          and t.kind = 'drain' and w.id::text = any (drained_sales(t.memo)))
     end

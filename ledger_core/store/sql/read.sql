@@ -68,21 +68,13 @@ select json_agg(document) from session_documents where id = any (%(id)s::bigint[
 
 -- name: accruals
 select json_agg(a.document)
-from unnest(%(transaction_id)s::bigint[], %(seller_id)s::text[]) w (transaction_id, seller_id),
-lateral (
-    select document from accrual_documents
-    where (transaction_id, seller_id) = (w.transaction_id, w.seller_id) offset 0
-) a
-
--- name: touched_accruals
--- Only those that a refund or a drain has touched.
-select json_agg(a.document)
-from unnest(%(transaction_id)s::bigint[], %(seller_id)s::text[]) w (transaction_id, seller_id),
-lateral (
-    select document from accrual_documents
-    where (transaction_id, seller_id) = (w.transaction_id, w.seller_id)
-      and (refunded_micros is not null or drain_id is not null)
+from (
+    select unnest(%(block)s::bigint[]), moment(unnest(%(time)s::bigint[])),
+        unnest(%(seller_id)s::text[]), unnest(%(currency)s::text[])
     offset 0
+) w (block, time, seller_id, currency), lateral (
+    select document from accrual_documents
+    where (block, time, seller_id, currency) = (w.block, w.time, w.seller_id, w.currency) offset 0
 ) a
 
 -- name: maturities
@@ -94,8 +86,7 @@ from unnest(%(source_id)s::bigint[], %(seller_id)s::text[]) w (source_id, seller
     union all
     select w.source_id, id from transactions where session_id = w.source_id
     union all
-    select drain_id, drain_id from accruals
-    where transaction_id = w.source_id and seller_id = w.seller_id
+    select drain_id, drain_id from share_of(w.source_id, w.seller_id)
 ) c, lateral (
     select * from entries where transaction_id = c.transaction_id offset 0
 ) e

@@ -101,17 +101,21 @@ from (
 ) w (transaction_id, leg, kind, owner_id, shard, currency, amount_micros, mature_time)
 
 -- name: add_accruals
-insert into accruals (tenant_id, time, transaction_id, seller_id, currency, amount_micros)
-select %(tenant)s, (select moment(%(now)s)), unnest(%(transaction_id)s::bigint[]),
-    unnest(%(seller_id)s::text[]), unnest(%(currency)s::text[]), unnest(%(amount_micros)s::bigint[])
+insert into accruals (tenant_id, block, time, seller_id, currency, transaction_ids, amounts)
+select %(tenant)s, unnest(%(block)s::bigint[]), (select moment(%(now)s)),
+    unnest(%(seller_id)s::text[]), unnest(%(currency)s::text[]),
+    unnest(%(transaction_ids)s::text[])::bigint[], unnest(%(amounts)s::text[])::bigint[]
 
 -- name: claim_accruals
-update accruals a set refunded_micros = nullif(w.refunded_micros, 0), drain_id = w.drain_id
-from unnest(
-    %(transaction_id)s::bigint[], %(seller_id)s::text[], %(refunded_micros)s::bigint[],
-    %(drain_id)s::bigint[]
-) w (transaction_id, seller_id, refunded_micros, drain_id)
-where a.transaction_id = any (array[w.transaction_id]) and a.seller_id = w.seller_id
+update accruals a set amounts = w.amounts, drain_id = w.drain_id
+from (
+    select unnest(%(block)s::bigint[]), moment(unnest(%(time)s::bigint[])),
+        unnest(%(seller_id)s::text[]), unnest(%(currency)s::text[]),
+        unnest(%(amounts)s::text[])::bigint[], unnest(%(drain_id)s::bigint[])
+    offset 0
+) w (block, time, seller_id, currency, amounts, drain_id)
+where a.block = any (array[w.block])
+  and (a.time, a.seller_id, a.currency) = (w.time, w.seller_id, w.currency)
 
 -- name: use_allowances
 update allowances a set used_micros = w.used_micros
