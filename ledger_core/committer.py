@@ -12,7 +12,7 @@ from ledger_core.queueing import Request, RequestQueue
 from ledger_core.rules.callers import Caller
 from ledger_core.rules.operation import Operation
 from ledger_core.store.database import COMMITTERS, Database, Mode, commit_only_within
-from ledger_core.store.failures import Blocked, NeverBegan, Raced
+from ledger_core.store.failures import Blocked, KeyTaken, NeverBegan, Raced
 from ledger_core.store.reader import StaleConfig
 from ledger_core.tenants import Tenants
 
@@ -23,6 +23,8 @@ _MOST_RERUNS = 10
 # Only another full wait prolongs it: a lock that is merely busy must be queued for, or a wide
 # request would never find all of its rows free at once.
 _HASTY_SECONDS = 2.0
+# For this long after a replay has cost a rerun, a tenant's commits look up every key beforehand.
+_WARY_SECONDS = 10.0
 
 
 class Committer:
@@ -31,6 +33,7 @@ class Committer:
         self._observer = database.observer
         self._tenants = tenants
         self._hasty_until: dict[int, float] = {}
+        self._wary_until: dict[int, float] = {}
         self.queue = RequestQueue()
         # Several, so that one can apply rules while the others wait for PostgreSQL.
         self._threads = [
@@ -96,9 +99,11 @@ class Committer:
             self._observer.commit_retried("lock")
             self._step_around(requests, blocked, hasty)
         except Raced as raced:
-            self._observer.commit_retried("race")
+            self._observer.commit_retried("replay" if isinstance(raced, KeyTaken) else "race")
             if isinstance(raced, StaleConfig):
                 self._tenants.forget(tenant_id)
+            elif isinstance(raced, KeyTaken):
+                self._wary_until[tenant_id] = time.monotonic() + _WARY_SECONDS
             if reruns < _MOST_RERUNS:
                 self._attempt(requests, reruns + 1)
             else:
@@ -118,11 +123,13 @@ class Committer:
         config = self._tenants.config(tenant_id)
         operations = [operation for request in requests for operation in request.operations]
         mode = Mode.HASTY_COMMIT if hasty else Mode.COMMIT
+        presume_new = self._wary_until.get(tenant_id, 0.0) <= time.monotonic()
         with self._database.transaction(tenant_id, mode) as tx:
             # Rolling back for only some would run the others twice, just when time is short.
             deadline = max([request.deadline for request in requests])
             seconds_left = deadline - time.monotonic()
-            written = commit.write(tx, config, operations, range(config.shard_count), hasty)
+            shards = range(config.shard_count)
+            written = commit.write(tx, config, operations, shards, hasty, presume_new)
             if deadline <= time.monotonic():
                 raise DeadlinePassed
             commit_only_within(tx, seconds_left)
@@ -130,7 +137,7 @@ class Committer:
         try:
             item_count = sum([operation.item_count for operation in operations])
             self._observer.committed(item_count, seconds, written.lock_seconds)
-            self._observer.moved(config.name, written.books.moved)
+            self._observer.moved(config.name, written.moved)
         except Exception:
             log.exception("the observer failed")
         start = 0

@@ -13,7 +13,7 @@ class Observer:
         """A commit changed wallets by these sums, keyed by currency and kind of line."""
 
     def commit_retried(self, cause: str) -> None:
-        """A commit was rolled back to run again: "race", "lock" or "fault"."""
+        """A commit was rolled back to run again: "race", "replay", "lock" or "fault"."""
 
     def pool_waited(self, seconds: float) -> None:
         """A database connection was handed out after this long."""

@@ -63,8 +63,8 @@ def settle(context: Context, session: Session) -> Settlement:
 
 def _post_nets(context: Context, session: Session) -> Settlement:
     with context.read() as tx:
-        lines = evidence.verified_journal(tx, session)
-    chunks, transaction_ids = netting.chunk(netting.net_journal(lines)), []
+        nets = netting.net_journal(evidence.verified_journal(tx, session))
+    chunks, transaction_ids = netting.chunk(nets), []
     for start in range(0, len(chunks) or 1, CHUNKS_PER_COMMIT):
         places = range(start, min(start + CHUNKS_PER_COMMIT, len(chunks)))
         sealed, posted = context.run(

@@ -182,7 +182,7 @@ class CoWriter:
                 raise Skip(SkipReason.UNSETTLED_SALE, detail)
             # A replay wrote nothing, so its locks can go at once.
             if not outcome.replayed:
-                self._shards[connection] = (point.keep(), written.books.shard)
+                self._shards[connection] = (point.keep(), written.shard)
             return Posted(outcome.replayed)
 
     def _config(self, connection: Connection) -> Config | Skipped:

@@ -50,6 +50,8 @@ class Needs:
     latest_sessions: set[str] = field(default_factory=set)
     # Read under those locks. store/sql/read.sql has a query for each.
     claims: list[str] = field(default_factory=list)
+    # Seldom claimed, and claimed by whatever succeeds with them. See commit.write.
+    new_claims: list[str] = field(default_factory=list)
     claimed_postings: list[str] = field(default_factory=list)
     sessions: set[int] = field(default_factory=set)
     allowances_of: set[tuple[str, str]] = field(default_factory=set)

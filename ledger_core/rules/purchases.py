@@ -72,7 +72,7 @@ class Purchases(Operation[Outcomes]):
         return line.kind is Kind.SALE and not line.detail.period
 
     def declare(self, needs: Needs) -> None:
-        needs.claims += self.keys
+        needs.new_claims += self.keys
         needs.wallets |= self._wallets
         if self.caller.scope:
             needs.allowances.update([(self.scope, *wallet) for wallet in self._wallets])

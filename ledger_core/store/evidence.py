@@ -52,14 +52,16 @@ def read_segments(tx: Tx, query: Query, **params: object) -> list[Segment]:
     return segments
 
 
-@unreadable_is_broken("the session's journal")
-def verified_journal(tx: Tx, session: Session) -> list[Line]:
-    segments = read_segments(
-        tx, _SQL["journal"], session_id=session.id, count=session.movement_count
-    )
-    if not chains.journal_is_intact(session, segments):
-        raise chains.broken(f"the journal of session {session.id}")
-    return line_decoder.decode_lines("\n".join([body for s in segments for body in s.bodies]))
+def verified_journal(tx: Tx, session: Session) -> Iterator[Line]:
+    """Checks the whole chain first. Lines that are dropped as they come stay in the CPU's cache."""
+    with unreadable_is_broken("the session's journal"):
+        segments = read_segments(
+            tx, _SQL["journal"], session_id=session.id, count=session.movement_count
+        )
+        if not chains.journal_is_intact(session, segments):
+            raise chains.broken(f"the journal of session {session.id}")
+        for segment in segments:
+            yield from map(line_decoder.decode, segment.bodies)
 
 
 @unreadable_is_broken("the transaction")

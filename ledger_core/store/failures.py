@@ -17,6 +17,10 @@ class Raced(Unavailable):
         super().__init__("the call kept losing races with other writers")
 
 
+class KeyTaken(Raced):
+    """A key that the commit took for new has a claim, so some call is a replay."""
+
+
 class Blocked(Unavailable):
     """Somebody holds a lock for too long. Where it is known, this says which."""
 
@@ -43,7 +47,7 @@ def translated() -> Iterator[None]:
     try:
         yield
     except (errors.UniqueViolation, errors.DeadlockDetected) as error:
-        raise Raced from error
+        raise (KeyTaken if error.diag.constraint_name == "claims_pkey" else Raced) from error
     except errors.CheckViolation as error:
         if error.diag.constraint_name == "in_time":
             raise DeadlinePassed from error

@@ -18,7 +18,7 @@ from ledger_core.rules.model import (
     Transaction,
     Wallet,
 )
-from ledger_core.store.failures import Blocked, Raced
+from ledger_core.store.failures import Blocked, KeyTaken, Raced
 from ledger_core.store.postings import Postings
 from ledger_core.store.queries import Tx, decode, decode_list, named_queries
 
@@ -84,6 +84,11 @@ def lock_and_read(
     new_wallets = needs.wallets - books.balances.keys()
     books.balances.update((wallet, Balance(*wallet)) for wallet in new_wallets)
     return locks, books, new_wallets
+
+
+def check_unclaimed(tx: Tx, keys: list[str]) -> None:
+    if keys and tx.holds(_SQL["any_claimed"], key=keys):
+        raise KeyTaken
 
 
 def read_claims(tx: Tx, keys: list[str]) -> list[Claim]:

@@ -39,7 +39,7 @@ class OneCore:
 
     def __init__(self) -> None:
         self._core: int | None = None
-        self._placed: set[int] = set()
+        self._placed: set[tuple[int, bool]] = set()
         self._looked_at = time.monotonic()
         self._used = time.process_time()
         self._idle = _idle_seconds()
@@ -59,13 +59,16 @@ class OneCore:
             self._place(core)
 
     def _place(self, core: int) -> None:
-        main = threading.main_thread()
-        threads = {t.native_id for t in threading.enumerate() if t.native_id and t is not main}
-        for thread in threads - self._placed if core == self._core else threads:
+        pythons = {thread.native_id for thread in threading.enumerate()}
+        # Each thread's id, and whether it is Python's.
+        threads = {(thread, thread in pythons) for thread in _other_threads()}
+        for thread, is_pythons in threads - self._placed if core == self._core else threads:
             # The thread may have ended, or a sandbox may forbid this. Either costs only speed.
             with suppress(OSError):
-                os.sched_setaffinity(thread, {core})
+                if is_pythons:
+                    os.sched_setaffinity(thread, {core})
                 # A thread that is woken must wait for the GIL, so it should not preempt its holder.
+                # gRPC's own threads would only queue more work for it.
                 os.sched_setscheduler(thread, os.SCHED_BATCH, os.sched_param(0))
         self._core, self._placed = core, threads
 
@@ -81,6 +84,14 @@ def choose_core(current: int | None, room: dict[int, float], own_use: float) -> 
     ):
         return random.choice(roomy)
     return current
+
+
+def _other_threads() -> set[int]:
+    """All but the main one. None if /proc is another namespace's, whose ids mean other threads."""
+    with suppress(OSError):
+        if Path("/proc/self").readlink().name == str(os.getpid()):
+            return {int(task.name) for task in Path("/proc/self/task").iterdir()} - {os.getpid()}
+    return set()
 
 
 def _idle_seconds() -> dict[int, float]:

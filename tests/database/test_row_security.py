@@ -53,11 +53,33 @@ def test_a_tenant_sees_no_other_and_all_writes_nothing(writer, new_writer):
             assert seen in ([], [(writer.tenant_id,)])
         writer.set_tenant("all")
         assert (other.tenant_id,) in writer.execute("select tenant_id from entries").fetchall()
-        assert writer.execute("update currencies set fee_basis_points = 1").rowcount == 0
     for tenant in (other.tenant_id, "all"):
         with pytest.raises(errors.InsufficientPrivilege), writer.transaction():
             writer.set_tenant(tenant)
             writer.post(wallet("ann", -1), wallet("bob", 1))
+
+
+def test_only_its_own_tenant_changes_or_deletes_a_row(writer, new_writer):
+    other, own = new_writer("superuser"), [writer.tenant_id]
+    delete = "delete from allowances where tenant_id = %s"
+    update = "update allowances set used_micros = 1 where tenant_id = %s"
+    with writer.transaction():
+        writer.execute(
+            "insert into allowances values ('arena', 'ann', 'GEM', %s, 'g', 9, 0, now(), false)",
+            own,
+        )
+    with writer.transaction():
+        writer.set_tenant(other.tenant_id)
+        assert [writer.execute(each, own).rowcount for each in (update, delete)] == [0, 0]
+        writer.set_tenant("all")
+        assert writer.execute(delete, own).rowcount == 0
+    with pytest.raises(errors.InsufficientPrivilege), writer.transaction():
+        writer.set_tenant("all")
+        writer.execute(update, own)
+    with pytest.raises(errors.InsufficientPrivilege), writer.transaction():
+        writer.execute("update allowances set tenant_id = %s", [other.tenant_id])
+    with writer.transaction():
+        assert [writer.execute(each, own).rowcount for each in (update, delete)] == [1, 1]
 
 
 def test_the_service_is_bound_by_it_even_on_a_superusers_url(new_database):

@@ -68,3 +68,13 @@ def test_only_the_main_thread_keeps_every_core_unless_pinning_is_off(database_ur
         eventually(lambda: widths(pinned.process.pid).count(1) > 5)
         assert os.sched_getaffinity(pinned.process.pid) == os.sched_getaffinity(0)
         assert 1 not in widths(free.process.pid)
+
+
+@needs_two_cores
+def test_grpcs_own_threads_do_not_preempt_the_holder_of_the_gil(replica):
+    def policies():
+        threads = {thread.id for thread in psutil.Process(replica.process.pid).threads()}
+        return {os.sched_getscheduler(thread) for thread in threads - {replica.process.pid}}
+
+    eventually(lambda: policies() == {os.SCHED_BATCH})
+    assert os.sched_getscheduler(replica.process.pid) == os.sched_getscheduler(0)

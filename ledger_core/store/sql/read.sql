@@ -1,5 +1,5 @@
--- What a commit reads once it holds its locks. Each query gives one JSON array, and the reader
--- joins those that it needs into a single statement.
+-- What a commit reads once it holds its locks. A query that is named for a field of Needs gives one
+-- JSON array, and the reader joins those that it needs into a single statement.
 --
 -- A plan made while a table is tiny is kept as it grows, and would turn a plain join around to scan
 -- the table. LATERAL with OFFSET 0 leaves the planner nothing but one index probe a key.
@@ -14,6 +14,9 @@ select take_locks(
 select json_agg(json_build_array(
     replace(c.key::text, '-', ''), line_document(c.line_id), follow_up_documents(c.line_id)))
 from claims c where c.key = any (%(key)s::uuid[])
+
+-- name: any_claimed
+select exists (select from claims where key = any (%(key)s::uuid[]))
 
 -- name: claimed_postings
 select json_agg(found)

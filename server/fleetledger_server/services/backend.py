@@ -148,7 +148,7 @@ def reverse_payout(context: Context, request: pb.ReversePayoutRequest) -> pb.Rev
 
 def subscribe(context: Context, request: pb.SubscribeRequest) -> pb.SubscribeResponse:
     period = requests.duration(request, "period") or 0
-    operation = subscriptions.Subscribe(context.caller, requests.sale(request.sale), period)
+    operation = subscriptions.Subscribe(context.caller, requests.sales([request])[0], period)
     return replies.confirmed(pb.SubscribeResponse, context.run(Single(operation)))
 
 

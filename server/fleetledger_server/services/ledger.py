@@ -14,7 +14,6 @@ from ledger_core.rules.checks import check_id, invalid
 from ledger_core.rules.holds import Capture, Hold, Release
 from ledger_core.rules.purchases import Charges, RecordSales, Single
 from ledger_core.rules.refunds import Refund
-from ledger_core.rules.sales import Sale
 from ledger_core.rules.transfers import RecordTransfer
 
 
@@ -25,7 +24,7 @@ def _movements(caller: Caller, items: Sequence[pb.RecordRequest]) -> RecordSales
     session_id = ids.parse(session) if session else 0
     operation: RecordSales | RecordTransfer
     if first.HasField("sale"):
-        operation = RecordSales(caller, scope, _sales(items), session_id)
+        operation = RecordSales(caller, scope, requests.sales(items), session_id)
     elif first.HasField("transfer"):
         operation = RecordTransfer(caller, scope, requests.transfer(first.transfer), session_id)
     else:
@@ -42,11 +41,7 @@ def _place_of_sale(item: pb.RecordRequest) -> tuple[str, str] | None:
 
 
 def _charges(caller: Caller, items: Sequence[pb.ChargeRequest]) -> Charges:
-    return Charges(caller, items[0].scope, _sales(items))
-
-
-def _sales(items: Sequence[pb.RecordRequest | pb.ChargeRequest]) -> list[Sale]:
-    return [requests.sale(item.sale) for item in items]
+    return Charges(caller, items[0].scope, requests.sales(items))
 
 
 def record(context: Context, request: pb.RecordRequest) -> pb.RecordResponse:
@@ -93,7 +88,7 @@ def refund(context: Context, request: pb.RefundRequest) -> pb.RefundResponse:
 
 def hold(context: Context, request: pb.HoldRequest) -> pb.HoldResponse:
     ttl = requests.duration(request, "ttl")
-    operation = Hold(context.caller, request.scope, requests.sale(request.sale), ttl)
+    operation = Hold(context.caller, request.scope, requests.sales([request])[0], ttl)
     return replies.confirmed(pb.HoldResponse, context.run(Single(operation)))
 
 

@@ -1,6 +1,6 @@
 """Turns the parts of requests into the ledger's own types."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from itertools import islice
 from typing import Any
 
@@ -25,20 +25,30 @@ _TOO_MANY_LEGS = MAX_LEGS + 1
 _TOO_MANY_PAIRS = MAX_METADATA_PAIRS + 1
 
 
-def sale(message: types_pb2.Sale) -> Sale:
-    shares: tuple[Share, ...] = ()
-    # Slicing is much the fastest way through a repeated field.
-    for share in message.shares[:_TOO_MANY_SHARES]:
-        shares += ((share.seller_id, share.basis_points),)
-    return Sale(
-        message.order_id,
-        message.buyer_id,
-        message.currency,
-        message.amount_micros,
-        shares,
-        message.sku,
-        metadata(pairs) if (pairs := message.metadata) else None,
-    )
+def sales(requests: Iterable[Any]) -> list[Sale]:
+    """The `sale` of each. What they repeat is kept once, so that a batch fits the CPU's cache."""
+    found = []
+    seen: dict[Any, Any] = {}
+    once = seen.setdefault
+    for request in requests:
+        sale = request.sale
+        buyer_id, currency, sku = sale.buyer_id, sale.currency, sale.sku
+        shares: tuple[Share, ...] = ()
+        # Slicing is much the fastest way through a repeated field.
+        for share in sale.shares[:_TOO_MANY_SHARES]:
+            shares += ((share.seller_id, share.basis_points),)
+        found.append(
+            Sale(
+                sale.order_id,
+                once(buyer_id, buyer_id),
+                once(currency, currency),
+                sale.amount_micros,
+                once(shares, shares),
+                once(sku, sku),
+                metadata(pairs) if (pairs := sale.metadata) else None,
+            )
+        )
+    return found
 
 
 def transfer(message: types_pb2.Transfer) -> Transfer:

@@ -1,0 +1,59 @@
+"""A commit presumes that orders are new. A replay must not be able to tell."""
+
+import pytest
+
+from ledger_core import committer
+from ledger_core.errors import Reason
+from ledger_core.rules.purchases import Charges, RecordSales
+from ledger_core.rules.sales import Sale
+
+
+@pytest.fixture
+def reruns(ledger, monkeypatch):
+    causes = []
+    monkeypatch.setattr(ledger.database.observer, "commit_retried", causes.append)
+    return causes
+
+
+@pytest.fixture(params=[Charges, RecordSales])
+def buy(request, shop, ledger):
+    context = ledger.tenant(shop.name)
+
+    def run(**prices):
+        sales = [Sale(order_id, "ann", "GEM", micros) for order_id, micros in prices.items()]
+        outcomes = context.run(request.param(context.caller, "arena", sales))
+        return [
+            getattr(each, "reason", None) or (each.replayed, each.available_micros)
+            for each in outcomes
+        ]
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("price", "again", "answers"),
+    [
+        pytest.param(100, {"hat": 100}, [(True, 900)], id="would pass as new"),
+        pytest.param(600, {"hat": 600}, [(True, 400)], id="would be refused as new"),
+        pytest.param(100, {"hat": 5_000}, [Reason.KEY_CONFLICT], id="conflicts"),
+        pytest.param(
+            400, {"hat": 400, "cape": 600}, [(True, 600), (False, 0)], id="would starve the next"
+        ),
+    ],
+)
+def test_a_replay_is_found_out_at_the_cost_of_one_rerun(buy, reruns, price, again, answers):
+    assert buy(hat=price) == [(False, 1_000 - price)]
+    assert buy(**again) == answers
+    assert reruns == ["replay"]
+
+
+def test_a_refusal_costs_no_rerun(buy, reruns):
+    assert buy(hat=600, cape=600) == [(False, 400), Reason.INSUFFICIENT_FUNDS]
+    assert reruns == []
+
+
+def test_a_flood_of_replays_costs_one_rerun(buy, reruns, monkeypatch):
+    buy(hat=100)
+    monkeypatch.setattr(committer, "_WARY_SECONDS", 600)
+    assert [buy(hat=100) for _ in range(20)] == [[(True, 900)]] * 20
+    assert reruns == ["replay"]
