@@ -23,7 +23,7 @@ _MOST_RERUNS = 10
 # Only another full wait prolongs it: a lock that is merely busy must be queued for, or a wide
 # request would never find all of its rows free at once.
 _HASTY_SECONDS = 2.0
-# For this long after a replay has cost a rerun, a tenant's commits look up every key beforehand.
+# For this long after a replay or a fault has cost a rerun, a tenant's commits look up every key.
 _WARY_SECONDS = 10.0
 
 
@@ -116,6 +116,7 @@ class Committer:
                 request.finish(Unavailable(str(unavailable)))
         except Exception as fault:
             self._observer.commit_retried("fault")
+            self._wary_until[tenant_id] = time.monotonic() + _WARY_SECONDS
             self._isolate(requests, fault)
 
     def _commit(self, tenant_id: int, requests: list[Request], hasty: bool) -> None:
@@ -123,7 +124,8 @@ class Committer:
         config = self._tenants.config(tenant_id)
         operations = [operation for request in requests for operation in request.operations]
         mode = Mode.HASTY_COMMIT if hasty else Mode.COMMIT
-        presume_new = self._wary_until.get(tenant_id, 0.0) <= time.monotonic()
+        # A replay that is taken for new might wait for a lock that it does not need.
+        presume_new = not hasty and self._wary_until.get(tenant_id, 0.0) <= time.monotonic()
         with self._database.transaction(tenant_id, mode) as tx:
             # Rolling back for only some would run the others twice, just when time is short.
             deadline = max([request.deadline for request in requests])

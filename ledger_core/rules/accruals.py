@@ -55,7 +55,7 @@ def matches_sales(accrual: Accrual, sales: Mapping[int, VerifiedSale]) -> bool:
             return False
         if parked != part - returned_of(part, sale.line, sale.latest):
             return False
-    return len(set(accrual.transaction_ids)) == len(accrual.transaction_ids)
+    return 0 < len(set(accrual.transaction_ids)) == len(accrual.transaction_ids)
 
 
 class DrainSeller(Operation[bool]):

@@ -50,8 +50,6 @@ class Needs:
     latest_sessions: set[str] = field(default_factory=set)
     # Read under those locks. store/sql/read.sql has a query for each.
     claims: list[str] = field(default_factory=list)
-    # Seldom claimed, and claimed by whatever succeeds with them. See commit.write.
-    new_claims: list[str] = field(default_factory=list)
     claimed_postings: list[str] = field(default_factory=list)
     sessions: set[int] = field(default_factory=set)
     allowances_of: set[tuple[str, str]] = field(default_factory=set)
@@ -60,6 +58,8 @@ class Needs:
     maturities: set[tuple[int, str]] = field(default_factory=set)
     waiting: set[Wallet] = field(default_factory=set)
     subscriptions: set[str] = field(default_factory=set)
+    # Keys that are seldom taken, and that success claims. commit.write may leave them unread.
+    new_claims: list[str] = field(default_factory=list)
 
     def locked_owners(self) -> set[str]:
         return self.owners | {owner_id for owner_id, _ in self.wallets}

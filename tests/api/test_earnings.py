@@ -117,6 +117,16 @@ def test_a_sellers_statement_follows_each_share(shop, page_size):
     ]
 
 
+@pytest.mark.parametrize("page_size", [1, 2, 5])
+def test_pages_of_parked_shares_end_within_and_between_their_rows(shop, page_size):
+    for names in ("abc", "d", "ef", "g", "hij"):
+        shop.BatchCharge(requests=[{"sale": sale(name, "ann", 10, "cy")} for name in names])
+    for name in "dei":
+        shop.Refund(refund_id="r", order=order(name, "ann"))
+    lines = every(shop.ListEarnings, "lines", owner_id="cy", currency="GEM", page_size=page_size)
+    assert "".join(line.order.order_id for line in lines) == "jhgfcba"
+
+
 @pytest.mark.parametrize("pages_before", [1, 2, 3])
 def test_a_drain_between_pages_repeats_and_skips_no_share(shop, pages_before):
     earn(shop, "0", 10, "drained")

@@ -1,11 +1,13 @@
 """A commit presumes that orders are new. A replay must not be able to tell."""
 
+import psycopg
 import pytest
 
 from ledger_core import committer
 from ledger_core.errors import Reason
 from ledger_core.rules.purchases import Charges, RecordSales
 from ledger_core.rules.sales import Sale
+from tests.support.api import sale
 
 
 @pytest.fixture
@@ -57,3 +59,12 @@ def test_a_flood_of_replays_costs_one_rerun(buy, reruns, monkeypatch):
     monkeypatch.setattr(committer, "_WARY_SECONDS", 600)
     assert [buy(hat=100) for _ in range(20)] == [[(True, 900)]] * 20
     assert reruns == ["replay"]
+
+
+def test_a_replay_does_not_wait_for_a_row_that_only_a_new_order_would_need(shop, database_url):
+    shop.UpdateSettings(settings={"accrual_split": False})
+    shop.Record(scope="arena", sale=sale("hat", "ann", 100, "maker"))
+    with psycopg.connect(database_url) as unfinished:
+        unfinished.execute("insert into fleetledger.owners values ('maker', %s)", [shop.tenant_id])
+        assert shop.Charge(sale=sale("hat", "ann", 100, "maker")).confirmation.replayed
+        unfinished.rollback()

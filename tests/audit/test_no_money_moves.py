@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.audit.tampering import tamper
+from tests.audit.tampering import superuser, tamper, trial
 from tests.support.api import order, refused, sale
 
 
@@ -190,3 +190,30 @@ def test_an_altered_payout_is_not_reversed(studio, alter):
     studio.Payout(**payout, destination="PAYOUT_DESTINATION_EXTERNAL")
     alter("update entries set amount_micros = amount_micros * 100 where abs(amount_micros) = 7")
     assert_moves_nothing(studio, lambda: studio.ReversePayout(payout_id="p"))
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "amounts = amounts[1:1]",
+        "amounts = amounts || 5::bigint",
+        "amounts[2] = null",
+        "transaction_ids[1] = null",
+        "amounts = array[amounts], transaction_ids = array[transaction_ids]",
+        "amounts = ('[0:1]=' || amounts::text)::bigint[], "
+        "transaction_ids = ('[0:1]=' || transaction_ids::text)::bigint[]",
+    ],
+)
+def test_a_misshapen_accrual_is_reported_and_stops_only_its_seller(
+    studio, alter, database_url, change
+):
+    sellers = {"a": "maker", "b": "maker", "c": "smith"}
+    studio.BatchCharge(requests=[{"sale": sale(o, "ann", 100, s)} for o, s in sellers.items()])
+    with superuser(database_url) as connection:
+        connection.execute("alter table accruals drop constraint if exists one_amount_each")
+        alter(f"update accruals set {change} where seller_id = 'maker'")
+        with trial(connection) as findings:
+            assert "one amount for each sale" in findings(tenant_id=studio.tenant_id)
+    assert_moves_nothing(studio, lambda: studio.Refund(refund_id="r", order=order("b", "ann")))
+    assert list(studio.DrainAccruals().failed_seller_ids) == ["maker"]
+    assert [studio.balance(each).earned_micros for each in ("maker", "smith")] == [0, 90]

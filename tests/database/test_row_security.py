@@ -5,6 +5,7 @@ import pytest
 from psycopg import errors
 
 from ledger_core.store.database import Database, Mode
+from ledger_core.store.schema import CONFINED_ROLE
 from tests.database.writer import wallet
 
 # A tag's seed grants nothing, and neither table has a tenant.
@@ -59,27 +60,37 @@ def test_a_tenant_sees_no_other_and_all_writes_nothing(writer, new_writer):
             writer.post(wallet("ann", -1), wallet("bob", 1))
 
 
-def test_only_its_own_tenant_changes_or_deletes_a_row(writer, new_writer):
+def test_only_its_own_tenant_locks_changes_or_deletes_a_row(writer, new_writer):
     other, own = new_writer("superuser"), [writer.tenant_id]
-    delete = "delete from allowances where tenant_id = %s"
-    update = "update allowances set used_micros = 1 where tenant_id = %s"
+    statements = [
+        "select from allowances where tenant_id = %s for update",
+        "update allowances set used_micros = 1 where tenant_id = %s",
+        "delete from allowances where tenant_id = %s",
+    ]
     with writer.transaction():
         writer.execute(
             "insert into allowances values ('arena', 'ann', 'GEM', %s, 'g', 9, 0, now(), false)",
             own,
         )
     with writer.transaction():
-        writer.set_tenant(other.tenant_id)
-        assert [writer.execute(each, own).rowcount for each in (update, delete)] == [0, 0]
-        writer.set_tenant("all")
-        assert writer.execute(delete, own).rowcount == 0
-    with pytest.raises(errors.InsufficientPrivilege), writer.transaction():
-        writer.set_tenant("all")
-        writer.execute(update, own)
+        for tenant in (other.tenant_id, "all"):
+            writer.set_tenant(tenant)
+            assert [writer.execute(each, own).rowcount for each in statements] == [0, 0, 0]
     with pytest.raises(errors.InsufficientPrivilege), writer.transaction():
         writer.execute("update allowances set tenant_id = %s", [other.tenant_id])
     with writer.transaction():
-        assert [writer.execute(each, own).rowcount for each in (update, delete)] == [1, 1]
+        assert [writer.execute(each, own).rowcount for each in statements] == [1, 1, 1]
+
+
+@pytest.mark.parametrize("tenant", ["1", "all"])
+def test_a_scan_asks_for_the_tenant_once_and_not_for_each_row(new_database, tenant):
+    with psycopg.connect(new_database(), options="-c search_path=fleetledger") as connection:
+        connection.execute("insert into scopes select n, 1 from generate_series(1, 1000) n")
+        connection.execute(f"set track_functions = 'all'; set role {CONFINED_ROLE}")
+        connection.execute(f"set fleetledger.tenant = '{tenant}'")
+        assert connection.execute("select count(*) from scopes").fetchone() == (1_000,)
+        calls = "select calls from pg_stat_xact_user_functions where funcname = 'current_tenant'"
+        assert connection.execute(calls).fetchone()[0] < 10
 
 
 def test_the_service_is_bound_by_it_even_on_a_superusers_url(new_database):

@@ -66,7 +66,7 @@ def test_another_replica_finishes_a_settlement_stopped_at_any_step(
 def test_another_replica_finishes_a_drain_stopped_at_any_step(
     studio, database_url, proxied, proxy, monkeypatch, cut
 ):
-    monkeypatch.setattr(drain, "SLICE_SHARES", 5)
+    monkeypatch.setattr(drain, "SLICE_SHARES", 4)
     studio.top_up("ann", 10_000)
     dying, left_over = Context(proxied, Caller(studio.tenant_id)), set()
     for step in itertools.count():

@@ -15,11 +15,11 @@ begin
     return nullif(named, 'all')::integer;
 end $$;
 
--- One policy serves reads and writes, because each one more is set up again for every statement.
--- IS NOT FALSE lets 'all' through, and keeps the planner from choosing an index for its sake.
+-- IS TRUE keeps the planner from choosing an index for the sake of the policy.
 --
--- A policy runs on rows, so an empty table would never ask for the tenant. But the planner calls
--- the function in COALESCE to estimate the condition, and so raises the error for every table.
+-- A policy runs on rows, so an empty table would never ask for the tenant. The second arm of
+-- all_tenants holds for no row and stops at its first test, but the planner calls the function to
+-- estimate it, and so raises the error for every table.
 do $$
 declare
     tenant_table regclass;
@@ -35,12 +35,12 @@ begin
         execute format($policies$
             alter table %1$s enable row level security, force row level security;
             drop policy if exists own_rows on %1$s;
-            drop policy if exists own_deletes on %1$s;
+            drop policy if exists all_tenants on %1$s;
             create policy own_rows on %1$s
-                using ((%2$s = coalesce((select current_tenant()), current_tenant())) is not false)
-                with check (%2$s = (select current_tenant()));
-            create policy own_deletes on %1$s as restrictive for delete
-                using ((select current_tenant()) is not null);
+                using ((%2$s = (select current_tenant())) is true);
+            create policy all_tenants on %1$s for select
+                using ((select current_tenant()) is null or (
+                    %2$s is null and %2$s = nullif(current_tenant(), current_tenant())));
         $policies$, tenant_table, tenant);
     end loop;
 end $$;

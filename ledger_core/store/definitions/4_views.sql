@@ -75,7 +75,9 @@ returns table (currency text, parked_micros bigint, drain_id bigint) language sq
 $$;
 
 create or replace view undrained with (security_invoker) as
-select *, cardinality(array_remove(amounts, 0)) as share_count from accruals
+select *, case when array_ndims(amounts) = 1 then cardinality(array_remove(amounts, 0)) else 0 end
+    as share_count
+from accruals
 where drain_id is null and 0 < any (amounts) and seller_id <> '';
 
 create or replace view pending_accruals with (security_invoker) as
@@ -100,9 +102,17 @@ select *, json_build_array(
     encode(hash, 'hex')) as document
 from segments;
 
+-- A row gets past `one_amount_each` if somebody drops that. It then reads as having no shares.
+create or replace function is_paired(ids bigint[], amounts bigint[]) returns boolean
+language sql immutable parallel safe
+return (array_dims(amounts) = array_dims(ids) and array_ndims(ids) = 1 and array_lower(ids, 1) = 1
+    and 0 <= all (amounts) and 0 < all (ids)) is true;
+
 create or replace view accrual_documents with (security_invoker) as
 select *, json_build_array(
-    block, micros(time), seller_id, currency, transaction_ids, amounts, drain_id) as document
+    block, micros(time), seller_id, currency,
+    case when is_paired(transaction_ids, amounts) then transaction_ids else '{}' end,
+    case when is_paired(transaction_ids, amounts) then amounts else '{}' end, drain_id) as document
 from accruals;
 
 create or replace view allowance_documents with (security_invoker) as
@@ -182,6 +192,7 @@ $$;
 
 -- The pending rows after a place in their order, in the form of `accrual_documents`. It ends with
 -- the seller who brings it to `wanted` shares, or before one seller's would be more than `most`.
+-- Refunded shares count too, since the drain checks them as well.
 create or replace function drain_slice(
     tenant integer, after_seller text, after_currency text, after_time timestamptz,
     after_block bigint, until timestamptz, wanted integer, most integer
@@ -193,10 +204,10 @@ declare
     of_account integer := 0;
 begin
     for accrual in
-        select array[seller_id, currency] as account, share_count, json_build_array(
-            block, fleetledger.micros(time), seller_id, currency, transaction_ids, amounts) as document
-        from fleetledger.undrained
-        where tenant_id = tenant and time between 'epoch' and until
+        select array[seller_id, currency] as account, cardinality(amounts) as share_count, document
+        from fleetledger.accrual_documents
+        where drain_id is null and 0 < any (amounts) and seller_id <> ''
+          and tenant_id = tenant and time between 'epoch' and until
           and (seller_id, currency, time, block) > (after_seller, after_currency, after_time, after_block)
         order by seller_id, currency, time, block
     loop

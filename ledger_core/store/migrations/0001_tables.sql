@@ -290,7 +290,8 @@ create table accruals (
     amounts bigint[] not null,
     primary key (block, time, seller_id, currency),
     constraint one_amount_each check ((
-        array_dims(amounts) = array_dims(transaction_ids) and array_ndims(amounts) = 1
+        array_dims(amounts) = array_dims(transaction_ids)
+        and array_ndims(amounts) = 1 and array_lower(amounts, 1) = 1
         and 0 <= all (amounts) and 0 < all (transaction_ids)) is true)
 );
 -- The last condition of each is always true. A query picks its index by repeating it.

@@ -77,8 +77,11 @@ where transaction_id > %(after)s and transaction_id <= %(last)s and not exists (
     select from transactions t where t.id = e.transaction_id and t.tenant_id = e.tenant_id)
 union all
 select tenant_id, 'accrual of transaction ' || transaction_id, 'has no sale' from shares a
-where not exists (
+where transaction_id is not null and not exists (
     select from transactions t where t.id = a.transaction_id and t.id >> 10 = a.block)
+union all
+select tenant_id, format('accrual of %L', seller_id), 'does not have one amount for each sale'
+from accruals where not is_paired(transaction_ids, amounts)
 union all
 select tenant_id, 'transaction ' || id, 'is filed under another tenant' from transactions
 where id > %(after)s and id <= %(last)s and tenant_id <> id >> 47

@@ -4,11 +4,15 @@
 select json_agg(json_build_array(line_document(t.first_line_id), parked_micros)
     order by p.time desc, p.transaction_id desc)
 from (
-    select * from pending_accruals
-    where (tenant_id, seller_id, currency) = (%(tenant)s, %(owner_id)s, %(currency)s)
-      and time <= (select moment(%(time)s))
-      and (micros(time), transaction_id) < (%(time)s::bigint, %(id)s::bigint)
-    order by time desc, transaction_id desc limit %(limit)s::integer
+    select transaction_id, time, parked_micros from (
+        -- Each row has a share to list, except perhaps the one that the last page ended in.
+        select * from undrained
+        where (tenant_id, seller_id, currency) = (%(tenant)s, %(owner_id)s, %(currency)s)
+          and (time, block) <= ((select moment(%(time)s)), (select %(id)s::bigint >> 10))
+        order by time desc, block desc limit %(limit)s::integer + 1
+    ) a, unnest(transaction_ids, amounts) s (transaction_id, parked_micros)
+    where parked_micros > 0 and (micros(time), transaction_id) < (%(time)s::bigint, %(id)s)
+    order by time desc, transaction_id desc limit %(limit)s
 ) p
 join transactions t on t.id = p.transaction_id
 
