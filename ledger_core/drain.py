@@ -31,8 +31,8 @@ SLICE_SHARES = 4_000
 # where it can, and a backlog that grows is worked off faster.
 _GENTLE_SLICES = 40
 _FEWEST_SLICE_SHARES = 100
-# Checking this many sales holds the GIL for a few milliseconds.
-_PIECE_SHARES = 1_000
+# This many sales fit the CPU's cache, and checking them holds the GIL for a few milliseconds.
+_PIECE_SHARES = 300
 # A caller who waits for the drain gets this many slices at once. The worker does one at a time.
 LANES = 3
 _TURN_SECONDS = 1.0
