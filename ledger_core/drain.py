@@ -25,8 +25,8 @@ from ledger_core.store.queries import Tx, named_queries
 log = logging.getLogger(__name__)
 
 _SQL = named_queries("drain")
-# A slice's last seller may go past it.
-SLICE_SHARES = 4_000
+# A slice's last seller may go past it. The more it has, the more of its sales share a page.
+SLICE_SHARES = 10_000
 # Live calls wait less behind small slices, and large ones cost less. So a gentle pass has this many
 # where it can, and a backlog that grows is worked off faster.
 _GENTLE_SLICES = 40

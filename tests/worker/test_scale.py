@@ -36,7 +36,8 @@ def test_the_drain_works_in_slices_and_splits_no_seller(studio, ledger, database
         sweeps.DrainSweep(ledger), studio.tenant_id, lambda: studio.GetCapacity().accruals.count
     )
     assert (sizes[0], sizes[-1]) == (2_450, 0)
-    assert max(before - after for before, after in pairwise(sizes)) <= drain.SLICE_SHARES
+    # The worker's smallest slice of 100 shares, and the rest of its last seller's seven.
+    assert max(before - after for before, after in pairwise(sizes)) == 105
     postings = "select count(*) from transactions where kind = 'drain' and tenant_id = %s"
     assert sql(database_url, postings, studio.tenant_id) == [(350,)]
 
