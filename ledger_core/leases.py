@@ -19,10 +19,12 @@ _TURN_WAIT_SECONDS = 1.0
 @contextmanager
 def lease(context: Context, task: str) -> Iterator[bool]:
     """Gives False at once if somebody else has it."""
-    holding = ExitStack()
-    try:
-        tx = holding.enter_context(context.read(Mode.LEASE))
+    # An error in taking it has to pass through the transaction, which translates it.
+    with ExitStack() as taking:
+        tx = taking.enter_context(context.read(Mode.LEASE))
         held = tx.holds(_SQL["lease"], task=task)
+        holding = taking.pop_all()
+    try:
         if not held:
             context.ledger.database.end_frozen_writers()
         yield held

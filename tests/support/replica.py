@@ -73,7 +73,9 @@ class Replica:
         self.kill()
         self.channel.close()
         # pytest shows this only when the test has failed.
-        print(self.output()[-20_000:])
+        output = self.output()
+        errors = [line for line in output.splitlines() if " error [" in line]
+        print(*errors[:10], output[-20_000:], sep="\n")
         self._output.close()
 
     def start(self):
