@@ -13,11 +13,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from ledger_core.adoption.amounts import Amount
-    from ledger_core.adoption.co_write import CoWriter
-    from ledger_core.adoption.outcomes import KeyConflict, Posted, Receipt, Skipped, SkipReason
-    from ledger_core.adoption.postings import Charge, Leg, Posting, Refund, TopUp, Transfer
+    from ledger_core.cowrite.co_write import CoWriter
+    from ledger_core.cowrite.outcomes import KeyConflict, Posted, Receipt, Skipped, SkipReason
+    from ledger_core.cowrite.postings import Charge, Leg, Posting, Refund, TopUp, Transfer
     from ledger_core.errors import LedgerError
+    from ledger_core.importing.amounts import Amount
 
 __all__ = [
     "Amount",
@@ -37,7 +37,7 @@ __all__ = [
 ]
 
 # Every module of the package runs this file first, so it imports them only when a name is used.
-_HOMES = ("errors", "adoption.outcomes", "adoption.postings", "adoption.co_write")
+_HOMES = ("errors", "cowrite.outcomes", "cowrite.postings", "cowrite.co_write")
 
 if not TYPE_CHECKING:
 

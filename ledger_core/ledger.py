@@ -6,15 +6,15 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from typing import Self, TypeVar
 
-from ledger_core.committer import Committer
+from ledger_core.commit.committer import Committer
 from ledger_core.errors import Reason, Refusal
+from ledger_core.model.callers import Caller
 from ledger_core.observer import Observer
-from ledger_core.rules.callers import Caller
+from ledger_core.postgres.database import DEFAULT_POOL_SIZE, Database, Mode
+from ledger_core.postgres.queries import Tx
 from ledger_core.rules.operation import Operation
-from ledger_core.store.database import DEFAULT_POOL_SIZE, Database, Mode
-from ledger_core.store.queries import Tx
-from ledger_core.tenants import Tenants
-from ledger_core.tokens import Tokens
+from ledger_core.tenancy.tenants import Tenants
+from ledger_core.tenancy.tokens import Tokens
 
 T = TypeVar("T")
 

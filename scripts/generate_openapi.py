@@ -6,8 +6,8 @@ from typing import Any
 from google.protobuf.descriptor import FieldDescriptor
 from proto_contract import Contract, map_value, write_or_check
 
-from fleetledger_server.connect_app import HTTP_STATUSES, code_name
-from fleetledger_server.methods import REASON_HEADER
+from fleetledger_server.api.methods import REASON_HEADER
+from fleetledger_server.transports.connect_app import HTTP_STATUSES, code_name
 
 Json = dict[str, Any]
 

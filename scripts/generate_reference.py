@@ -6,7 +6,7 @@ from typing import Any
 from google.protobuf.descriptor_pb2 import FieldDescriptorProto
 from proto_contract import Contract, map_value, write_or_check
 
-from fleetledger_server.connect_app import HTTP_STATUSES
+from fleetledger_server.transports.connect_app import HTTP_STATUSES
 
 
 def _link(name: str) -> str:

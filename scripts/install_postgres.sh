@@ -7,7 +7,7 @@ cd "$(dirname "$0")/.."
 found() {
     .venv/bin/python -c '
 from ledger_core.errors import SetupError
-from ledger_core.store.private import find_binaries
+from fleetledger_server.embedded_postgres import find_binaries
 try:
     find_binaries()
 except SetupError as error:

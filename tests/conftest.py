@@ -6,8 +6,8 @@ import os
 import pytest
 
 from ledger_core.ledger import Ledger
-from ledger_core.rules.callers import Role
-from ledger_core.store.schema import migrate
+from ledger_core.model.callers import Role
+from ledger_core.postgres.schema import migrate
 from tests.support.api import Studio
 from tests.support.pgbouncer import PgBouncer
 from tests.support.postgres import Cluster

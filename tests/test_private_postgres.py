@@ -17,14 +17,14 @@ import psycopg
 import pytest
 from psycopg.conninfo import conninfo_to_dict
 
-from ledger_core.errors import SetupError
-from ledger_core.store.private import (
+from fleetledger_server.embedded_postgres import (
     PrivatePostgres,
     binaries,
     default_data_dir,
     find_binaries,
     running_url,
 )
+from ledger_core.errors import SetupError
 from tests.support.replica import eventually
 
 # Stands in for `serve`: owns a database, and on Ctrl-C still has a write to finish.
@@ -32,7 +32,7 @@ OWNER = """
 import signal, sys, time
 from pathlib import Path
 import psycopg
-from ledger_core.store.private import PrivatePostgres
+from fleetledger_server.embedded_postgres import PrivatePostgres
 
 signal.signal(signal.SIGINT, signal.default_int_handler)
 with PrivatePostgres(Path(sys.argv[1])) as database:
@@ -209,7 +209,7 @@ def test_an_ordinary_user_can_run_it_and_root_can_take_over() -> None:
 import encodings.idna, os, shutil, sys
 from pathlib import Path
 import psycopg
-from ledger_core.store.private import PrivatePostgres, postmaster
+from fleetledger_server.embedded_postgres import PrivatePostgres, postmaster
 
 home = Path(sys.argv[1])
 postmaster._SUPERVISOR = shutil.copy(postmaster._SUPERVISOR, home)

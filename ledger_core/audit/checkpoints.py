@@ -10,11 +10,11 @@ from msgspec import Meta, Struct
 from ledger_core.audit import pages
 from ledger_core.audit.findings import Finding, finding_at
 from ledger_core.errors import SetupError
-from ledger_core.rules import ids
-from ledger_core.store.database import Database, Mode
-from ledger_core.store.queries import Tx, named_queries
+from ledger_core.model import ids
+from ledger_core.postgres.database import Database, Mode
+from ledger_core.postgres.queries import Tx, named_queries
 
-_SQL = named_queries("audit_heads")
+_SQL = named_queries(__package__, "checkpoints")
 
 # Counts stand in for ids, which are too large for the JSON numbers of many languages.
 Count = Annotated[int, Meta(ge=0, lt=1 << ids.COUNT_BITS)]

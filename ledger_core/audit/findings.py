@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ledger_core.rules import ids
+from ledger_core.model import ids
 
 MOST_LISTED = 100
 _LONGEST_TEXT = 600

@@ -9,8 +9,8 @@ import msgspec
 from ledger_core.audit.findings import Finding, finding_at
 from ledger_core.audit.lines import decoded, decoded_lines
 from ledger_core.audit.pages import NetRow, SessionPage
-from ledger_core.rules import chains
-from ledger_core.rules.model import (
+from ledger_core.model import chains
+from ledger_core.model.rows import (
     AccountKind,
     Kind,
     Line,

@@ -8,8 +8,8 @@ import msgspec
 from ledger_core.audit.findings import Finding, finding_at
 from ledger_core.audit.pages import LinePage, TallyRow
 from ledger_core.limits import MAX_LEGS
-from ledger_core.rules import ids
-from ledger_core.rules.model import Line, Segment, line_decoder
+from ledger_core.model import ids
+from ledger_core.model.rows import Line, Segment, line_decoder
 
 T = TypeVar("T")
 

@@ -11,16 +11,16 @@ from typing import Any, NamedTuple, TypeVar
 from msgspec import Struct
 from msgspec.structs import fields
 
+from ledger_core.commit.evidence import read_segments
 from ledger_core.limits import INT64_MAX, MAX_LEGS
-from ledger_core.rules import ids
-from ledger_core.rules.model import AccountKind, Entry, Kind, LineRow, Segment, Session
-from ledger_core.store.evidence import read_segments
-from ledger_core.store.queries import Tx, decode_list, named_queries
+from ledger_core.model import ids
+from ledger_core.model.rows import AccountKind, Entry, Kind, LineRow, Segment, Session
+from ledger_core.postgres.queries import Tx, decode_list, named_queries
 
 T = TypeVar("T")
 Row = TypeVar("Row", bound=Struct)
 
-_SQL = named_queries("audit_pages")
+_SQL = named_queries(__package__, "pages")
 # About how many rows a page has. It ends on a whole transaction or session.
 PAGE_ROWS = 10_000
 

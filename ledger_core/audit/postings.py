@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from ledger_core.audit.findings import Finding, finding_at
 from ledger_core.audit.lines import decoded
 from ledger_core.audit.pages import EntryRow, PostingPage, ShareRow, TransactionRow
-from ledger_core.rules import chains, ids
+from ledger_core.model import chains, ids
+from ledger_core.model.rows import AccountKind, Header, Line, line_decoder
 from ledger_core.rules.accruals import is_rightly_parked, parked_parts, returned_of
-from ledger_core.rules.model import AccountKind, Header, Line, line_decoder
 
 _WALLET = AccountKind.WALLET
 _TIMED = (AccountKind.EARNED, AccountKind.RECEIVABLE)

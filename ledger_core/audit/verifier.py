@@ -12,12 +12,12 @@ from ledger_core.audit.findings import MOST_LISTED, Finding, Report
 from ledger_core.audit.journals import check_sessions
 from ledger_core.audit.lines import LineChecker
 from ledger_core.audit.postings import PostingChecker
-from ledger_core.store.database import Database, Mode
-from ledger_core.store.queries import Tx, named_queries
+from ledger_core.postgres.database import Database, Mode
+from ledger_core.postgres.queries import Tx, named_queries
 
-_SQL = named_queries("audit_pages")
+_SQL = named_queries(__package__, "pages")
 # Each gives findings, and its name says what it checks.
-_SUMS = named_queries("audit_sums")
+_SUMS = named_queries(__package__, "sums")
 
 # Is told how many more steps are done, and how many there are in all.
 Progress = Callable[[int, int], None]

@@ -6,15 +6,15 @@ from msgspec import Struct
 
 from ledger_core.ledger import Context
 from ledger_core.limits import INT64_MAX, MAX_BATCH_ITEMS
+from ledger_core.model.checks import check_count, check_id, check_optional_id, check_range
+from ledger_core.model.rows import Allowance, Balance
+from ledger_core.postgres.queries import Tx, named_queries
 from ledger_core.reports import paging
 from ledger_core.reports.paging import Page
 from ledger_core.rules import earnings
-from ledger_core.rules.checks import check_count, check_id, check_optional_id, check_range
-from ledger_core.rules.model import Allowance, Balance
 from ledger_core.rules.spending import no_allowance
-from ledger_core.store.queries import Tx, named_queries
 
-_SQL = named_queries("balances")
+_SQL = named_queries(__package__, "balances")
 # Sorts after every id, since none is this long.
 _LAST_ID = "\U0010ffff" * 65
 

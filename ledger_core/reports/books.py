@@ -3,13 +3,13 @@
 from typing import NamedTuple
 
 from ledger_core.ledger import Context
-from ledger_core.rules.checks import invalid
-from ledger_core.rules.model import AccountKind, Transaction
+from ledger_core.model.checks import invalid
+from ledger_core.model.rows import AccountKind, Transaction
+from ledger_core.postgres.postings import read_transactions
+from ledger_core.postgres.queries import named_queries
 from ledger_core.rules.spending import not_found
-from ledger_core.store.postings import read_transactions
-from ledger_core.store.queries import named_queries
 
-_SQL = named_queries("books")
+_SQL = named_queries(__package__, "books")
 _LINES = "lines"
 
 

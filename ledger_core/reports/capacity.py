@@ -6,10 +6,10 @@ from msgspec import Struct
 
 from ledger_core.ledger import Context
 from ledger_core.limits import SECOND
-from ledger_core.store.database import Database, Mode
-from ledger_core.store.queries import named_queries
+from ledger_core.postgres.database import Database, Mode
+from ledger_core.postgres.queries import named_queries
 
-_SQL = named_queries("books")
+_SQL = named_queries(__package__, "capacity")
 
 
 class Backlogs(Struct, array_like=True):

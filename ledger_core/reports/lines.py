@@ -9,15 +9,14 @@ from msgspec.structs import replace
 
 from ledger_core.ledger import Context
 from ledger_core.limits import INT64_MAX, MAX_METADATA_BYTES, MAX_PAGE_BYTES
+from ledger_core.model.checks import check_id
+from ledger_core.model.rows import Kind, Line, LineRow, encode
+from ledger_core.postgres.queries import Tx, named_queries
 from ledger_core.reports import paging
 from ledger_core.reports.paging import END_OF_TIME, Page
-from ledger_core.rules import ids
-from ledger_core.rules.checks import check_id, invalid
-from ledger_core.rules.model import Kind, Line, LineRow, encode
 from ledger_core.rules.spending import not_found
-from ledger_core.store.queries import Tx, named_queries
 
-_SQL = named_queries("lines")
+_SQL = named_queries(__package__, "lines")
 _TRANSFER_BODY = f'["{Kind.TRANSFER}"'
 
 
@@ -53,7 +52,7 @@ def statement(
             limit=size + 1,
         )
         page = cut(rows, size)
-        return Page(_described(tx, page.items), page.next_token)
+        return Page(described(tx, page.items), page.next_token)
 
 
 def token_lines(
@@ -61,11 +60,11 @@ def token_lines(
 ) -> Page[StatementLine]:
     size, place = paging.page_size(page_size), _place(page_token)
     with context.read() as tx:
-        scope = tx.value(named_queries("tokens")["scope_of"], str, id=token_id)
+        scope = tx.value(named_queries(__package__, "tokens")["scope_of"], str, id=token_id)
         if not scope:
             raise not_found("a game server's token with this id")
         page = cut(_of_scope(tx, scope, token_id, size, place), size)
-        return Page(_described(tx, page.items), page.next_token)
+        return Page(described(tx, page.items), page.next_token)
 
 
 def first_lines_of_orders(tx: Tx, scope: str, size: int, page_token: str) -> list[LineRow]:
@@ -75,43 +74,14 @@ def first_lines_of_orders(tx: Tx, scope: str, size: int, page_token: str) -> lis
 
 def cut(rows: list[LineRow], size: int, extra_bytes: Sequence[int] = ()) -> Page[LineRow]:
     """`extra_bytes` is what the reply adds to each row."""
-    return paging.cut(rows, min(size, _fitting(rows, extra_bytes)), lambda row: (row.time, row.id))
-
-
-def events(context: Context, cursor: str = "", page_size: int = 0) -> Page[StatementLine]:
-    """The cursor is the last line read of each shard.
-
-    A shard's lines commit in the order of their ids, without gaps, so none can be skipped.
-    """
-    size = paging.page_size(page_size)
-    read = {
-        line_id >> ids.COUNT_BITS: line_id
-        for line_id in paging.decode_token(cursor, list[paging.Id], list[int](), "cursor")
-    }
-    with context.read() as tx:
-        ends = {end >> ids.COUNT_BITS: end for end in tx.documents(_SQL["shard_ends"], int)}
-        if any(line_id > ends.get(shard_id, -1) for shard_id, line_id in read.items()):
-            raise invalid("cursor", "is past the end of this tenant's feed")
-        after = {shard_id: read.get(shard_id, shard_id << ids.COUNT_BITS) for shard_id in ends}
-        # Equal turns, with what a short shard leaves over going to the longer ones.
-        behind = sorted((s for s in ends if after[s] < ends[s]), key=lambda s: ends[s] - after[s])
-        last = []
-        for turn, shard_id in enumerate(behind):
-            count = min(ends[shard_id] - after[shard_id], size // (len(behind) - turn))
-            size -= count
-            last.append(after[shard_id] + count)
-        rows = tx.documents(_SQL["ranges"], LineRow, after=[after[s] for s in behind], last=last)
-        # A shard's times never go back, so any first part of the rows leaves no gap in a shard.
-        del rows[_fitting(rows) :]
-        read.update((row.id >> ids.COUNT_BITS, row.id) for row in rows)
-        return Page(_described(tx, rows), paging.encode_token(sorted(read.values())))
+    return paging.cut(rows, min(size, fitting(rows, extra_bytes)), lambda row: (row.time, row.id))
 
 
 def _place(page_token: str) -> tuple[int, int]:
     return paging.decode_token(page_token, tuple[paging.Time, paging.Id], (END_OF_TIME, INT64_MAX))
 
 
-def _fitting(rows: list[LineRow], extra_bytes: Sequence[int] = ()) -> int:
+def fitting(rows: list[LineRow], extra_bytes: Sequence[int] = ()) -> int:
     """How many of the rows fit one reply. A transfer's leg is yet to be given its metadata."""
     sizes = (
         len(row.body.encode()) + MAX_METADATA_BYTES * row.body.startswith(_TRANSFER_BODY) + extra
@@ -130,7 +100,7 @@ def _of_scope(
     )
 
 
-def _described(tx: Tx, rows: list[LineRow]) -> list[StatementLine]:
+def described(tx: Tx, rows: list[LineRow]) -> list[StatementLine]:
     """Gives each leg of a transfer the metadata, which is stored only with its first."""
     lines = [StatementLine(row, row.line()) for row in rows]
     if wanted := {row.id - line.detail.leg for row, line in lines if line.detail.leg}:

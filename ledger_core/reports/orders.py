@@ -2,18 +2,18 @@
 
 from typing import NamedTuple
 
+from ledger_core.commit.reader import read_claims
 from ledger_core.ledger import Context
+from ledger_core.model.rows import LineRow, Subscription
+from ledger_core.postgres.queries import Tx, named_queries
 from ledger_core.reports import lines, paging
 from ledger_core.reports.balances import first_not_allowed
 from ledger_core.reports.paging import Page
-from ledger_core.rules.model import LineRow, Subscription
 from ledger_core.rules.orders import Order, OrderKey
 from ledger_core.rules.spending import not_found
 from ledger_core.rules.subscriptions import subscription_key
-from ledger_core.store.queries import Tx, named_queries
-from ledger_core.store.reader import read_claims
 
-_SQL = named_queries("orders")
+_SQL = named_queries(__package__, "orders")
 # The most that a transaction's id adds to a reply.
 _ID_BYTES = 21
 

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Generic, NamedTuple, TypeVar
 import msgspec
 
 from ledger_core.limits import DEFAULT_PAGE_SIZE, INT64_MAX, MAX_PAGE_SIZE
-from ledger_core.rules.checks import check_range, invalid
+from ledger_core.model.checks import check_range, invalid
 
 T = TypeVar("T")
 

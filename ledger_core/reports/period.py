@@ -11,15 +11,15 @@ from typing import NamedTuple
 import msgspec
 
 from ledger_core.ledger import Context
+from ledger_core.model import ids
+from ledger_core.model.checks import invalid
+from ledger_core.model.rows import AccountKind
+from ledger_core.postgres.database import Mode
+from ledger_core.postgres.queries import Tx, named_queries
 from ledger_core.reports import books
 from ledger_core.reports.books import TrialBalance
-from ledger_core.rules import ids
-from ledger_core.rules.checks import invalid
-from ledger_core.rules.model import AccountKind
-from ledger_core.store.database import Mode
-from ledger_core.store.queries import Tx, named_queries
 
-_SQL = named_queries("period")
+_SQL = named_queries(__package__, "period")
 
 # Their items are users' text, so only these can be long.
 _LISTED = (

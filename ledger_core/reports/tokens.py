@@ -3,13 +3,13 @@
 from msgspec import Struct
 
 from ledger_core.ledger import Context
+from ledger_core.model.callers import Role
+from ledger_core.model.checks import check_optional_id
+from ledger_core.postgres.queries import named_queries
 from ledger_core.reports import paging
 from ledger_core.reports.paging import Page
-from ledger_core.rules.callers import Role
-from ledger_core.rules.checks import check_optional_id
-from ledger_core.store.queries import named_queries
 
-_SQL = named_queries("tokens")
+_SQL = named_queries(__package__, "tokens")
 
 
 class Token(Struct, array_like=True):

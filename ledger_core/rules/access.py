@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from ledger_core.limits import DAY, MAX_BALANCE_MICROS, MAX_BATCH_ITEMS, MAX_TTL, SECOND
-from ledger_core.rules.books import AllowanceKey, Books, Needs
-from ledger_core.rules.checks import (
+from ledger_core.model.checks import (
     check_count,
     check_currency_code,
     check_duration,
@@ -16,7 +15,8 @@ from ledger_core.rules.checks import (
     check_range,
     invalid,
 )
-from ledger_core.rules.model import Allowance
+from ledger_core.model.rows import Allowance
+from ledger_core.rules.books import AllowanceKey, Books, Needs
 from ledger_core.rules.operation import Operation
 
 _ANY_CURRENCY = ""

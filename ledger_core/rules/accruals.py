@@ -7,9 +7,10 @@ from operator import le
 
 from msgspec import Struct
 
-from ledger_core.rules import chains, earnings, ids
+from ledger_core.model import chains, ids
+from ledger_core.model.rows import AccountKind, Accrual, Entry, Kind, Line, Memo
+from ledger_core.rules import earnings
 from ledger_core.rules.books import Books, Needs
-from ledger_core.rules.model import AccountKind, Accrual, Entry, Kind, Line, Memo
 from ledger_core.rules.operation import Operation
 
 _PARKING = (Kind.SALE, Kind.CAPTURE)

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from ledger_core.limits import MAX_SESSION_BYTES
-from ledger_core.rules import chains, ids
-from ledger_core.rules.config import Config
-from ledger_core.rules.model import (
+from ledger_core.model import chains, ids
+from ledger_core.model.config import Config
+from ledger_core.model.rows import (
     AccountKind,
     Accrual,
     AccrualKey,
@@ -29,7 +29,7 @@ from ledger_core.rules.model import (
     Wallet,
     encode,
 )
-from ledger_core.rules.segments import NewLines, tally
+from ledger_core.model.segments import NewLines, tally
 
 # A scope, an owner's id and a currency.
 AllowanceKey = tuple[str, str, str]

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Sequence
 
 from ledger_core.limits import WHOLE_BASIS_POINTS
+from ledger_core.model.ids import BLOCK_BITS
+from ledger_core.model.rows import AccountKind, Accrual, Balance, Entry, Line, LineRow, Part
 from ledger_core.rules.books import Books, Needs
-from ledger_core.rules.ids import BLOCK_BITS
-from ledger_core.rules.model import AccountKind, Accrual, Balance, Entry, Line, LineRow, Part
 
 Share = tuple[str, int]
 _PARKED = AccountKind.SETTLEMENT_ACCRUAL

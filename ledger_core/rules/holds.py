@@ -2,11 +2,11 @@
 
 from ledger_core.errors import Reason, Refusal
 from ledger_core.limits import MAX_TTL, MINUTE, SECOND
+from ledger_core.model.callers import Caller
+from ledger_core.model.checks import check_amount, check_duration
+from ledger_core.model.rows import AccountKind, Detail, Entry, Kind, Line, LineRow
 from ledger_core.rules import earnings, spending
 from ledger_core.rules.books import Books, Needs
-from ledger_core.rules.callers import Caller
-from ledger_core.rules.checks import check_amount, check_duration
-from ledger_core.rules.model import AccountKind, Detail, Entry, Kind, Line, LineRow
 from ledger_core.rules.operation import Confirmation, OrderState
 from ledger_core.rules.orders import FollowUp, Order, OrderKey
 from ledger_core.rules.purchases import Purchases

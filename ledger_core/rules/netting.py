@@ -5,9 +5,8 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from ledger_core.limits import INT64_MAX, MAX_CHUNK_ACCOUNTS
-from ledger_core.rules import earnings, ids
-from ledger_core.rules.books import Books, Needs
-from ledger_core.rules.model import (
+from ledger_core.model import ids
+from ledger_core.model.rows import (
     AccountKind,
     Entry,
     Kind,
@@ -17,6 +16,8 @@ from ledger_core.rules.model import (
     SessionState,
     Wallet,
 )
+from ledger_core.rules import earnings
+from ledger_core.rules.books import Books, Needs
 from ledger_core.rules.operation import Operation
 
 

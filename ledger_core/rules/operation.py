@@ -6,8 +6,8 @@ from typing import Generic, TypeVar
 
 from msgspec import Struct
 
+from ledger_core.model.rows import LineRow
 from ledger_core.rules.books import Books, Needs
-from ledger_core.rules.model import LineRow
 
 Outcome = TypeVar("Outcome", covariant=True)
 

@@ -6,12 +6,13 @@ from typing import ClassVar, TypeVar
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ledger_core.rules import ids, spending
+from ledger_core.model import ids
+from ledger_core.model.callers import Caller
+from ledger_core.model.checks import check_id, check_range
+from ledger_core.model.rows import Detail, Kind, Line, LineRow, Part
+from ledger_core.rules import spending
 from ledger_core.rules.books import Books, Needs
-from ledger_core.rules.callers import Caller
-from ledger_core.rules.checks import check_id, check_range
 from ledger_core.rules.earnings import Share
-from ledger_core.rules.model import Detail, Kind, Line, LineRow, Part
 from ledger_core.rules.operation import Confirmation, Operation, OrderState, confirm
 
 Outcome = TypeVar("Outcome")

@@ -1,11 +1,12 @@
 """Paying earnings out of the economy or into the owner's wallet."""
 
 from ledger_core.errors import Reason, Refusal
-from ledger_core.rules import earnings, ids, spending
+from ledger_core.model import ids
+from ledger_core.model.callers import Caller
+from ledger_core.model.checks import check_amount, check_currency_code, check_id, check_note
+from ledger_core.model.rows import AccountKind, Entry, Kind, Line, Memo, Transaction
+from ledger_core.rules import earnings, spending
 from ledger_core.rules.books import Books, Needs
-from ledger_core.rules.callers import Caller
-from ledger_core.rules.checks import check_amount, check_currency_code, check_id, check_note
-from ledger_core.rules.model import AccountKind, Entry, Kind, Line, Memo, Transaction
 from ledger_core.rules.operation import Confirmation, Operation
 
 

@@ -10,11 +10,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ledger_core.errors import Refusal
-from ledger_core.rules import earnings, ids, spending
-from ledger_core.rules.books import Books, Needs
-from ledger_core.rules.callers import Caller
-from ledger_core.rules.earnings import split
-from ledger_core.rules.model import (
+from ledger_core.model import ids
+from ledger_core.model.callers import Caller
+from ledger_core.model.rows import (
     NO_DETAIL,
     Allowance,
     Detail,
@@ -24,6 +22,9 @@ from ledger_core.rules.model import (
     SessionState,
     Wallet,
 )
+from ledger_core.rules import earnings, spending
+from ledger_core.rules.books import Books, Needs
+from ledger_core.rules.earnings import split
 from ledger_core.rules.operation import Confirmation, Operation, OrderState, confirm
 from ledger_core.rules.orders import Order, order_of
 from ledger_core.rules.sales import Sale, check_sales

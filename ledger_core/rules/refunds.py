@@ -4,12 +4,10 @@ from typing import NamedTuple
 
 from ledger_core.errors import Reason, Refusal
 from ledger_core.limits import MAX_PARTIAL_REFUNDS
-from ledger_core.rules import chains, earnings, ids, spending
-from ledger_core.rules.accruals import is_rightly_parked
-from ledger_core.rules.books import Books, Needs
-from ledger_core.rules.callers import Caller
-from ledger_core.rules.checks import check_amount, check_id, check_note
-from ledger_core.rules.model import (
+from ledger_core.model import chains, ids
+from ledger_core.model.callers import Caller
+from ledger_core.model.checks import check_amount, check_id, check_note
+from ledger_core.model.rows import (
     AccountKind,
     Accrual,
     AccrualKey,
@@ -21,6 +19,9 @@ from ledger_core.rules.model import (
     Part,
     SessionState,
 )
+from ledger_core.rules import earnings, spending
+from ledger_core.rules.accruals import is_rightly_parked
+from ledger_core.rules.books import Books, Needs
 from ledger_core.rules.operation import Confirmation
 from ledger_core.rules.orders import FollowUp, Order, OrderKey
 

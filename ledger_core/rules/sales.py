@@ -6,7 +6,7 @@ from msgspec import Struct
 from msgspec.structs import astuple
 
 from ledger_core.limits import MAX_SHARES, WHOLE_BASIS_POINTS
-from ledger_core.rules.checks import (
+from ledger_core.model.checks import (
     check_amounts,
     check_count,
     check_currency_code,

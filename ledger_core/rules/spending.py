@@ -2,8 +2,8 @@
 
 from ledger_core.errors import Reason, Refusal
 from ledger_core.limits import MAX_BALANCE_MICROS
+from ledger_core.model.rows import Balance, Session, SessionState
 from ledger_core.rules.books import Books
-from ledger_core.rules.model import Balance, Session, SessionState
 
 
 def not_found(what: str) -> Refusal:

@@ -3,11 +3,10 @@
 from msgspec.structs import replace
 
 from ledger_core.limits import MAX_PERIOD, SECOND
-from ledger_core.rules import chains, earnings, spending
-from ledger_core.rules.books import Books, Needs
-from ledger_core.rules.callers import Caller
-from ledger_core.rules.checks import check_duration
-from ledger_core.rules.model import (
+from ledger_core.model import chains
+from ledger_core.model.callers import Caller
+from ledger_core.model.checks import check_duration
+from ledger_core.model.rows import (
     Detail,
     Kind,
     Line,
@@ -15,6 +14,8 @@ from ledger_core.rules.model import (
     Subscription,
     SubscriptionState,
 )
+from ledger_core.rules import earnings, spending
+from ledger_core.rules.books import Books, Needs
 from ledger_core.rules.operation import Operation
 from ledger_core.rules.orders import FollowUp, OrderKey
 from ledger_core.rules.purchases import Charges

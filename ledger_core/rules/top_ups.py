@@ -3,10 +3,9 @@
 from typing import ClassVar
 
 from ledger_core.errors import Reason, Refusal
-from ledger_core.rules import ids, spending
-from ledger_core.rules.books import Books, Needs
-from ledger_core.rules.callers import Caller
-from ledger_core.rules.checks import (
+from ledger_core.model import ids
+from ledger_core.model.callers import Caller
+from ledger_core.model.checks import (
     check_amount,
     check_currency_code,
     check_id,
@@ -14,7 +13,9 @@ from ledger_core.rules.checks import (
     check_note,
     check_optional_id,
 )
-from ledger_core.rules.model import AccountKind, Detail, Kind, Line
+from ledger_core.model.rows import AccountKind, Detail, Kind, Line
+from ledger_core.rules import spending
+from ledger_core.rules.books import Books, Needs
 from ledger_core.rules.operation import Confirmation, Operation, confirm
 from ledger_core.rules.orders import FollowUp
 

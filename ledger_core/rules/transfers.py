@@ -8,10 +8,9 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from ledger_core.limits import MAX_AMOUNT_MICROS, MAX_LEGS
-from ledger_core.rules import ids, spending
-from ledger_core.rules.books import Books, Needs
-from ledger_core.rules.callers import Caller
-from ledger_core.rules.checks import (
+from ledger_core.model import ids
+from ledger_core.model.callers import Caller
+from ledger_core.model.checks import (
     check_count,
     check_currency_code,
     check_id,
@@ -20,7 +19,7 @@ from ledger_core.rules.checks import (
     check_range,
     invalid,
 )
-from ledger_core.rules.model import (
+from ledger_core.model.rows import (
     AccountKind,
     Allowance,
     Detail,
@@ -30,6 +29,8 @@ from ledger_core.rules.model import (
     LineRow,
     encode,
 )
+from ledger_core.rules import spending
+from ledger_core.rules.books import Books, Needs
 from ledger_core.rules.operation import Confirmation, Operation, confirm
 
 

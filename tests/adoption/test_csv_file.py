@@ -1,8 +1,8 @@
 import pytest
 
-from ledger_core.adoption.amounts import DecimalMark
-from ledger_core.adoption.csv_file import InputError
-from ledger_core.adoption.progress import Progress
+from ledger_core.importing.amounts import DecimalMark
+from ledger_core.importing.csv_file import InputError
+from ledger_core.importing.progress import Progress
 from tests.adoption.conftest import UNIT, csv_file
 
 HEADER = "owner_id,currency,amount\n"

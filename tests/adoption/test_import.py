@@ -9,9 +9,9 @@ from decimal import Decimal
 import pytest
 
 from ledger_core import LedgerError
-from ledger_core.adoption.opening_balances import import_balances
-from ledger_core.adoption.progress import Progress
 from ledger_core.errors import Unavailable
+from ledger_core.importing.opening_balances import import_balances
+from ledger_core.importing.progress import Progress
 from ledger_core.ledger import Context
 from tests.adoption.conftest import UNIT, csv_file
 from tests.support.replica import COMMAND, environment, run_command

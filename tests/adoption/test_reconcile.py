@@ -4,10 +4,10 @@ import psycopg
 import pytest
 
 from ledger_core import Charge, LedgerError, Leg, Refund, TopUp, Transfer
-from ledger_core.adoption import reconciliation
-from ledger_core.adoption.old_ledger import OldQuery
-from ledger_core.adoption.opening_balances import import_balances
-from ledger_core.adoption.progress import Progress
+from ledger_core.importing import reconciliation
+from ledger_core.importing.old_ledger import OldQuery
+from ledger_core.importing.opening_balances import import_balances
+from ledger_core.importing.progress import Progress
 from ledger_core.rules import purchases, sales
 from tests.adoption.conftest import UNIT, csv_file
 from tests.support.replica import run_command

@@ -9,7 +9,7 @@ import pytest
 from google.protobuf.message_factory import GetMessageClass
 
 from ledger_core.errors import Refusal
-from ledger_core.rules.callers import Caller
+from ledger_core.model.callers import Caller
 from ledger_core.rules.payouts import Payout
 from ledger_core.rules.purchases import Charges
 from ledger_core.rules.sales import Sale

@@ -4,21 +4,21 @@ import random
 
 import pytest
 
-from ledger_core import follow_ups, settlement
+from ledger_core.commit import evidence
 from ledger_core.errors import Refusal
+from ledger_core.jobs import follow_ups, settlement
+from ledger_core.model.callers import Caller, Role
+from ledger_core.model.ids import BLOCK_BITS
+from ledger_core.model.rows import Accrual
 from ledger_core.reports.orders import receipt
 from ledger_core.rules import access, holds, netting, payouts, subscriptions, top_ups
 from ledger_core.rules.accruals import DrainSeller
-from ledger_core.rules.callers import Caller, Role
-from ledger_core.rules.ids import BLOCK_BITS
-from ledger_core.rules.model import Accrual
 from ledger_core.rules.operation import Confirmation
 from ledger_core.rules.orders import FollowUp, OrderKey
 from ledger_core.rules.purchases import Charges, RecordSales, Single
 from ledger_core.rules.refunds import Refund
 from ledger_core.rules.sales import Sale
 from ledger_core.rules.transfers import Leg, PostTransfer, RecordTransfer, Transfer
-from ledger_core.store import evidence
 from tests.api.calls import figures, grant, payout, seconds
 from tests.support.api import order, sale
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from fleetledger_server.large_requests import TOKEN_BYTES, TOTAL_BYTES, LargeRequests
+from fleetledger_server.admission.large_requests import TOKEN_BYTES, TOTAL_BYTES, LargeRequests
 from ledger_core.errors import Overloaded
 
 PASSED = 0.0

@@ -5,8 +5,8 @@ import pytest
 from fleetledger.v1 import report_pb2, types_pb2
 from fleetledger.v1.types_pb2 import ORDER_STATE_EXPIRED, ORDER_STATE_HELD, ORDER_STATE_REFUNDED
 from ledger_core.ledger import Context
+from ledger_core.model.callers import Caller
 from ledger_core.reports.orders import receipts_of_scope
-from ledger_core.rules.callers import Caller
 from tests.api.calls import every, figures, outlast, reasons, seconds
 from tests.support.api import order, refused, sale
 from tests.support.replica import eventually

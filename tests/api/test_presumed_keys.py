@@ -3,7 +3,7 @@
 import psycopg
 import pytest
 
-from ledger_core import committer
+from ledger_core.commit import committer
 from ledger_core.errors import Reason
 from ledger_core.rules.purchases import Charges, RecordSales
 from ledger_core.rules.sales import Sale

@@ -6,7 +6,7 @@ from functools import partial
 import pytest
 
 from fleetledger.v1.types_pb2 import ORDER_STATE_EXPIRED, ORDER_STATE_PAID
-from ledger_core import settlement
+from ledger_core.jobs import settlement
 from tests.api.calls import figures, grant, payout, seconds, top_up
 from tests.support.api import Refused, at_once, order, sale
 

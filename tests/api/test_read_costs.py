@@ -3,9 +3,9 @@
 import pytest
 
 from ledger_core.limits import INT64_MAX
+from ledger_core.model.rows import LineRow
+from ledger_core.postgres.queries import Query, named_queries
 from ledger_core.reports.paging import END_OF_TIME
-from ledger_core.rules.model import LineRow
-from ledger_core.store.queries import Query, named_queries
 from tests.support.api import sale
 
 FETCHED = Query("select idx_tup_fetch from pg_stat_xact_user_tables where relname = 'segments'")
@@ -23,7 +23,7 @@ def test_a_page_of_five_does_not_read_two_thousand_lines(new_studio, ledger, nam
     asked["wallet"] = ',"ann","GEM",'
     with ledger.tenant(studio.name).read() as tx:
         before = tx.value(FETCHED, int)
-        query = named_queries("lines")[name]
+        query = named_queries("ledger_core.reports", "lines")[name]
         page = tx.documents(query, LineRow, **asked, time=END_OF_TIME, id=INT64_MAX, limit=5)
         assert tx.value(FETCHED, int) - before < 25
     assert [row.line().reference_id for row in page] == [f"99-{n}" for n in range(19, 14, -1)]

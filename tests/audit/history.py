@@ -1,6 +1,6 @@
 """A small history with every kind of row, written through the API."""
 
-from ledger_core.rules.callers import Role
+from ledger_core.model.callers import Role
 from tests.support.api import Studio, order, sale, transfer
 
 UNIT = 1_000_000

@@ -5,8 +5,8 @@ from contextlib import contextmanager
 import psycopg
 
 from ledger_core.audit.verifier import Audit
-from ledger_core.store.queries import Tx
-from ledger_core.store.schema import CONFINED_ROLE
+from ledger_core.postgres.queries import Tx
+from ledger_core.postgres.schema import CONFINED_ROLE
 
 _EACH_TABLE = """
 do $$ declare t regclass; begin

@@ -9,7 +9,7 @@ from click.testing import CliRunner
 from fleetledger_server.cli import main
 from ledger_core.audit import signing
 from ledger_core.ledger import Ledger
-from ledger_core.rules.callers import Role
+from ledger_core.model.callers import Role
 from tests.audit import outsider
 from tests.audit.history import UNIT, create_studio, top_up
 from tests.audit.tampering import disarm, superuser, trial

@@ -8,8 +8,8 @@ import msgspec
 import pytest
 
 from ledger_core.audit import signing
-from ledger_core.rules import chains
-from ledger_core.rules.model import Header, Segment, Session, encode, line_decoder
+from ledger_core.model import chains
+from ledger_core.model.rows import Header, Segment, Session, encode, line_decoder
 from tests.audit import outsider
 
 MANUAL = (Path(__file__).parents[2] / "docs" / "auditing.md").read_text(encoding="utf-8")

@@ -14,7 +14,7 @@ from fleetledger_server.bench.figures import BenchFailed, Figure, percentile, su
 from fleetledger_server.bench.fleet import BATCH_CHARGE, open_fleet
 from fleetledger_server.bench.rig import Rig, find_pgbench
 from ledger_core.ledger import Ledger
-from ledger_core.rules.callers import Role
+from ledger_core.model.callers import Role
 
 RPCS = {
     method.name

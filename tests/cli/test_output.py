@@ -8,7 +8,7 @@ import pytest
 
 from fleetledger_server.cli.output import cell, print_table, progress, units
 from fleetledger_server.cli.spreadsheet import destination, text_cell
-from fleetledger_server.redaction import safe
+from fleetledger_server.telemetry.redaction import safe
 
 
 @pytest.mark.parametrize(

@@ -7,14 +7,14 @@ from itertools import combinations
 import psycopg
 import pytest
 
-from ledger_core import follow_ups
+from ledger_core.jobs import follow_ups
+from ledger_core.jobs.settlement import find_session
 from ledger_core.limits import MAX_AMOUNT_MICROS, UNIT
+from ledger_core.model.rows import Line
 from ledger_core.reports import books, period
 from ledger_core.rules import netting
-from ledger_core.rules.model import Line
 from ledger_core.rules.orders import OrderKey
 from ledger_core.rules.subscriptions import Renew
-from ledger_core.settlement import find_session
 from tests.support.api import order, sale, transfer
 from tests.support.replica import eventually
 

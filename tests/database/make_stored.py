@@ -10,7 +10,7 @@ import re
 from pathlib import Path
 
 from ledger_core.ledger import Ledger
-from ledger_core.store import schema
+from ledger_core.postgres import schema
 from tests.audit.history import UNIT, create_studio, top_up, write_history
 from tests.audit.tampering import superuser
 from tests.support.api import order, sale

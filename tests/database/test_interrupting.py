@@ -5,8 +5,8 @@ import threading
 
 import pytest
 
-from ledger_core.store.database import Mode
-from ledger_core.store.queries import Query
+from ledger_core.postgres.database import Mode
+from ledger_core.postgres.queries import Query
 from tests.faults.tools import holding, sql
 from tests.support.replica import eventually
 

@@ -6,8 +6,8 @@ import psycopg
 import pytest
 
 from ledger_core.errors import SetupError
-from ledger_core.store import schema
-from ledger_core.store.database import Database, Mode
+from ledger_core.postgres import schema
+from ledger_core.postgres.database import Database, Mode
 from tests.database.writer import create_role, login
 from tests.support.postgres import Cluster
 from tests.support.replica import Replica, run_command

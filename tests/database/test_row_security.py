@@ -4,8 +4,8 @@ import psycopg
 import pytest
 from psycopg import errors
 
-from ledger_core.store.database import Database, Mode
-from ledger_core.store.schema import CONFINED_ROLE
+from ledger_core.postgres.database import Database, Mode
+from ledger_core.postgres.schema import CONFINED_ROLE
 from tests.database.writer import wallet
 
 # A tag's seed grants nothing, and neither table has a tenant.

@@ -8,10 +8,10 @@ import psycopg
 import pytest
 from psycopg.conninfo import make_conninfo
 
+from fleetledger_server.embedded_postgres.binaries import BINDIR_VARIABLE
 from ledger_core.ledger import Ledger
-from ledger_core.rules.callers import Role
-from ledger_core.store import schema
-from ledger_core.store.private.binaries import BINDIR_VARIABLE
+from ledger_core.model.callers import Role
+from ledger_core.postgres import schema
 from tests.audit.history import UNIT, create_studio, top_up, write_history
 from tests.database.make_stored import STORED, readings
 from tests.database.writer import create_role, login, owned_database

@@ -8,9 +8,9 @@ import uuid
 
 
 def confirm_before_commit():
-    from ledger_core import commit
-    from ledger_core.committer import Committer
-    from ledger_core.store.database import Mode
+    from ledger_core.commit import write as commit
+    from ledger_core.commit.committer import Committer
+    from ledger_core.postgres.database import Mode
 
     def hurried(self, tenant_id, requests, hasty):
         config = self._tenants.config(tenant_id)
@@ -48,17 +48,17 @@ def refuse_after_commit():
 
 
 def skip_an_event():
-    from ledger_core.reports import lines
+    from ledger_core.reports import feed
 
     pages = itertools.count()
 
-    def leaky(*args, original=lines.events, **more):
+    def leaky(*args, original=feed.events, **more):
         page = original(*args, **more)
         if len(page.items) > 1 and next(pages) == 0:
             page.items.pop()
         return page
 
-    lines.events = leaky
+    feed.events = leaky
 
 
 def wrong_clock(seconds):

@@ -2,7 +2,7 @@
 
 import shutil
 
-from ledger_core.store.schema import migrate
+from ledger_core.postgres.schema import migrate
 from tests.faults.tools import sql
 from tests.support.postgres import HOST, Cluster
 from tests.support.replica import eventually

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from ledger_core.ledger import Ledger
-from ledger_core.rules.callers import Role
+from ledger_core.model.callers import Role
 from tests.faults import planted
 from tests.faults.checker import Event, Evidence, check
 from tests.faults.load import Answer, Effect, Tenant

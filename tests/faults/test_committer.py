@@ -5,14 +5,15 @@ from contextlib import contextmanager
 import grpc
 import pytest
 
-from fleetledger_server.edge import Edge
-from fleetledger_server.methods import CallError
-from ledger_core import commit, queueing
-from ledger_core.committer import Committer
+from fleetledger_server.api.edge import Edge
+from fleetledger_server.api.methods import CallError
+from ledger_core.commit import queue as queueing
+from ledger_core.commit import write as commit
+from ledger_core.commit.committer import Committer
 from ledger_core.errors import DeadlinePassed, Unavailable
-from ledger_core.rules.callers import Role
+from ledger_core.model.callers import Role
+from ledger_core.postgres.database import COMMITTERS
 from ledger_core.rules.top_ups import TopUp
-from ledger_core.store.database import COMMITTERS
 from tests.faults.tools import Gate, available, new_tenant, sql, top_up, within
 from tests.support.replica import eventually
 

@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager
 import pytest
 
 from ledger_core.ledger import Ledger
-from ledger_core.rules.callers import Role
+from ledger_core.model.callers import Role
 from tests.faults.checker import check
 from tests.faults.load import PLAYERS, Answer
 from tests.faults.proxy import CUTS, Proxy

@@ -5,12 +5,12 @@ from functools import partial
 
 import pytest
 
-from ledger_core import drain, settlement
 from ledger_core.errors import Unavailable
+from ledger_core.jobs import drain, settlement
 from ledger_core.ledger import Context
+from ledger_core.model.callers import Caller
 from ledger_core.rules import netting
 from ledger_core.rules.access import SetFrozen
-from ledger_core.rules.callers import Caller
 from tests.faults.proxy import Break
 from tests.faults.tools import once_available, sql
 from tests.support.api import sale

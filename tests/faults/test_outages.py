@@ -7,10 +7,10 @@ import grpc
 import pytest
 
 from ledger_core.errors import Unavailable
-from ledger_core.leases import lease
+from ledger_core.jobs.leases import lease
 from ledger_core.ledger import Context, Ledger
-from ledger_core.rules.callers import Role
-from ledger_core.store.queries import Tx
+from ledger_core.model.callers import Role
+from ledger_core.postgres.queries import Tx
 from tests.faults.proxy import CUTS, Break
 from tests.faults.standby import Pair
 from tests.faults.tools import (

@@ -4,11 +4,11 @@ from types import SimpleNamespace
 
 import pytest
 
-from ledger_core import queueing
+from ledger_core.commit import queue as queueing
+from ledger_core.commit.queue import Request, RequestQueue
 from ledger_core.errors import Overloaded
-from ledger_core.queueing import Request, RequestQueue
-from ledger_core.rules.callers import Caller
-from ledger_core.store.failures import Blocked
+from ledger_core.model.callers import Caller
+from ledger_core.postgres.failures import Blocked
 
 
 def request(tenant_id, token_id, weight=1, patient=True):

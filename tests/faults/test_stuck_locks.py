@@ -4,15 +4,15 @@ from contextlib import ExitStack
 
 import pytest
 
-from ledger_core.drain import Drain
 from ledger_core.errors import Unavailable
-from ledger_core.leases import lease
+from ledger_core.jobs.drain import Drain
+from ledger_core.jobs.leases import lease
+from ledger_core.jobs.sweeps import SWEEPS
 from ledger_core.ledger import Context
-from ledger_core.rules.callers import Role
+from ledger_core.model.callers import Role
+from ledger_core.postgres.database import COMMITTERS
 from ledger_core.rules.purchases import Charges
 from ledger_core.rules.sales import Sale
-from ledger_core.store.database import COMMITTERS
-from ledger_core.sweeps import SWEEPS
 from tests.faults.proxy import Break, binds, is_commit
 from tests.faults.tools import (
     available,

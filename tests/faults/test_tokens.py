@@ -5,7 +5,7 @@ import secrets
 import pytest
 
 from ledger_core.errors import Reason, Refusal, Unavailable
-from ledger_core.rules.callers import Role
+from ledger_core.model.callers import Role
 from tests.faults.tools import new_tenant
 from tests.support.replica import eventually
 

@@ -11,8 +11,8 @@ import pytest
 
 from ledger_core.errors import Unavailable
 from ledger_core.ledger import Context
+from ledger_core.model.callers import Caller
 from ledger_core.reports.balances import balances
-from ledger_core.rules.callers import Caller
 from ledger_core.rules.operation import Operation
 from ledger_core.rules.top_ups import TopUp
 from tests.support.replica import eventually

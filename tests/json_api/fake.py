@@ -13,8 +13,8 @@ from google.protobuf.message import Message
 from grpc import StatusCode
 
 from fleetledger.v1 import ledger_pb2
-from fleetledger_server.json_api import JsonServer
-from fleetledger_server.methods import CallError, Method
+from fleetledger_server.api.methods import CallError, Method
+from fleetledger_server.transports.json_api import JsonServer
 from ledger_core.errors import Reason, Refusal
 
 PATH = "/fleetledger.v1.LedgerService/Refund"

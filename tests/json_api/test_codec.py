@@ -9,7 +9,7 @@ from google.protobuf.message_factory import GetMessageClass
 from fleetledger.v1.backend_pb2 import CreateTokenRequest, SetFrozenRequest
 from fleetledger.v1.ledger_pb2 import GetBalancesRequest, RecordRequest, RefundRequest
 from fleetledger.v1.report_pb2 import GetTrialBalanceRequest, ListEventsRequest
-from fleetledger_server.json_codec import decode
+from fleetledger_server.transports.json_codec import decode
 from ledger_core.errors import Reason, Refusal
 from tests.sdk.scripted import METHODS
 

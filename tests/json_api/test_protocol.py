@@ -11,7 +11,7 @@ from google.rpc.error_details_pb2 import ErrorInfo
 from grpc import StatusCode
 
 from fleetledger.v1.ledger_pb2 import RefundRequest, RefundResponse
-from fleetledger_server.methods import MAX_REQUEST_BYTES, REASON_HEADER, CallError
+from fleetledger_server.api.methods import MAX_REQUEST_BYTES, REASON_HEADER, CallError
 from ledger_core.errors import Reason
 from tests.json_api.fake import HEADERS, PATH, Served
 

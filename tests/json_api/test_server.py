@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from fleetledger_server import connect_app, json_api
-from fleetledger_server.json_api import JsonServer
+from fleetledger_server.transports import connect_app, json_api
+from fleetledger_server.transports.json_api import JsonServer
 from tests.json_api.fake import PATH, FakeApi, Served
 from tests.sdk.certificates import write_identity
 

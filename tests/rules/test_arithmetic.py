@@ -9,8 +9,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from ledger_core.limits import INT64_MAX, MAX_AMOUNT_MICROS, MAX_SESSION_MOVEMENTS
+from ledger_core.model.rows import AccountKind, Kind, Line
 from ledger_core.rules.earnings import given_back, split
-from ledger_core.rules.model import AccountKind, Kind, Line
 from ledger_core.rules.netting import Net, chunk, net_journal
 
 seeded = settings(

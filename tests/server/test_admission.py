@@ -9,10 +9,10 @@ from grpc_health.v1 import health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection_pb2, reflection_pb2_grpc
 
 from fleetledger.v1 import ledger_pb2
-from fleetledger_server import call_pool
 from fleetledger_server.addresses import Address
-from fleetledger_server.grpc_server import GrpcServer
-from fleetledger_server.methods import Method
+from fleetledger_server.admission import call_pool
+from fleetledger_server.api.methods import Method
+from fleetledger_server.transports.grpc_server import GrpcServer
 from tests.server.probes import is_serving
 from tests.support.postgres import HOST, free_port
 from tests.support.replica import eventually

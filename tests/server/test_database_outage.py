@@ -6,7 +6,7 @@ import signal
 import grpc
 import pytest
 
-from ledger_core.store.schema import migrate
+from ledger_core.postgres.schema import migrate
 from tests.server.probes import Scrape, complaint, frozen, is_serving, status_of
 from tests.support.api import Api
 from tests.support.postgres import Cluster

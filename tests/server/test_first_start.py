@@ -5,7 +5,7 @@ import os
 import signal
 import subprocess
 
-from fleetledger_server import first_start
+from fleetledger_server.runtime import first_start
 from ledger_core.ledger import Ledger
 from tests.server.probes import complaint, is_alive
 from tests.support.api import Studio

@@ -9,7 +9,7 @@ from grpc_reflection.v1alpha.proto_reflection_descriptor_database import (
 )
 
 from fleetledger_server.addresses import Address
-from fleetledger_server.methods import MAX_REQUEST_BYTES
+from fleetledger_server.api.methods import MAX_REQUEST_BYTES
 from tests.support.api import refused
 from tests.support.replica import Replica
 

@@ -5,7 +5,7 @@ import logging
 
 import pytest
 
-from fleetledger_server.logs import FORMATTERS
+from fleetledger_server.telemetry.logs import FORMATTERS
 
 TOKEN = "flt_" + "5a" * 30
 

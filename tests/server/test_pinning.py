@@ -7,8 +7,8 @@ import sys
 import psutil
 import pytest
 
-from fleetledger_server import tuning
-from fleetledger_server.tuning import choose_core
+from fleetledger_server.runtime import tuning
+from fleetledger_server.runtime.tuning import choose_core
 from tests.support.replica import Replica, eventually
 
 

@@ -8,7 +8,7 @@ import pytest
 
 from fleetledger_server.addresses import Address
 from fleetledger_server.cli.serve import serve
-from fleetledger_server.settings import Settings
+from fleetledger_server.runtime.settings import Settings
 from ledger_core.errors import SetupError
 from tests.server.probes import complaint
 from tests.support.postgres import free_port

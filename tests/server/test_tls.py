@@ -11,7 +11,7 @@ import grpc
 import pytest
 
 from fleetledger_server.addresses import Address
-from fleetledger_server.tls import Certificates
+from fleetledger_server.transports.tls import Certificates
 from ledger_core.errors import SetupError
 from tests.sdk.certificates import write_identity
 from tests.server.probes import complaint, is_serving

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import psycopg
 
-from ledger_core.store.private.postmaster import SUPERUSER
+from fleetledger_server.embedded_postgres.postmaster import SUPERUSER
 from tests.support.postgres import HOST, free_port
 from tests.support.replica import eventually
 from tests.support.tools import require_tool

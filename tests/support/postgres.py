@@ -13,8 +13,8 @@ import psycopg
 from psycopg import sql
 from psycopg.conninfo import conninfo_to_dict
 
-from ledger_core.store.private import find_binaries
-from ledger_core.store.private.postmaster import SUPERUSER, Postmaster
+from fleetledger_server.embedded_postgres import find_binaries
+from fleetledger_server.embedded_postgres.postmaster import SUPERUSER, Postmaster
 
 HOST = "127.0.0.1"
 

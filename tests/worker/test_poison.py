@@ -4,7 +4,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from ledger_core import sweeps
+from ledger_core.jobs import sweeps
 from tests.api.calls import outlast
 from tests.audit.tampering import tamper
 from tests.faults.tools import holding_every_shard, holding_owner, sql

@@ -3,11 +3,12 @@
 import time
 from itertools import pairwise
 
-from fleetledger_server.worker import TICK_SECONDS
-from ledger_core import drain, queueing, sweeps
+from fleetledger_server.runtime.worker import TICK_SECONDS
+from ledger_core.commit import queue as queueing
+from ledger_core.jobs import drain, sweeps
 from ledger_core.ledger import Context, Ledger
 from ledger_core.limits import MAX_DRAIN_SHARES, SECOND
-from ledger_core.rules.callers import Caller
+from ledger_core.model.callers import Caller
 from ledger_core.rules.holds import Hold
 from ledger_core.rules.sales import Sale
 from tests.faults.proxy import Proxy

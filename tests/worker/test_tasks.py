@@ -1,9 +1,10 @@
 """What the worker does by itself, and that two of them do it once."""
 
 from fleetledger.v1.types_pb2 import SESSION_STATE_OPEN, SESSION_STATE_SETTLED
-from ledger_core import commit, settlement
+from ledger_core.commit import evidence
+from ledger_core.commit import write as commit
+from ledger_core.jobs import settlement
 from ledger_core.rules import netting
-from ledger_core.store import evidence
 from tests.faults.tools import sql
 from tests.support.api import order, sale
 from tests.support.replica import eventually

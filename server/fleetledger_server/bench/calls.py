@@ -13,7 +13,7 @@ from fleetledger_server.bench.rig import Rig
 from fleetledger_server.bench.transports import Transport, new_request, open_transports
 from ledger_core import Charge, CoWriter
 from ledger_core.limits import MAX_BATCH_ITEMS, MAX_LEGS, MAX_PAGE_SIZE, MAX_SHARES, UNIT
-from ledger_core.store.connecting import connect
+from ledger_core.postgres.connecting import connect
 
 Fields = dict[str, Any]
 

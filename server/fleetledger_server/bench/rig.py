@@ -17,10 +17,10 @@ from psycopg.conninfo import conninfo_to_dict, make_conninfo
 from fleetledger.testing import TENANT, ThrowawayServer
 from fleetledger_server.bench.figures import BenchFailed
 from fleetledger_server.bench.watching import NewProcesses
+from fleetledger_server.embedded_postgres import PrivatePostgres, find_binaries
 from ledger_core.errors import SetupError
-from ledger_core.store.connecting import connect
-from ledger_core.store.private import PrivatePostgres, find_binaries
-from ledger_core.store.schema import migrate
+from ledger_core.postgres.connecting import connect
+from ledger_core.postgres.schema import migrate
 
 _PRIVATE_SETTINGS = {"shared_buffers": "1GB", "max_wal_size": "4GB"}
 _CREATE = sql.SQL("create database {} template template0 encoding 'UTF8'")

@@ -11,7 +11,7 @@ import psutil
 from fleetledger_server.bench import calls, rates, upkeep
 from fleetledger_server.bench.figures import SALES_RATE, Figure, summarise
 from fleetledger_server.bench.rig import Rig
-from ledger_core.store.connecting import connect
+from ledger_core.postgres.connecting import connect
 
 Suite = Callable[[Rig], Iterator[Figure]]
 

@@ -29,10 +29,10 @@ from fleetledger import (
     from_micros,
 )
 from fleetledger.v1 import backend_pb2
+from fleetledger_server.api.edge import SERVICES
 from fleetledger_server.bench.figures import BenchFailed
 from fleetledger_server.bench.load import PATIENCE_SECONDS, bearer, open_channel
 from fleetledger_server.bench.rig import Deployment
-from fleetledger_server.edge import SERVICES
 from ledger_core.ledger import Context, Ledger
 
 Transport = Callable[[str, Any], Callable[[], Any]]

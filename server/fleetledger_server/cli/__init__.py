@@ -6,7 +6,7 @@ from typing import Any
 import click
 import psycopg
 
-from fleetledger_server.redaction import redacted, safe
+from fleetledger_server.telemetry.redaction import redacted, safe
 from ledger_core.errors import LedgerError
 
 # Each command's module, which is imported only when it is wanted, since gRPC is slow to load.

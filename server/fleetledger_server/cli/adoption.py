@@ -12,12 +12,12 @@ import click
 
 from fleetledger_server.cli import arguments, output
 from fleetledger_server.cli.options import Command, setting, with_tenant
-from ledger_core.adoption.amounts import DecimalMark
-from ledger_core.adoption.csv_file import CsvFile
-from ledger_core.adoption.old_ledger import OldQuery
-from ledger_core.adoption.opening_balances import import_balances
-from ledger_core.adoption.progress import Progress
-from ledger_core.adoption.reconciliation import Discrepancy, Finding, reconcile
+from ledger_core.importing.amounts import DecimalMark
+from ledger_core.importing.csv_file import CsvFile
+from ledger_core.importing.old_ledger import OldQuery
+from ledger_core.importing.opening_balances import import_balances
+from ledger_core.importing.progress import Progress
+from ledger_core.importing.reconciliation import Discrepancy, Finding, reconcile
 from ledger_core.ledger import Context
 
 

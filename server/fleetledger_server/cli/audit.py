@@ -9,11 +9,11 @@ import click
 
 from fleetledger_server.cli.options import Where, with_database
 from fleetledger_server.cli.output import progress, say
-from fleetledger_server.tuning import tune_memory
+from fleetledger_server.runtime.tuning import tune_memory
 from ledger_core import audit
 from ledger_core.audit import checkpoints, signing
-from ledger_core.store.database import Database
-from ledger_core.tenants import Tenants
+from ledger_core.postgres.database import Database
+from ledger_core.tenancy.tenants import Tenants
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
 # Never taken from the environment, where it would narrow an audit unnoticed.

@@ -20,7 +20,7 @@ from fleetledger_server.bench import suites
 from fleetledger_server.bench.figures import BenchFailed
 from fleetledger_server.bench.rig import Rig, find_pgbench, private_cluster
 from fleetledger_server.cli import output
-from fleetledger_server.tuning import tune_memory
+from fleetledger_server.runtime.tuning import tune_memory
 
 _SUITE_LINES = (
     f"{'*' if name in suites.DEFAULT else ' '} {name:<11}{suite.__doc__}"

@@ -3,7 +3,7 @@
 import click
 
 from fleetledger_server.cli.options import Where, setting, with_database
-from ledger_core.store import schema
+from ledger_core.postgres import schema
 
 
 @click.command()

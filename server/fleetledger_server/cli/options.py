@@ -9,10 +9,10 @@ from typing import Any
 
 import click
 
+from fleetledger_server.embedded_postgres import PrivatePostgres, default_data_dir, running_url
 from ledger_core.errors import SetupError
 from ledger_core.ledger import Ledger
-from ledger_core.store.private import PrivatePostgres, default_data_dir, running_url
-from ledger_core.store.schema import migrate
+from ledger_core.postgres.schema import migrate
 
 Command = Callable[..., None]
 

@@ -15,7 +15,7 @@ from itertools import chain, islice
 import click
 from rich.cells import cell_len
 
-from fleetledger_server.redaction import safe
+from fleetledger_server.telemetry.redaction import safe
 
 Record = Mapping[str, object]
 

@@ -7,12 +7,12 @@ from typing import Any
 
 import click
 
-from fleetledger_server import logs
 from fleetledger_server.addresses import Address
 from fleetledger_server.cli.options import Where, setting, with_database
-from fleetledger_server.replica import Replica
-from fleetledger_server.settings import Settings
-from ledger_core.store.database import DEFAULT_POOL_SIZE
+from fleetledger_server.runtime.replica import Replica
+from fleetledger_server.runtime.settings import Settings
+from fleetledger_server.telemetry import logs
+from ledger_core.postgres.database import DEFAULT_POOL_SIZE
 
 _FILE = {"type": click.Path(path_type=Path), "metavar": "FILE"}
 _ADDRESS = {"metavar": "HOST:PORT", "callback": lambda _, __, text: Address.parse(text).resolved()}

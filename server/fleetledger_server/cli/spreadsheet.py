@@ -9,7 +9,7 @@ from typing import IO
 
 import click
 
-from fleetledger_server.redaction import safe
+from fleetledger_server.telemetry.redaction import safe
 
 # Of what starts with a letter, a spreadsheet still takes these for a truth value or a date.
 _CONVERTED_WORDS = re.compile(

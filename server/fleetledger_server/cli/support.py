@@ -24,11 +24,11 @@ from fleetledger_server.cli.output import (
     say,
     units,
 )
-from ledger_core import follow_ups
 from ledger_core.errors import Reason, Refusal
+from ledger_core.jobs import follow_ups
 from ledger_core.ledger import Context
+from ledger_core.model import ids
 from ledger_core.reports import balances, lines, orders
-from ledger_core.rules import ids
 from ledger_core.rules.access import SetFrozen
 from ledger_core.rules.operation import Confirmation
 from ledger_core.rules.orders import OrderKey

@@ -4,8 +4,8 @@ import click
 
 from fleetledger_server.cli.options import Where, with_database
 from fleetledger_server.cli.output import json_option, print_table, say
-from ledger_core.rules.callers import Role
-from ledger_core.tenants import DEFAULT_SHARDS
+from ledger_core.model.callers import Role
+from ledger_core.tenancy.tenants import DEFAULT_SHARDS
 
 
 @click.group()

@@ -15,8 +15,8 @@ from fleetledger_server.cli.output import (
 )
 from ledger_core.ledger import Context
 from ledger_core.limits import INT64_MAX, MAX_DURATION, MAX_PAGE_SIZE, SECOND
+from ledger_core.model.callers import Role
 from ledger_core.reports.tokens import tokens
-from ledger_core.rules.callers import Role
 
 _ROLE_NAMES = {role: role.name.lower().replace("_", "-") for role in Role}
 _ROLES = {name: role for role, name in _ROLE_NAMES.items()}

@@ -1,1 +1,0 @@
-"""Moving in beside an existing wallet: import, co-write, receipts and reconciliation."""

@@ -1,0 +1,1 @@
+"""Posting to the ledger inside a transaction that belongs to the caller."""

@@ -1,0 +1,154 @@
+"""What a caller can co-write. Making one never fails: it is checked when it is posted."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import NamedTuple
+
+from ledger_core.cowrite.outcomes import Skip, SkipReason
+from ledger_core.importing.amounts import Amount, nearest_micros
+from ledger_core.model.callers import Caller
+from ledger_core.model.rows import Line
+from ledger_core.rules import purchases, refunds, sales, top_ups, transfers
+from ledger_core.rules.orders import OrderKey
+
+Rule = top_ups.TopUp | purchases.Single | transfers.PostTransfer | refunds.Refund
+
+
+class Posting(ABC):
+    """One movement of the old ledger's. Amounts are in units, and are rounded to micros."""
+
+    @property
+    @abstractmethod
+    def reference_id(self) -> str:
+        """The id by which logs and reconciliation know it."""
+
+    @abstractmethod
+    def rule(self, caller: Caller) -> Rule:
+        """The operation that the server would run for it."""
+
+    @abstractmethod
+    def made(self, line: Line, caller: Caller) -> bool:
+        """Whether the line that holds its key is for the same money."""
+
+
+@dataclass(frozen=True)
+class TopUp(Posting):
+    """Issues money into a wallet."""
+
+    top_up_id: str
+    owner_id: str
+    currency: str
+    amount: Amount
+    _: KW_ONLY
+    source: str = ""
+    metadata: Mapping[str, str] | None = None
+
+    @property
+    def reference_id(self) -> str:
+        return self.top_up_id
+
+    def rule(self, caller: Caller) -> top_ups.TopUp:
+        money = self.owner_id, self.currency, _micros(self.amount)
+        return top_ups.TopUp(caller, self.top_up_id, *money, self.source, _copy(self.metadata))
+
+    def made(self, line: Line, caller: Caller) -> bool:
+        money = self.owner_id, self.currency, _micros(self.amount)
+        return (line.owner_id, line.currency, line.amount_micros) == money
+
+
+@dataclass(frozen=True)
+class Charge(Posting):
+    """A sale. `shares` are basis points by seller; without them all is platform revenue."""
+
+    order_id: str
+    buyer_id: str
+    currency: str
+    amount: Amount
+    _: KW_ONLY
+    shares: Mapping[str, int] | None = None
+    sku: str = ""
+    metadata: Mapping[str, str] | None = None
+
+    @property
+    def reference_id(self) -> str:
+        return self.order_id
+
+    def rule(self, caller: Caller) -> purchases.Single:
+        return purchases.Single(self._charges(caller))
+
+    def _charges(self, caller: Caller) -> purchases.Charges:
+        money = self.buyer_id, self.currency, _micros(self.amount)
+        shares = tuple((self.shares or {}).items())
+        sale = sales.Sale(self.order_id, *money, shares, self.sku, _copy(self.metadata))
+        return purchases.Charges(caller, "", [sale])
+
+    def made(self, line: Line, caller: Caller) -> bool:
+        shares = {seller_id: points for seller_id, points, _ in line.parts}
+        stored = line.currency, -line.amount_micros, line.sku, shares
+        asked = self.currency, _micros(self.amount), self.sku, dict(self.shares or {})
+        return stored == asked and self._charges(caller).replays(line)
+
+
+class Leg(NamedTuple):
+    """A negative amount debits. An empty owner is the platform's revenue."""
+
+    owner_id: str
+    currency: str
+    amount: Amount
+
+
+@dataclass(frozen=True)
+class Transfer(Posting):
+    """Moves money between wallets. The legs net to zero in each currency."""
+
+    transfer_id: str
+    legs: Sequence[Leg]
+    _: KW_ONLY
+    metadata: Mapping[str, str] | None = None
+
+    @property
+    def reference_id(self) -> str:
+        return self.transfer_id
+
+    def rule(self, caller: Caller) -> transfers.PostTransfer:
+        legs = [transfers.Leg(owner, code, _micros(amount)) for owner, code, amount in self.legs]
+        transfer = transfers.Transfer(self.transfer_id, legs, _copy(self.metadata))
+        return transfers.PostTransfer(caller, transfer)
+
+    def made(self, line: Line, caller: Caller) -> bool:
+        return line.detail.fingerprint == self.rule(caller).fingerprint
+
+
+@dataclass(frozen=True)
+class Refund(Posting):
+    """Gives back part of an order or, with no amount, all that is left of it."""
+
+    refund_id: str
+    buyer_id: str
+    order_id: str
+    amount: Amount | None = None
+    _: KW_ONLY
+    note: str = ""
+
+    @property
+    def reference_id(self) -> str:
+        return self.refund_id
+
+    def rule(self, caller: Caller) -> refunds.Refund:
+        micros = None if self.amount is None else _micros(self.amount)
+        order = OrderKey(self.buyer_id, self.order_id)
+        return refunds.Refund(caller, self.refund_id, order, micros, self.note)
+
+    def made(self, line: Line, caller: Caller) -> bool:
+        return line.detail.asked_micros == self.rule(caller).asked_micros
+
+
+def _micros(amount: Amount) -> int:
+    if micros := nearest_micros(amount):
+        return micros
+    raise Skip(SkipReason.ZERO_AMOUNT, "an amount rounds to zero micros")
+
+
+def _copy(metadata: Mapping[str, str] | None) -> dict[str, str] | None:
+    return dict(metadata) if metadata else None

@@ -1,0 +1,1 @@
+"""Moving over from another ledger: opening balances and reconciliation."""

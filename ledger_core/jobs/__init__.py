@@ -1,0 +1,1 @@
+"""Work that takes several steps: settlement, the drain, expiry and renewals."""

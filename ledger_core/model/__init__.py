@@ -1,0 +1,1 @@
+"""What is stored, and how: rows, the line codec, ids, hash chains and settings."""

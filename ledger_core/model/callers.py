@@ -1,0 +1,46 @@
+"""Who is calling, and what that lets them name."""
+
+from collections.abc import Iterable
+from enum import IntEnum
+from itertools import repeat
+
+from msgspec import Struct
+
+from ledger_core.errors import Reason, Refusal
+from ledger_core.model.checks import check_id, check_optional_id
+from ledger_core.model.rows import Line
+
+BACKEND_PREFIX = "backend:"
+
+
+class Role(IntEnum):
+    GAME_SERVER = 1
+    BACKEND = 2
+    READER = 3
+
+
+class Caller(Struct, frozen=True, gc=False):
+    """With only a tenant, the service itself or a trusted user of the library."""
+
+    tenant_id: int
+    role: Role = Role.BACKEND
+    # A game server's one scope. Nobody else has any.
+    scope: str = ""
+    token_id: int = 0
+
+    def check_new_ids(self, new_ids: Iterable[str]) -> None:
+        if self.scope and any(map(str.startswith, new_ids, repeat(BACKEND_PREFIX))):
+            raise Refusal(Reason.FORBIDDEN, f"only a backend may use an id in {BACKEND_PREFIX!r}")
+
+    def resolve_scope(self, scope: str, required: bool = False) -> str:
+        """The scope that a request means."""
+        if not self.scope:
+            (check_id if required else check_optional_id)("scope", scope)
+            return scope
+        if scope and scope != self.scope:
+            raise Refusal(Reason.FORBIDDEN, "scope is not the one that this token is bound to")
+        return self.scope
+
+    def owns(self, line: Line) -> bool:
+        """Whether the caller may act on what this line began."""
+        return not self.scope or (line.by_game_server and line.scope == self.scope)

@@ -1,0 +1,2 @@
+-- name: transactions
+select postings(%(ids)s::bigint[])

@@ -1,0 +1,131 @@
+"""Tenants, and changes to their settings and currencies."""
+
+import re
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from msgspec.structs import asdict, replace
+
+from ledger_core.errors import Reason, Refusal, Unavailable
+from ledger_core.limits import MAX_SHARDS
+from ledger_core.model import ids
+from ledger_core.model.checks import check_range, invalid
+from ledger_core.model.config import Config, Currency, Settings
+from ledger_core.model.rows import encode
+from ledger_core.postgres.database import Database, Mode
+from ledger_core.postgres.queries import Tx, named_queries
+
+DEFAULT_SHARDS = 16
+
+_SQL = named_queries(__package__, "tenants")
+# It becomes a metric's label and a command's argument.
+_NAME = re.compile("[A-Za-z0-9][A-Za-z0-9._-]{0,62}")
+_CHANGE_WAIT_SECONDS = 3.0
+
+
+def read_config(tx: Tx) -> Config:
+    (config,) = tx.documents(_SQL["configs"], Config, first=tx.tenant_id, last=tx.tenant_id)
+    return config
+
+
+def find_tenant_id(tx: Tx, name: str) -> int:
+    tenant_id: int | None = (
+        tx.value(_SQL["id_of"], int, name=name) if _NAME.fullmatch(name) else None
+    )
+    if tenant_id is None:
+        raise Refusal(Reason.NOT_FOUND, f"there is no tenant named {name!r}")
+    return tenant_id
+
+
+class Tenants:
+    """Keeps each tenant's configuration in memory. A commit notices when that is out of date."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._configs: dict[int, Config] = {}
+        self._one_change = threading.Lock()
+
+    def config(self, tenant_id: int) -> Config:
+        return self._configs.get(tenant_id) or self.fresh_config(tenant_id)
+
+    def fresh_config(self, tenant_id: int) -> Config:
+        with self._database.transaction(tenant_id, Mode.HOUSEKEEPING) as tx:
+            config = self._configs[tenant_id] = read_config(tx)
+        return config
+
+    def forget(self, tenant_id: int) -> None:
+        self._configs.pop(tenant_id, None)
+
+    def all(self) -> list[Config]:
+        with self._database.transaction(None, Mode.READ) as tx:
+            return tx.documents(_SQL["configs"], Config, first=0, last=2**31 - 1)
+
+    def id_of(self, name: str) -> int:
+        with self._database.transaction(None, Mode.HOUSEKEEPING) as tx:
+            return find_tenant_id(tx, name)
+
+    def create(self, name: str, shard_count: int = DEFAULT_SHARDS) -> int:
+        if not _NAME.fullmatch(name):
+            raise invalid(
+                "a tenant's name", "is 1 to 63 letters, digits, dots, dashes or underscores"
+            )
+        check_range("shards", shard_count, 1, MAX_SHARDS)
+        taken = Refusal(Reason.KEY_CONFLICT, f"there is already a tenant named {name!r}")
+        with self._database.transaction(None, Mode.HOUSEKEEPING) as tx:
+            # Asking first, so that a script which is run again and again uses up no ids.
+            if tx.value(_SQL["id_of"], int, name=name):
+                raise taken
+            tenant_id: int = tx.value(_SQL["next_id"], int)
+        with self._database.transaction(tenant_id, Mode.HOUSEKEEPING) as tx:
+            settings = encode(Settings()).decode()
+            added = tx.run(_SQL["create"], name=name, shard_count=shard_count, settings=settings)
+            if not added.command_tuples:
+                raise taken
+            _add_shards(tx, tenant_id, range(shard_count))
+        return tenant_id
+
+    def grow(self, tenant_id: int, shard_count: int) -> None:
+        with self._changing(tenant_id) as (tx, config):
+            check_range("shards", shard_count, config.shard_count, MAX_SHARDS)
+            tx.run(_SQL["put_shard_count"], shard_count=shard_count)
+            _add_shards(tx, tenant_id, range(shard_count))
+
+    def update_settings(self, tenant_id: int, **changes: Any) -> Settings:
+        with self._changing(tenant_id) as (tx, config):
+            settings = replace(config.settings, **changes)
+            settings.check()
+            tx.run(_SQL["put_settings"], settings=encode(settings).decode())
+            if settings.co_write:
+                _add_shards(tx, tenant_id, ids.CO_WRITE_SHARDS)
+        return settings
+
+    def put_currency(self, tenant_id: int, code: str, **changes: int) -> Currency:
+        with self._changing(tenant_id) as (tx, config):
+            before = config.currencies.get(code)
+            currency = replace(before or Currency(code), **changes)
+            currency.check()
+            if before and before.step_micros != currency.step_micros:
+                raise invalid(
+                    "currency.step_micros", f"is {before.step_micros:,} and cannot change"
+                )
+            tx.run(_SQL["put_currency"], **asdict(currency))
+        return currency
+
+    @contextmanager
+    def _changing(self, tenant_id: int) -> Iterator[tuple[Tx, Config]]:
+        """One at a time: a change may wait for a lock, and tokens need the other connection."""
+        if not self._one_change.acquire(timeout=_CHANGE_WAIT_SECONDS):
+            raise Unavailable("other changes to settings are taking too long")
+        try:
+            with self._database.transaction(tenant_id, Mode.HOUSEKEEPING) as tx:
+                tx.run(_SQL["bump_version"])
+                yield tx, read_config(tx)
+        finally:
+            self._one_change.release()
+        self.forget(tenant_id)
+
+
+def _add_shards(tx: Tx, tenant_id: int, shards: range) -> None:
+    tx.run(_SQL["add_shards"], ids=[ids.shard_id(tenant_id, shard) for shard in shards])

@@ -1,0 +1,167 @@
+"""BackendService: what the studio's trusted services call. Each function serves its namesake."""
+
+from fleetledger.v1 import backend_pb2 as pb
+from fleetledger_server.api import batches, replies, requests
+from ledger_core.jobs import follow_ups
+from ledger_core.jobs.drain import Drain
+from ledger_core.ledger import Context
+from ledger_core.limits import MAX_BATCH_ITEMS
+from ledger_core.model.callers import Caller, Role
+from ledger_core.model.checks import invalid
+from ledger_core.rules import access, payouts, subscriptions, top_ups
+from ledger_core.rules.purchases import Single
+from ledger_core.rules.transfers import PostTransfer
+
+
+def put_currency(context: Context, request: pb.PutCurrencyRequest) -> pb.PutCurrencyResponse:
+    fields = {"code": "", **requests.present(request.currency)}
+    currency = context.ledger.tenants.put_currency(context.caller.tenant_id, **fields)
+    return pb.PutCurrencyResponse(currency=replies.currency(currency))
+
+
+def update_settings(
+    context: Context, request: pb.UpdateSettingsRequest
+) -> pb.UpdateSettingsResponse:
+    changes = requests.present(request.settings)
+    settings = context.ledger.tenants.update_settings(context.caller.tenant_id, **changes)
+    return pb.UpdateSettingsResponse(
+        settings=pb.Settings(
+            accrual_split=settings.accrual_split,
+            drain_interval=replies.duration(settings.drain_interval),
+            session_max_age=replies.duration(settings.session_max_age),
+            session_max_movements=settings.session_max_movements,
+            refund_window=replies.duration(settings.refund_window),
+            backlog_advisory_age=replies.duration(settings.backlog_advisory_age),
+            co_write=settings.co_write,
+        )
+    )
+
+
+def create_token(context: Context, request: pb.CreateTokenRequest) -> pb.CreateTokenResponse:
+    if request.role not in list(map(int, Role)):
+        raise invalid("role", "must be a game server, a backend or a reader")
+    ttl = requests.duration(request, "ttl")
+    new = context.ledger.tokens.create(
+        context.caller.tenant_id, Role(request.role), request.scope, ttl, request.label
+    )
+    return pb.CreateTokenResponse(
+        token_id=str(new.token_id), token=new.token, expire_time=replies.timestamp(new.expire_time)
+    )
+
+
+def revoke_token(context: Context, request: pb.RevokeTokenRequest) -> pb.RevokeTokenResponse:
+    token_id = requests.minted_id("token_id", request.token_id)
+    context.ledger.tokens.revoke(context.caller.tenant_id, token_id)
+    return pb.RevokeTokenResponse()
+
+
+def grant_allowances(
+    context: Context, request: pb.GrantAllowancesRequest
+) -> pb.GrantAllowancesResponse:
+    grants = [
+        access.Grant(
+            asked.grant_id,
+            asked.scope,
+            asked.owner_id,
+            asked.currency,
+            asked.cap_micros,
+            requests.duration(asked, "ttl"),
+            asked.allow_transfers,
+        )
+        for asked in request.allowances[: MAX_BATCH_ITEMS + 1]
+    ]
+    context.run(access.GrantAllowances(grants))
+    return pb.GrantAllowancesResponse()
+
+
+def revoke_allowances(
+    context: Context, request: pb.RevokeAllowancesRequest
+) -> pb.RevokeAllowancesResponse:
+    context.run(access.RevokeAllowances(request.scope, request.owner_id, request.grant_id))
+    return pb.RevokeAllowancesResponse()
+
+
+def set_frozen(context: Context, request: pb.SetFrozenRequest) -> pb.SetFrozenResponse:
+    context.run(access.SetFrozen(request.owner_id, request.frozen, request.note))
+    return pb.SetFrozenResponse()
+
+
+def _top_up(caller: Caller, request: pb.TopUpRequest) -> top_ups.TopUp:
+    return top_ups.TopUp(
+        caller,
+        request.top_up_id,
+        request.owner_id,
+        request.currency,
+        request.amount_micros,
+        request.source,
+        requests.metadata(request.metadata),
+    )
+
+
+def top_up(context: Context, request: pb.TopUpRequest) -> pb.TopUpResponse:
+    return replies.confirmed(pb.TopUpResponse, context.run(_top_up(context.caller, request)))
+
+
+def batch_top_up(context: Context, request: pb.BatchTopUpRequest) -> pb.BatchTopUpResponse:
+    reply = pb.BatchTopUpResponse()
+    batches.run(context, request.requests, lambda caller, one: _top_up(caller, *one), reply.results)
+    return reply
+
+
+def chargeback(context: Context, request: pb.ChargebackRequest) -> pb.ChargebackResponse:
+    operation = top_ups.Chargeback(context.caller, request.top_up_id, request.note)
+    return replies.confirmed(pb.ChargebackResponse, follow_ups.run(context, operation))
+
+
+def reverse_chargeback(
+    context: Context, request: pb.ReverseChargebackRequest
+) -> pb.ReverseChargebackResponse:
+    operation = top_ups.ReverseChargeback(context.caller, request.top_up_id, request.note)
+    return replies.confirmed(pb.ReverseChargebackResponse, follow_ups.run(context, operation))
+
+
+def post_transfer(context: Context, request: pb.PostTransferRequest) -> pb.PostTransferResponse:
+    operation = PostTransfer(context.caller, requests.transfer(request.transfer))
+    return replies.confirmed(pb.PostTransferResponse, context.run(operation))
+
+
+def payout(context: Context, request: pb.PayoutRequest) -> pb.PayoutResponse:
+    if request.destination not in (pb.PAYOUT_DESTINATION_EXTERNAL, pb.PAYOUT_DESTINATION_WALLET):
+        raise invalid("destination", "must be external or wallet")
+    operation = payouts.Payout(
+        context.caller,
+        request.payout_id,
+        request.owner_id,
+        request.currency,
+        request.amount_micros,
+        to_wallet=request.destination == pb.PAYOUT_DESTINATION_WALLET,
+    )
+    return replies.confirmed(pb.PayoutResponse, context.run(operation))
+
+
+def reverse_payout(context: Context, request: pb.ReversePayoutRequest) -> pb.ReversePayoutResponse:
+    operation = payouts.ReversePayout(context.caller, request.payout_id, request.note)
+    return replies.confirmed(
+        pb.ReversePayoutResponse, follow_ups.reverse_payout(context, operation)
+    )
+
+
+def subscribe(context: Context, request: pb.SubscribeRequest) -> pb.SubscribeResponse:
+    period = requests.duration(request, "period") or 0
+    operation = subscriptions.Subscribe(context.caller, requests.sales([request])[0], period)
+    return replies.confirmed(pb.SubscribeResponse, context.run(Single(operation)))
+
+
+def cancel_subscription(
+    context: Context, request: pb.CancelSubscriptionRequest
+) -> pb.CancelSubscriptionResponse:
+    context.run(subscriptions.CancelSubscription(context.caller, requests.order_key(request.order)))
+    return pb.CancelSubscriptionResponse()
+
+
+def drain_accruals(context: Context, _: pb.DrainAccrualsRequest) -> pb.DrainAccrualsResponse:
+    drain = Drain(context)
+    drain.finish(context)
+    return pb.DrainAccrualsResponse(
+        posting_count=drain.posting_count, failed_seller_ids=sorted(drain.failed_seller_ids)
+    )

@@ -1,0 +1,140 @@
+"""What every call passes through, on any transport: token, role, handler, and error mapping."""
+
+import logging
+import re
+import time
+from collections import Counter
+from collections.abc import Callable
+from typing import Any
+
+from google.protobuf import message_factory
+from google.protobuf.message import DecodeError, Message
+from grpc import StatusCode
+
+from fleetledger.v1 import backend_pb2, ledger_pb2, report_pb2
+from fleetledger_server.admission.large_requests import LARGE_BYTES, LargeRequests
+from fleetledger_server.api import backend, ledger, report
+from fleetledger_server.api.methods import CallError, CallObserver, Method
+from ledger_core.errors import DeadlinePassed, Overloaded, Reason, Refusal, Unavailable
+from ledger_core.ledger import Context, Ledger
+from ledger_core.model.callers import Caller, Role
+
+log = logging.getLogger(__name__)
+
+SERVICES = {
+    ledger_pb2.DESCRIPTOR.services_by_name["LedgerService"]: ledger,
+    backend_pb2.DESCRIPTOR.services_by_name["BackendService"]: backend,
+    report_pb2.DESCRIPTOR.services_by_name["ReportService"]: report,
+}
+
+# Every other reason is FAILED_PRECONDITION.
+_STATUS_OF = {
+    Reason.BAD_TOKEN: StatusCode.UNAUTHENTICATED,
+    Reason.FORBIDDEN: StatusCode.PERMISSION_DENIED,
+    Reason.INVALID_REQUEST: StatusCode.INVALID_ARGUMENT,
+    Reason.NOT_FOUND: StatusCode.NOT_FOUND,
+    Reason.NO_ALLOWANCE: StatusCode.PERMISSION_DENIED,
+    Reason.KEY_CONFLICT: StatusCode.ALREADY_EXISTS,
+    Reason.CHAIN_BROKEN: StatusCode.DATA_LOSS,
+}
+
+
+def _roles(service: str, method: str) -> frozenset[int]:
+    roles = {Role.BACKEND}
+    if service == "LedgerService":
+        roles.add(Role.GAME_SERVER)
+    if method.startswith(("Get", "List")):
+        roles.add(Role.READER)
+    return frozenset(roles)
+
+
+def _methods() -> dict[str, Method]:
+    methods = [
+        Method(
+            method.name,
+            f"/{service.full_name}/{method.name}",
+            message_factory.GetMessageClass(method.input_type),
+            _roles(service.name, method.name),
+            getattr(module, re.sub("(?<=.)(?=[A-Z])", "_", method.name).lower()),
+        )
+        for service, module in SERVICES.items()
+        for method in service.methods
+    ]
+    return {method.path: method for method in methods}
+
+
+class Edge:
+    def __init__(self, ledger: Ledger, observer: CallObserver) -> None:
+        self._ledger = ledger
+        self._observer = observer
+        self._large = LargeRequests()
+        self.methods = _methods()
+
+    def known_tenant(self, authorization: str) -> int | None:
+        return self._ledger.tokens.known_tenant(authorization.partition(" ")[2])
+
+    def turned_away(self, method: Method) -> None:
+        self._observer.called(method.name, StatusCode.RESOURCE_EXHAUSTED.name, 0.0)
+
+    def call(
+        self,
+        method: Method,
+        authorization: str,
+        decode: Callable[[], Any],
+        timeout_seconds: float | None,
+        request_bytes: int = 0,
+    ) -> Message:
+        started, outcome = time.monotonic(), "OK"
+        deadline = float("inf") if timeout_seconds is None else started + timeout_seconds
+        try:
+            context = Context(self._ledger, self._admit(method, authorization), deadline)
+            if request_bytes <= LARGE_BYTES:
+                return self._serve(method, context, decode)
+            with self._large.turn(context.caller.token_id, request_bytes, deadline):
+                return self._serve(method, context, decode)
+        except Exception as error:
+            code, message, reason = _describe(method, error)
+            outcome = (reason or code).name
+            # Its frames hold the decoded request, and often the error itself in a cycle.
+            error.__traceback__ = None
+            raise CallError(code, message, reason) from None
+        finally:
+            self._observer.called(method.name, outcome, time.monotonic() - started)
+
+    def _admit(self, method: Method, authorization: str) -> Caller:
+        scheme, _, token = authorization.partition(" ")
+        caller = self._ledger.tokens.authenticate(token if scheme.lower() == "bearer" else "")
+        if caller.role not in method.roles:
+            role = caller.role.name.lower().replace("_", " ")
+            raise Refusal(Reason.FORBIDDEN, f"a {role} token may not call {method.name}")
+        return caller
+
+    def _serve(self, method: Method, context: Context, decode: Callable[[], Any]) -> Message:
+        try:
+            reply = method.handler(context, decode())
+        except Refusal as refusal:
+            context.raise_alarm_if_broken(refusal)
+            raise
+        if context.refused_items:
+            for reason, count in Counter(context.refused_items).items():
+                self._observer.items_refused(method.name, reason.name, count)
+        return reply
+
+
+def _describe(method: Method, error: Exception) -> tuple[StatusCode, str, Reason | None]:
+    if isinstance(error, DecodeError):
+        error = Refusal(Reason.INVALID_REQUEST, f"the request is not a {method.name}Request")
+    match error:
+        case Refusal(reason=reason):
+            if reason is Reason.CHAIN_BROKEN:
+                log.error("%s: %s", method.name, error)
+            return _STATUS_OF.get(reason, StatusCode.FAILED_PRECONDITION), str(error), reason
+        case Unavailable():
+            return StatusCode.UNAVAILABLE, str(error), None
+        case Overloaded():
+            return StatusCode.RESOURCE_EXHAUSTED, str(error), None
+        case DeadlinePassed():
+            return StatusCode.DEADLINE_EXCEEDED, str(error), None
+    # A fault's text may hold SQL or another caller's data, so it goes only to the log.
+    log.error("%s failed", method.name, exc_info=error)
+    return StatusCode.INTERNAL, "the server failed; its log has the cause", None

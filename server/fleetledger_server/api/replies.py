@@ -1,0 +1,150 @@
+"""Turns the ledger's answers into the parts of replies."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from google.protobuf.duration_pb2 import Duration
+from google.protobuf.timestamp_pb2 import Timestamp
+
+from fleetledger.v1 import backend_pb2, ledger_pb2, report_pb2, types_pb2
+from ledger_core.limits import INT64_MAX, SECOND
+from ledger_core.model.config import Currency
+from ledger_core.model.rows import Kind, Session
+from ledger_core.reports.balances import Figures
+from ledger_core.reports.lines import StatementLine
+from ledger_core.reports.orders import Receipt
+from ledger_core.rules.operation import Confirmation
+
+Reply = TypeVar("Reply")
+
+_LINE_KINDS = {
+    kind: number
+    for kind in Kind
+    for name, number in report_pb2.LineKind.items()
+    if name == f"LINE_KIND_{kind.name}"
+}
+
+
+def timestamp(micros: int | None) -> Timestamp | None:
+    if micros is None:
+        return None
+    return Timestamp(seconds=micros // SECOND, nanos=micros % SECOND * 1_000)
+
+
+def duration(micros: int) -> Duration:
+    return Duration(seconds=micros // SECOND, nanos=micros % SECOND * 1_000)
+
+
+def text_id(minted_id: int | None) -> str:
+    return str(minted_id) if minted_id else ""
+
+
+def nearest_int64(micros: int) -> int:
+    return (
+        micros if -INT64_MAX <= micros <= INT64_MAX else max(-INT64_MAX - 1, min(micros, INT64_MAX))
+    )
+
+
+def confirmed(reply_class: Callable[[], Reply], outcome: Confirmation) -> Reply:
+    reply: Any = reply_class()
+    fill(reply.confirmation, outcome)
+    return reply  # type: ignore[no-any-return]
+
+
+def fill(message: Any, outcome: Confirmation) -> None:
+    if outcome.replayed:
+        message.replayed = True
+    if outcome.session_id:
+        message.session_id = str(outcome.session_id)
+        message.sequence = outcome.sequence
+    else:
+        message.transaction_id = str(outcome.transaction_id)
+    message.available_micros = nearest_int64(outcome.available_micros)
+    message.order_state = outcome.order_state
+
+
+def session(stored: Session, transaction_ids: list[int]) -> types_pb2.Session:
+    return types_pb2.Session(
+        session_id=str(stored.id),
+        scope=stored.scope,
+        epoch=stored.epoch,
+        state=f"SESSION_STATE_{stored.state.name}",
+        movement_count=stored.movement_count,
+        head_hash=bytes.fromhex(stored.head_hash),
+        transaction_ids=map(str, transaction_ids),
+        open_time=timestamp(stored.open_time),
+        settle_time=timestamp(stored.settle_time),
+    )
+
+
+def balance(figures: Figures) -> ledger_pb2.Balance:
+    accounts = figures.balance
+    return ledger_pb2.Balance(
+        owner_id=accounts.owner_id,
+        currency=accounts.currency,
+        available_micros=nearest_int64(accounts.available),
+        unsettled_micros=nearest_int64(figures.unsettled),
+        held_micros=nearest_int64(accounts.held),
+        earned_micros=nearest_int64(accounts.earned),
+        parked_micros=nearest_int64(figures.parked),
+        debt_micros=nearest_int64(accounts.debt),
+        payable_micros=nearest_int64(figures.payable),
+        frozen=figures.frozen,
+    )
+
+
+def order(receipt: Receipt) -> ledger_pb2.Order:
+    stored, line = receipt.order, receipt.order.line
+    parts = (stored.payment or stored.row).line().parts
+    seller_micros = [micros for _, _, micros in parts]
+    return ledger_pb2.Order(
+        sale=types_pb2.Sale(
+            order_id=line.reference_id,
+            buyer_id=line.owner_id,
+            currency=line.currency,
+            amount_micros=stored.amount_micros,
+            shares=[{"seller_id": seller, "basis_points": bp} for seller, bp in stored.shares],
+            sku=line.sku,
+            metadata=line.detail.metadata,
+        ),
+        scope=line.scope,
+        state=f"ORDER_STATE_{stored.state.name}",
+        paid_micros=stored.paid_micros,
+        platform_micros=stored.paid_micros - sum(seller_micros),
+        seller_micros=seller_micros,
+        refunded_micros=stored.refunded_micros,
+        session_id=text_id(stored.row.session_id),
+        transaction_ids=map(str, receipt.transaction_ids),
+        create_time=timestamp(stored.row.time),
+    )
+
+
+def statement_line(item: StatementLine) -> report_pb2.Line:
+    row, line = item
+    return report_pb2.Line(
+        line_id=str(row.id),
+        kind=_LINE_KINDS[line.kind],  # type: ignore[arg-type]
+        owner_id=line.owner_id,
+        currency=line.currency,
+        amount_micros=line.amount_micros,
+        reference_id=line.reference_id,
+        renewal=line.detail.renewal,
+        sku=line.sku,
+        scope=line.scope,
+        token_id=text_id(line.token_id),
+        time=timestamp(row.time),
+        metadata=line.detail.metadata,
+        source=line.detail.source,
+        note=line.detail.note,
+        transaction_id=text_id(row.transaction_id),
+        session_id=text_id(row.session_id),
+    )
+
+
+def currency(stored: Currency) -> backend_pb2.Currency:
+    return backend_pb2.Currency(
+        code=stored.code,
+        step_micros=stored.step_micros,
+        fee_basis_points=stored.fee_basis_points,
+        earnings_wait=duration(stored.earnings_wait),
+    )

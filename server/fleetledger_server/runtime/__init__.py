@@ -1,0 +1,1 @@
+"""A replica's processes and threads, from start to stop."""

@@ -1,0 +1,142 @@
+"""One serving process: a ledger behind gRPC and the JSON API, and perhaps the worker."""
+
+import logging
+import resource
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+
+from fleetledger_server.admission.call_pool import THREADS
+from fleetledger_server.api.edge import Edge
+from fleetledger_server.runtime.settings import Settings
+from fleetledger_server.runtime.tuning import OneCore, tune_memory
+from fleetledger_server.runtime.worker import Worker
+from fleetledger_server.telemetry.metrics import Metrics
+from fleetledger_server.telemetry.readiness import Readiness
+from fleetledger_server.transports.grpc_server import GrpcServer
+from fleetledger_server.transports.json_api import JsonServer
+from fleetledger_server.transports.tls import Certificates
+from ledger_core.jobs.sweeps import SWEEPS
+from ledger_core.ledger import Ledger
+
+log = logging.getLogger(__name__)
+
+TICK_SECONDS = 0.1
+# What a stop may take beyond its grace. A frozen database would otherwise hold it for ever.
+CLOSING_SECONDS = 2.0
+_OPEN_FILES = 65_536
+
+
+def certificates_for(settings: Settings) -> Certificates | None:
+    if settings.tls_cert is None or settings.tls_key is None:
+        return None
+    return Certificates(settings.tls_cert, settings.tls_key, settings.tls_client_ca)
+
+
+class Service:
+    def __init__(self, settings: Settings, url: str, allow_fsync_off: bool) -> None:
+        tune_memory()
+        self.settings = settings
+        self.metrics = Metrics()
+        self._certificates = certificates_for(settings)
+        self.ledger = Ledger(
+            url,
+            pool_size=settings.pool_size,
+            observer=self.metrics,
+            allow_fsync_off=allow_fsync_off,
+        )
+        self.metrics.queue_depth.set_function(lambda: self.ledger.committer.queue.weight)
+        self.readiness = Readiness(self.ledger.database)
+        self._one_core = None if settings.no_pinning else OneCore()
+        self._obstacle: str | None = None
+        self._grpc: GrpcServer | None = None
+        self._stops: list[Callable[[], None]] = []
+
+    def start(self, is_first: bool) -> None:
+        """A replica's first process makes sure that the ports are its own, and runs the worker."""
+        _raise_open_files_limit()
+        edge = Edge(self.ledger, self.metrics)
+        if is_first:
+            self.settings = replace(self.settings, listen=self.settings.listen.vacant())
+        self._start_grpc(edge)
+        if is_first:
+            self.settings = replace(self.settings, http_listen=self.settings.http_listen.vacant())
+        self._start_json(edge)
+        if is_first and not self.settings.no_worker:
+            self.metrics.expect_tasks(sweep.task for sweep in SWEEPS)
+            worker = Worker(self.ledger, self.metrics)
+            worker.start()
+            self._stops.append(worker.stop)
+
+    def tick(self) -> None:
+        """Call it every TICK_SECONDS, from one thread."""
+        if self._one_core:
+            self._one_core.tick()
+        if self._certificates:
+            self._certificates.reload_if_changed()
+        obstacle = self.readiness.obstacle
+        if self._grpc is None or obstacle == self._obstacle:
+            return
+        self._obstacle = obstacle
+        self._grpc.report_health(obstacle is None)
+        if obstacle is None:
+            log.info("ready again")
+        elif not self.readiness.is_stopping:
+            log.warning("not ready: %s", obstacle)
+
+    def turn_readiness_off(self) -> None:
+        self.readiness.is_stopping = True
+        self.tick()
+
+    def stop(self) -> None:
+        """Finishes the calls that were accepted, within the grace."""
+        self.turn_readiness_off()
+        self.readiness.close()
+        _run_together(self._stops, self.settings.shutdown_grace_seconds + CLOSING_SECONDS)
+        _run_together([self.ledger.close], CLOSING_SECONDS)
+
+    def _start_grpc(self, edge: Edge) -> None:
+        self._grpc = GrpcServer(
+            edge,
+            self.settings.listen,
+            credentials=self._certificates.grpc_credentials() if self._certificates else None,
+            reuse_port=self.settings.processes > 1,
+            max_connection_age_seconds=self.settings.max_connection_age_seconds,
+        )
+        self._grpc.start()
+        self._stops.append(partial(self._grpc.stop, self.settings.shutdown_grace_seconds))
+
+    def _start_json(self, edge: Edge) -> None:
+        address = self.settings.http_listen
+        server = JsonServer(
+            edge,
+            address.host,
+            address.port,
+            tls=self._certificates.json_context if self._certificates else None,
+            reuse_port=self.settings.processes > 1,
+            threads=THREADS,
+        )
+        with address.explaining_failure():
+            server.start()
+        self._stops.append(partial(server.stop, self.settings.shutdown_grace_seconds))
+
+
+def _run_together(jobs: list[Callable[[], None]], seconds: float) -> None:
+    give_up = time.monotonic() + seconds
+    threads = [threading.Thread(target=job, daemon=True) for job in jobs]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join(max(0.0, give_up - time.monotonic()))
+
+
+def _raise_open_files_limit() -> None:
+    """Each client's connection is a file, and the usual soft limit is 1,024."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = _OPEN_FILES if hard == resource.RLIM_INFINITY else hard
+    if 0 <= soft < wanted:
+        with suppress(ValueError, OSError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))

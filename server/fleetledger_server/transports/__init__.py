@@ -1,0 +1,1 @@
+"""The API over gRPC and as JSON over HTTP."""

@@ -1,0 +1,194 @@
+"""The threaded gRPC server, with health checks and reflection."""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import TYPE_CHECKING, Any, NoReturn
+
+import grpc
+from google.protobuf.any_pb2 import Any as AnyMessage
+from google.rpc import error_details_pb2, status_pb2
+from grpc_health.v1 import health, health_pb2, health_pb2_grpc
+from grpc_reflection.v1alpha import reflection
+
+from fleetledger_server.addresses import Address
+from fleetledger_server.admission.call_pool import CallPool
+from fleetledger_server.api.edge import SERVICES
+from fleetledger_server.api.methods import MAX_REQUEST_BYTES, REASON_HEADER, Api, CallError, Method
+from ledger_core.errors import Reason, Refusal, SetupError
+
+_SERVICE_NAMES = [service.full_name for service in SERVICES]
+# These need no token, and each has a narrow lane.
+_OPEN_PATHS = {
+    f"/{health.SERVICE_NAME}/Check",
+    f"/{health.SERVICE_NAME}/Watch",
+    f"/{reflection.SERVICE_NAME}/ServerReflectionInfo",
+}
+_OPTIONS = {
+    # A call that waits for a thread buffers 64 KiB of its request. Probing makes that MiBs.
+    "grpc.http2.bdp_probe": 0,
+    # Past this, gRPC itself says RESOURCE_EXHAUSTED, which invites a retry. The margin lets a
+    # request that is only a little too large be refused for good.
+    "grpc.max_receive_message_length": MAX_REQUEST_BYTES + 1024 * 1024,
+    # Finds game servers that vanished without closing their connections.
+    "grpc.keepalive_time_ms": 60_000,
+    "grpc.keepalive_timeout_ms": 20_000,
+    "grpc.keepalive_permit_without_calls": 1,
+    # Clients may ping every 10 seconds. Half of that allows for pings that arrive unevenly.
+    "grpc.http2.min_ping_interval_without_data_ms": 5_000,
+    # Longer than any write is waited for, so that a connection's age never cuts one off.
+    "grpc.max_connection_age_grace_ms": 120_000,
+}
+
+
+class _Health(health.HealthServicer):
+    def __init__(self) -> None:
+        super().__init__()
+        self._ended: set[object] = set()
+
+    def end_watches(self) -> None:
+        # The library offers no public way to do this. None ends a stream.
+        with self._lock:  # type: ignore[attr-defined]
+            for watchers in self._send_response_callbacks.values():  # type: ignore[attr-defined]
+                for send in watchers - self._ended:
+                    self._ended.add(send)
+                    send(None)
+
+
+class _BehindRouter:
+    """Stands for the server when a library's service is added to it."""
+
+    def __init__(self, server: grpc.Server) -> None:
+        self._server = server
+
+    def add_generic_rpc_handlers(self, handlers: Iterable[grpc.GenericRpcHandler]) -> None:
+        self._server.add_generic_rpc_handlers(handlers)
+
+    def add_registered_method_handlers(self, *_: object) -> None:
+        """A registered method would skip the router, and reach the pool without being admitted."""
+
+
+if TYPE_CHECKING:
+    _Handler = grpc.RpcMethodHandler[Any, Any]
+
+
+class _Router(grpc.GenericRpcHandler):
+    """Sees every call first, on gRPC's polling thread and before its request has been read."""
+
+    def __init__(self, api: Api, pool: CallPool) -> None:
+        self._api = api
+        self._pool = pool
+        self._handlers: dict[str, _Handler] = {}
+        self._refusals: dict[str, _Handler] = {}
+        for path, method in api.methods.items():
+            self._handlers[path] = grpc.unary_unary_rpc_method_handler(
+                partial(_handle, api, method)
+            )
+            # As a stream, whose handler starts without the request.
+            refuse = partial(_turn_away, partial(api.turned_away, method))
+            self._refusals[path] = grpc.stream_unary_rpc_method_handler(refuse)
+        self._refuse_other: _Handler = grpc.stream_unary_rpc_method_handler(
+            partial(_turn_away, None)
+        )
+
+    def service(self, details: grpc.HandlerCallDetails) -> "_Handler | None":
+        path = details.method
+        if path in self._handlers:
+            authorization = _authorization(details.invocation_metadata)
+            admitted = self._pool.admit(self._api.known_tenant(authorization), authorization)
+            return (self._handlers if admitted else self._refusals)[path]
+        # With no token to count by, each call stands for itself. None passes the call on.
+        if path in _OPEN_PATHS and not self._pool.admit(path, object()):
+            return self._refuse_other
+        return None
+
+
+class GrpcServer:
+    """Holds its port from the moment that it is made."""
+
+    def __init__(
+        self,
+        api: Api,
+        address: Address,
+        *,
+        credentials: grpc.ServerCredentials | None,
+        reuse_port: bool,
+        max_connection_age_seconds: int,
+    ) -> None:
+        options = _OPTIONS | {
+            "grpc.so_reuseport": int(reuse_port),
+            "grpc.max_connection_age_ms": max_connection_age_seconds * 1000,
+        }
+        pool = CallPool(narrow_lanes=_OPEN_PATHS)
+        self._server = grpc.server(pool, [_Router(api, pool)], options=[*options.items()])  # type: ignore[arg-type]
+        self._health = _Health()
+        self.report_health(True)
+        routed: Any = _BehindRouter(self._server)
+        health_pb2_grpc.add_HealthServicer_to_server(self._health, routed)
+        reflection.enable_server_reflection(
+            [*_SERVICE_NAMES, health.SERVICE_NAME, reflection.SERVICE_NAME], routed
+        )
+        try:
+            if credentials is None:
+                self._server.add_insecure_port(str(address))
+            else:
+                self._server.add_secure_port(str(address), credentials)
+        except RuntimeError:
+            causes = "the port is in use" + (", or gRPC cannot use this key" if credentials else "")
+            raise SetupError(f"cannot listen on {address}: {causes}") from None
+
+    def start(self) -> None:
+        self._server.start()
+
+    def report_health(self, is_ready: bool) -> None:
+        statuses = health_pb2.HealthCheckResponse
+        for name in (health.OVERALL_HEALTH, *_SERVICE_NAMES):
+            self._health.set(name, statuses.SERVING if is_ready else statuses.NOT_SERVING)
+
+    def stop(self, grace_seconds: float) -> None:
+        """Stops listening, and waits for accepted calls. Those that outlast the grace are cut."""
+        stopped = self._server.stop(grace_seconds)
+        # A health watch would hold the server for the whole grace, and one may still be starting.
+        while not stopped.is_set():
+            self._health.end_watches()
+            stopped.wait(0.1)
+
+
+def _authorization(metadata: Any) -> str:
+    for name, value in metadata:
+        if name == "authorization":
+            return str(value)
+    return ""
+
+
+def _turn_away(count: Callable[[], None] | None, _: object, context: grpc.ServicerContext) -> bytes:
+    if count:
+        count()
+    context.set_code(grpc.StatusCode.RESOURCE_EXHAUSTED)
+    context.set_details("too many calls are waiting; send the same request again soon")
+    return b""
+
+
+def _handle(api: Api, method: Method, request: bytes, context: grpc.ServicerContext) -> bytes:
+    authorization = _authorization(context.invocation_metadata())
+    fits = len(request) <= MAX_REQUEST_BYTES
+    decode = partial(method.request_class.FromString, request) if fits else _refuse_size
+    try:
+        reply = api.call(method, authorization, decode, context.time_remaining(), len(request))
+        return reply.SerializeToString()
+    except CallError as error:
+        context.set_code(error.code)
+        context.set_details(str(error))
+        if error.reason:
+            context.set_trailing_metadata(_trailers(error, error.reason.name))
+        return b""
+
+
+def _refuse_size() -> NoReturn:
+    raise Refusal(Reason.INVALID_REQUEST, f"the request is over {MAX_REQUEST_BYTES} bytes")
+
+
+def _trailers(error: CallError, reason: str) -> tuple[tuple[str, str | bytes], ...]:
+    detail = AnyMessage()
+    detail.Pack(error_details_pb2.ErrorInfo(reason=reason, domain="fleetledger"))
+    status = status_pb2.Status(code=error.code.value[0], message=str(error), details=[detail])
+    return ((REASON_HEADER, reason), ("grpc-status-details-bin", status.SerializeToString()))
