@@ -24,6 +24,7 @@ class Reason(IntEnum):
     INSUFFICIENT_FUNDS = 150
     BALANCE_LIMIT = 160
     CHAIN_BROKEN = 170
+    CURSOR_LOST = 180
 
 
 class LedgerError(Exception):

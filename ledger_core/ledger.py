@@ -92,8 +92,8 @@ class Context:
 
         They still share commits, as separate callers' operations do.
         """
-        committer = self.ledger.committer
-        return committer.submit_apart(self.caller, operations, self._until(), self.patient)
+        work = [(self.caller, operation) for operation in operations]
+        return self.ledger.committer.submit_apart(work, self._until(), self.patient)
 
     def read(self, mode: Mode = Mode.READ) -> AbstractContextManager[Tx]:
         """One snapshot of the tenant's rows."""

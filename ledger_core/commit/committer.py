@@ -4,6 +4,8 @@ import logging
 import threading
 import time
 from collections.abc import Sequence
+from itertools import groupby
+from operator import attrgetter
 from typing import Any
 
 from ledger_core.commit import write as commit
@@ -55,12 +57,12 @@ class Committer:
         return result
 
     def submit_apart(
-        self, caller: Caller, operations: Sequence[Operation[Any]], deadline: float, patient: bool
+        self, work: Sequence[tuple[Caller, Operation[Any]]], deadline: float, patient: bool
     ) -> list[Any]:
-        """Makes each operation a request of its own. Its outcome may be any exception."""
-        requests = [Request(caller, (operation,), deadline, patient) for operation in operations]
-        if requests:
-            self.queue.put(*requests)
+        """Makes each operation a request of its own, of any tenant. An outcome may be any error."""
+        requests = [Request(caller, (operation,), deadline, patient) for caller, operation in work]
+        for _, of_caller in groupby(requests, attrgetter("caller")):
+            self.queue.put(*of_caller)
         results = [request.wait() for request in requests]
         return [result if isinstance(result, Exception) else result[0] for result in results]
 

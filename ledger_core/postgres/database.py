@@ -58,6 +58,10 @@ class Mode(Enum):
     # Stays open, and idle, for as long as a slice of background work takes.
     LEASE = auto()
     READ = auto()
+    # A read by the worker, on connections that no caller can take.
+    JOB_READ = auto()
+    # A short write by the worker, on the same connections.
+    JOB_WRITE = auto()
     # A read that may take hours, and that the planner is free to scan for.
     SCAN = auto()
 
@@ -90,6 +94,8 @@ _MODE_SETTINGS = {
 }
 
 
+_MODE_SETTINGS[Mode.JOB_READ] = _MODE_SETTINGS[Mode.READ]
+_MODE_SETTINGS[Mode.JOB_WRITE] = _MODE_SETTINGS[Mode.HOUSEKEEPING]
 _COMMIT_MODES = (Mode.COMMIT, Mode.HASTY_COMMIT)
 
 
@@ -155,13 +161,15 @@ class Database:
                 open=True,
             )
 
-        commits, reads = pool(COMMITTERS), pool(pool_size)
+        commits, reads, jobs = pool(COMMITTERS), pool(pool_size), pool(_LEASES)
         self._pools = {
             Mode.COMMIT: commits,
             Mode.HASTY_COMMIT: commits,
             Mode.HOUSEKEEPING: pool(_HOUSEKEEPERS),
             Mode.LEASE: pool(_LEASES),
             Mode.READ: reads,
+            Mode.JOB_READ: jobs,
+            Mode.JOB_WRITE: jobs,
             Mode.SCAN: reads,
         }
 
@@ -184,6 +192,13 @@ class Database:
         except Blocked:
             self.end_frozen_writers()
             raise
+
+    def ask(
+        self, tenant_id: int | None, mode: Mode, query: Query, value_type: Any, **params: object
+    ) -> Any:
+        """As `Tx.value`, for a transaction of one statement. It takes one round trip."""
+        with self.transaction(tenant_id, mode) as tx:
+            return tx.value(query, value_type, **params)
 
     def ping(self) -> None:
         """Raises Unavailable unless the database would take a write."""
@@ -238,7 +253,7 @@ class Database:
                 pool.putconn(connection)
 
     def _begin(self, tx: Tx, connection: _Connection, mode: Mode) -> None:
-        is_read = mode in (Mode.READ, Mode.SCAN)
+        is_read = mode in (Mode.READ, Mode.JOB_READ, Mode.SCAN)
         opening = [_SQL["begin_reading" if is_read else "begin_writing"], _SQL["enter_tenant"]]
         if not self._owns_sessions:
             opening.append(_setting(mode, self._role, True))

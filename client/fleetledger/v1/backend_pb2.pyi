@@ -24,6 +24,12 @@ class PayoutDestination(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     PAYOUT_DESTINATION_UNSPECIFIED: _ClassVar[PayoutDestination]
     PAYOUT_DESTINATION_EXTERNAL: _ClassVar[PayoutDestination]
     PAYOUT_DESTINATION_WALLET: _ClassVar[PayoutDestination]
+
+class PayoutState(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    PAYOUT_STATE_UNSPECIFIED: _ClassVar[PayoutState]
+    PAYOUT_STATE_PAID: _ClassVar[PayoutState]
+    PAYOUT_STATE_REVERSED: _ClassVar[PayoutState]
 ROLE_UNSPECIFIED: Role
 ROLE_GAME_SERVER: Role
 ROLE_BACKEND: Role
@@ -31,6 +37,9 @@ ROLE_READER: Role
 PAYOUT_DESTINATION_UNSPECIFIED: PayoutDestination
 PAYOUT_DESTINATION_EXTERNAL: PayoutDestination
 PAYOUT_DESTINATION_WALLET: PayoutDestination
+PAYOUT_STATE_UNSPECIFIED: PayoutState
+PAYOUT_STATE_PAID: PayoutState
+PAYOUT_STATE_REVERSED: PayoutState
 
 class Currency(_message.Message):
     __slots__ = ("code", "step_micros", "fee_basis_points", "earnings_wait")
@@ -87,16 +96,18 @@ class UpdateSettingsResponse(_message.Message):
     def __init__(self, settings: _Optional[_Union[Settings, _Mapping]] = ...) -> None: ...
 
 class CreateTokenRequest(_message.Message):
-    __slots__ = ("role", "scope", "ttl", "label")
+    __slots__ = ("role", "scope", "ttl", "label", "stored_bytes_per_hour")
     ROLE_FIELD_NUMBER: _ClassVar[int]
     SCOPE_FIELD_NUMBER: _ClassVar[int]
     TTL_FIELD_NUMBER: _ClassVar[int]
     LABEL_FIELD_NUMBER: _ClassVar[int]
+    STORED_BYTES_PER_HOUR_FIELD_NUMBER: _ClassVar[int]
     role: Role
     scope: str
     ttl: _duration_pb2.Duration
     label: str
-    def __init__(self, role: _Optional[_Union[Role, str]] = ..., scope: _Optional[str] = ..., ttl: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., label: _Optional[str] = ...) -> None: ...
+    stored_bytes_per_hour: int
+    def __init__(self, role: _Optional[_Union[Role, str]] = ..., scope: _Optional[str] = ..., ttl: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., label: _Optional[str] = ..., stored_bytes_per_hour: _Optional[int] = ...) -> None: ...
 
 class CreateTokenResponse(_message.Message):
     __slots__ = ("token_id", "token", "expire_time")
@@ -270,10 +281,12 @@ class PayoutRequest(_message.Message):
     def __init__(self, payout_id: _Optional[str] = ..., owner_id: _Optional[str] = ..., currency: _Optional[str] = ..., amount_micros: _Optional[int] = ..., destination: _Optional[_Union[PayoutDestination, str]] = ...) -> None: ...
 
 class PayoutResponse(_message.Message):
-    __slots__ = ("confirmation",)
+    __slots__ = ("confirmation", "state")
     CONFIRMATION_FIELD_NUMBER: _ClassVar[int]
+    STATE_FIELD_NUMBER: _ClassVar[int]
     confirmation: _types_pb2.Confirmation
-    def __init__(self, confirmation: _Optional[_Union[_types_pb2.Confirmation, _Mapping]] = ...) -> None: ...
+    state: PayoutState
+    def __init__(self, confirmation: _Optional[_Union[_types_pb2.Confirmation, _Mapping]] = ..., state: _Optional[_Union[PayoutState, str]] = ...) -> None: ...
 
 class ReversePayoutRequest(_message.Message):
     __slots__ = ("payout_id", "note")

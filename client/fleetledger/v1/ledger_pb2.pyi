@@ -194,7 +194,7 @@ class GetOrderResponse(_message.Message):
     def __init__(self, order: _Optional[_Union[Order, _Mapping]] = ...) -> None: ...
 
 class Order(_message.Message):
-    __slots__ = ("sale", "scope", "state", "paid_micros", "platform_micros", "seller_micros", "refunded_micros", "session_id", "transaction_ids", "create_time")
+    __slots__ = ("sale", "scope", "state", "paid_micros", "platform_micros", "seller_micros", "refunded_micros", "session_id", "transaction_ids", "create_time", "expire_time")
     SALE_FIELD_NUMBER: _ClassVar[int]
     SCOPE_FIELD_NUMBER: _ClassVar[int]
     STATE_FIELD_NUMBER: _ClassVar[int]
@@ -205,6 +205,7 @@ class Order(_message.Message):
     SESSION_ID_FIELD_NUMBER: _ClassVar[int]
     TRANSACTION_IDS_FIELD_NUMBER: _ClassVar[int]
     CREATE_TIME_FIELD_NUMBER: _ClassVar[int]
+    EXPIRE_TIME_FIELD_NUMBER: _ClassVar[int]
     sale: _types_pb2.Sale
     scope: str
     state: _types_pb2.OrderState
@@ -215,7 +216,8 @@ class Order(_message.Message):
     session_id: str
     transaction_ids: _containers.RepeatedScalarFieldContainer[str]
     create_time: _timestamp_pb2.Timestamp
-    def __init__(self, sale: _Optional[_Union[_types_pb2.Sale, _Mapping]] = ..., scope: _Optional[str] = ..., state: _Optional[_Union[_types_pb2.OrderState, str]] = ..., paid_micros: _Optional[int] = ..., platform_micros: _Optional[int] = ..., seller_micros: _Optional[_Iterable[int]] = ..., refunded_micros: _Optional[int] = ..., session_id: _Optional[str] = ..., transaction_ids: _Optional[_Iterable[str]] = ..., create_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
+    expire_time: _timestamp_pb2.Timestamp
+    def __init__(self, sale: _Optional[_Union[_types_pb2.Sale, _Mapping]] = ..., scope: _Optional[str] = ..., state: _Optional[_Union[_types_pb2.OrderState, str]] = ..., paid_micros: _Optional[int] = ..., platform_micros: _Optional[int] = ..., seller_micros: _Optional[_Iterable[int]] = ..., refunded_micros: _Optional[int] = ..., session_id: _Optional[str] = ..., transaction_ids: _Optional[_Iterable[str]] = ..., create_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., expire_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
 
 class GetSessionRequest(_message.Message):
     __slots__ = ("session_id",)

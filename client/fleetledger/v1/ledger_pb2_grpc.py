@@ -161,7 +161,8 @@ class LedgerServiceServicer:
         share that is still parked comes out of its accrual shard. A drained share becomes the seller's
         debt, which later earnings repay first. A share that was credited directly comes out of earnings
         as far as they reach, and the rest becomes debt. After an order's 1,000th refund, a game server
-        may refund only all that is left, and otherwise gets REASON_WRONG_STATE.
+        may refund only all that is left, and otherwise gets REASON_WRONG_STATE. It gets that too if a
+        seller has been paid out so far that parked plus earned, less debt, does not cover their part.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -197,7 +198,8 @@ class LedgerServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def GetOrder(self, request, context):
-        """An order's receipt. A game server sees its scope's, and those of buyers whose allowance it holds.
+        """An order's receipt. A game server sees its scope's. Of buyers whose allowance it holds it also
+        sees other orders, without their metadata, unless their id starts with `backend:`.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

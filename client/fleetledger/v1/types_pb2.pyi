@@ -40,6 +40,7 @@ class Reason(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     REASON_INSUFFICIENT_FUNDS: _ClassVar[Reason]
     REASON_BALANCE_LIMIT: _ClassVar[Reason]
     REASON_CHAIN_BROKEN: _ClassVar[Reason]
+    REASON_CURSOR_LOST: _ClassVar[Reason]
 
 class SessionState(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = ()
@@ -72,6 +73,7 @@ REASON_ALLOWANCE_EXCEEDED: Reason
 REASON_INSUFFICIENT_FUNDS: Reason
 REASON_BALANCE_LIMIT: Reason
 REASON_CHAIN_BROKEN: Reason
+REASON_CURSOR_LOST: Reason
 SESSION_STATE_UNSPECIFIED: SessionState
 SESSION_STATE_OPEN: SessionState
 SESSION_STATE_SEALED: SessionState

@@ -5,6 +5,7 @@ views, and is applied whole after any migration, so a change there needs a new m
 """
 
 from importlib.resources import files
+from itertools import count, takewhile
 from typing import Any
 
 import psycopg
@@ -20,12 +21,13 @@ CONFINED_ROLE = "fleetledger_app"
 _SQL = named_queries(__package__, "schema")
 
 
-def _scripts(folder: str) -> list[str]:
+def _scripts(folder: str, prefix: str = "") -> str:
     paths = sorted(files(__package__).joinpath(folder).iterdir(), key=lambda path: path.name)
-    return [path.read_text(encoding="utf-8") for path in paths]
+    return "\n".join(p.read_text(encoding="utf-8") for p in paths if p.name.startswith(prefix))
 
 
-MIGRATIONS = _scripts("migrations")
+# A version's migration is all the files that start with its number.
+MIGRATIONS = list(takewhile(bool, (_scripts("migrations", f"{n:04}_") for n in count(1))))
 VERSION = len(MIGRATIONS)
 
 
@@ -45,8 +47,7 @@ def migrate(url: str, serving_role: str | None = None) -> range:
                 connection.execute(MIGRATIONS[version - 1].encode())
                 tx.run(_SQL["record"], version=version)
             if found < VERSION:
-                for script in _scripts("definitions"):
-                    connection.execute(script.encode())
+                connection.execute(_scripts("definitions").encode())
             tx.run(_SQL["close_definers"])
             if tx.holds(_SQL["ignores_row_security"]):
                 _create_confined_role(connection)
@@ -115,8 +116,7 @@ def _grant(connection: psycopg.Connection[Any], role: str) -> None:
     # However it is quoted, PostgreSQL takes this name to mean every role.
     if role == "public":
         raise SetupError("the serving role public would let everybody write; name one role")
-    grants = files(__package__).joinpath("grants.sql").read_text(encoding="utf-8")
-    connection.execute(sql.SQL(grants).format(role=sql.Identifier(role)))
+    connection.execute(sql.SQL(_scripts("grants")).format(role=sql.Identifier(role)))
     # A grant by a role that is not the owner does nothing, and PostgreSQL only warns.
     if not Tx(connection, None).holds(_SQL["may_use_schema"], role=role):
         raise SetupError(f"cannot migrate: only the schema's owner can let {role!r} serve")

@@ -1,11 +1,4 @@
--- Time, and the locks that a commit takes.
-
--- Python counts time in microseconds since 1970.
-create or replace function micros(moment timestamptz) returns bigint
-language sql stable parallel safe return (extract(epoch from moment) * 1000000)::bigint;
-
-create or replace function moment(micros bigint) returns timestamptz
-language sql stable parallel safe return timestamptz 'epoch' + micros * interval '1 microsecond';
+-- The locks that a commit takes.
 
 -- The advisory lock of a shard, in a range that spells "flsh" to stay clear of other programs.
 create or replace function shard_lock(shard_id bigint) returns bigint

@@ -1,0 +1,1 @@
+-- The definitions gain functions for the parts of ids and of lines.
