@@ -168,28 +168,6 @@ returns setof totals language sql stable as $$
     where s.id between tenant << 8 and (tenant << 8) + 255
 $$;
 
--- All that GetBalances says about one owner and currency.
-create or replace function figures(tenant integer, owner text, code text)
-returns setof json language sql stable as $$
-    select json_build_array(
-        json_build_array(
-            owner, code, coalesce(b.available, 0), coalesce(b.held, 0), coalesce(b.earned, 0),
-            coalesce(b.debt, 0)),
-        coalesce(b.available - b.posted, 0),
-        (select coalesce(sum(parked_micros), 0) from fleetledger.pending_accruals
-         where (tenant_id, seller_id, currency) = (tenant, owner, code)),
-        (select coalesce(sum(amount_micros), 0) from fleetledger.entries
-         where (owner_id, currency, tenant_id) = (owner, code, tenant) and mature_time > now()),
-        exists (
-            select from fleetledger.owners
-            where (owner_id, tenant_id) = (owner, tenant) and frozen))
-    from (select) one
-    left join lateral (
-        select * from fleetledger.balances
-        where (owner_id, currency, tenant_id) = (owner, code, tenant) offset 0
-    ) b on true
-$$;
-
 -- The pending rows after a place in their order, in the form of `accrual_documents`. It ends with
 -- the seller who brings it to `wanted` shares, or before one seller's would be more than `most`.
 -- Refunded shares count too, since the drain checks them as well.
