@@ -5,6 +5,7 @@ from typing import NamedTuple
 from ledger_core.ledger import Context
 from ledger_core.model.checks import invalid
 from ledger_core.model.rows import AccountKind, Transaction
+from ledger_core.postgres.database import Mode
 from ledger_core.postgres.postings import read_transactions
 from ledger_core.postgres.queries import named_queries
 from ledger_core.rules.spending import not_found
@@ -33,12 +34,15 @@ def now(context: Context) -> int:
         return int(tx.value(_SQL["now"], int))
 
 
+def close_if_past(context: Context, time: int) -> bool:
+    """After True, a new snapshot has everything that will ever bear an earlier time."""
+    tenant_id = context.caller.tenant_id
+    return bool(context.ledger.database.ask(tenant_id, Mode.READ, _SQL["close"], int, time=time))
+
+
 def close_before(context: Context, end_time: int) -> None:
-    """Once this returns, a new snapshot has everything that will ever bear an earlier time."""
-    with context.read() as tx:
-        if end_time > tx.value(_SQL["now"], int):
-            raise invalid("end_time", "must not be in the future")
-        tx.run(_SQL["wait_out_writers"])
+    if not close_if_past(context, end_time):
+        raise invalid("end_time", "must not be in the future")
 
 
 def trial_balance(context: Context, currency: str, end_time: int | None = None) -> TrialBalance:

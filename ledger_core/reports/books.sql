@@ -1,8 +1,9 @@
 -- name: now
 select micros(clock_timestamp())
 
--- name: wait_out_writers
-select wait_out_writers(%(tenant)s)
+-- name: close
+-- No row for a time that is still to come.
+select 1, wait_out_writers(%(tenant)s) where moment(%(time)s) <= clock_timestamp()
 
 -- name: totals
 -- The running totals up to the cutoff's minute, less what came later in that minute.

@@ -1,8 +1,11 @@
 """Shorthands for the API's tests, and a well-formed request for every call."""
 
 import time
+from contextlib import contextmanager
 
 from fleetledger.v1.types_pb2 import Reason
+from ledger_core.ledger import Context
+from ledger_core.postgres.queries import Query
 from tests.support.api import Refused, order, sale, transfer
 
 
@@ -35,6 +38,27 @@ def events(api, cursor="", **request):
         lines += reply.lines
         cursor = reply.cursor
     return lines, reply.cursor
+
+
+_FETCHED = Query(
+    "select sum(seq_tup_read + idx_tup_fetch) from pg_stat_xact_user_tables "
+    "where relname = any (%(tables)s::text[])"
+)
+
+
+class Counting(Context):
+    """A tenant's context whose reads add up how many rows they take from some tables."""
+
+    def __init__(self, context, *tables):
+        super().__init__(context.ledger, context.caller)
+        self.tables, self.rows_read = tables, 0
+
+    @contextmanager
+    def read(self, *mode):
+        with super().read(*mode) as tx:
+            before = tx.value(_FETCHED, int, tables=self.tables)
+            yield tx
+            self.rows_read += tx.value(_FETCHED, int, tables=self.tables) - before
 
 
 def reasons(reply):
@@ -123,13 +147,14 @@ def samples():
         "CancelSubscription": key,
         "DrainAccruals": {},
         "ListStatement": wallet | page | {"start_time": minute, "end_time": seconds(2**33)},
-        "ListEvents": {"cursor": "", "page_size": 5},
+        "ListEvents": {"cursor": "", "page_size": 5, "start_time": minute},
         "GetTransaction": {"transaction_id": "1"},
         "GetSubscription": key,
         "GetTrialBalance": {"currency": "GEM", "end_time": minute},
         "GetCapacity": {},
         "ListEarnings": wallet | page | {"owner_id": "cy"},
         "ListPayable": {"currency": "GEM", "minimum_micros": 1} | page,
+        "ListPayouts": {"currency": "GEM", "start_time": minute, "end_time": seconds(2**33)} | page,
         "ListCurrencies": {},
         "ListTokens": {"scope": "arena"} | page,
         "ListAllowances": {"scope": "arena", "owner_id": "ann"} | page,

@@ -76,6 +76,8 @@ def test_forged_page_tokens_and_cursors(shop):
     server.Charge(sale=sale("last", "ann", 1))
     shop.Settle(scope="arena")
     shop.DrainAccruals()
+    for name in "ab":
+        shop.Payout(**payout(name, "cy", 1))
     wild = [
         *ODD_NUMBERS,
         2**64,

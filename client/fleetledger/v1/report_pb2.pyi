@@ -160,12 +160,14 @@ class ListStatementResponse(_message.Message):
     def __init__(self, lines: _Optional[_Iterable[_Union[Line, _Mapping]]] = ..., next_page_token: _Optional[str] = ...) -> None: ...
 
 class ListEventsRequest(_message.Message):
-    __slots__ = ("cursor", "page_size")
+    __slots__ = ("cursor", "page_size", "start_time")
     CURSOR_FIELD_NUMBER: _ClassVar[int]
     PAGE_SIZE_FIELD_NUMBER: _ClassVar[int]
+    START_TIME_FIELD_NUMBER: _ClassVar[int]
     cursor: str
     page_size: int
-    def __init__(self, cursor: _Optional[str] = ..., page_size: _Optional[int] = ...) -> None: ...
+    start_time: _timestamp_pb2.Timestamp
+    def __init__(self, cursor: _Optional[str] = ..., page_size: _Optional[int] = ..., start_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
 
 class ListEventsResponse(_message.Message):
     __slots__ = ("lines", "cursor")
@@ -351,6 +353,46 @@ class ListPayableResponse(_message.Message):
     balances: _containers.RepeatedCompositeFieldContainer[_ledger_pb2.Balance]
     next_page_token: str
     def __init__(self, balances: _Optional[_Iterable[_Union[_ledger_pb2.Balance, _Mapping]]] = ..., next_page_token: _Optional[str] = ...) -> None: ...
+
+class ListPayoutsRequest(_message.Message):
+    __slots__ = ("currency", "start_time", "end_time", "page_size", "page_token")
+    CURRENCY_FIELD_NUMBER: _ClassVar[int]
+    START_TIME_FIELD_NUMBER: _ClassVar[int]
+    END_TIME_FIELD_NUMBER: _ClassVar[int]
+    PAGE_SIZE_FIELD_NUMBER: _ClassVar[int]
+    PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    currency: str
+    start_time: _timestamp_pb2.Timestamp
+    end_time: _timestamp_pb2.Timestamp
+    page_size: int
+    page_token: str
+    def __init__(self, currency: _Optional[str] = ..., start_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., end_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ...) -> None: ...
+
+class ListPayoutsResponse(_message.Message):
+    __slots__ = ("payouts", "next_page_token")
+    PAYOUTS_FIELD_NUMBER: _ClassVar[int]
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    payouts: _containers.RepeatedCompositeFieldContainer[PayoutRecord]
+    next_page_token: str
+    def __init__(self, payouts: _Optional[_Iterable[_Union[PayoutRecord, _Mapping]]] = ..., next_page_token: _Optional[str] = ...) -> None: ...
+
+class PayoutRecord(_message.Message):
+    __slots__ = ("payout_id", "owner_id", "currency", "amount_micros", "state", "time", "transaction_id")
+    PAYOUT_ID_FIELD_NUMBER: _ClassVar[int]
+    OWNER_ID_FIELD_NUMBER: _ClassVar[int]
+    CURRENCY_FIELD_NUMBER: _ClassVar[int]
+    AMOUNT_MICROS_FIELD_NUMBER: _ClassVar[int]
+    STATE_FIELD_NUMBER: _ClassVar[int]
+    TIME_FIELD_NUMBER: _ClassVar[int]
+    TRANSACTION_ID_FIELD_NUMBER: _ClassVar[int]
+    payout_id: str
+    owner_id: str
+    currency: str
+    amount_micros: int
+    state: _backend_pb2.PayoutState
+    time: _timestamp_pb2.Timestamp
+    transaction_id: str
+    def __init__(self, payout_id: _Optional[str] = ..., owner_id: _Optional[str] = ..., currency: _Optional[str] = ..., amount_micros: _Optional[int] = ..., state: _Optional[_Union[_backend_pb2.PayoutState, str]] = ..., time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., transaction_id: _Optional[str] = ...) -> None: ...
 
 class ListCurrenciesRequest(_message.Message):
     __slots__ = ()

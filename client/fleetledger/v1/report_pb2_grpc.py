@@ -76,6 +76,11 @@ class ReportServiceStub:
                 request_serializer=fleetledger_dot_v1_dot_report__pb2.ListPayableRequest.SerializeToString,
                 response_deserializer=fleetledger_dot_v1_dot_report__pb2.ListPayableResponse.FromString,
                 _registered_method=True)
+        self.ListPayouts = channel.unary_unary(
+                '/fleetledger.v1.ReportService/ListPayouts',
+                request_serializer=fleetledger_dot_v1_dot_report__pb2.ListPayoutsRequest.SerializeToString,
+                response_deserializer=fleetledger_dot_v1_dot_report__pb2.ListPayoutsResponse.FromString,
+                _registered_method=True)
         self.ListCurrencies = channel.unary_unary(
                 '/fleetledger.v1.ReportService/ListCurrencies',
                 request_serializer=fleetledger_dot_v1_dot_report__pb2.ListCurrenciesRequest.SerializeToString,
@@ -161,6 +166,14 @@ class ReportServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ListPayouts(self, request, context):
+        """One currency's external payouts, oldest first, with the state that each has now: what a payment
+        provider must have been sent. A payout to the wallet is a statement line, and is not listed.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def ListCurrencies(self, request, context):
         """Missing associated documentation comment in .proto file."""
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
@@ -230,6 +243,11 @@ def add_ReportServiceServicer_to_server(servicer, server):
                     servicer.ListPayable,
                     request_deserializer=fleetledger_dot_v1_dot_report__pb2.ListPayableRequest.FromString,
                     response_serializer=fleetledger_dot_v1_dot_report__pb2.ListPayableResponse.SerializeToString,
+            ),
+            'ListPayouts': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListPayouts,
+                    request_deserializer=fleetledger_dot_v1_dot_report__pb2.ListPayoutsRequest.FromString,
+                    response_serializer=fleetledger_dot_v1_dot_report__pb2.ListPayoutsResponse.SerializeToString,
             ),
             'ListCurrencies': grpc.unary_unary_rpc_method_handler(
                     servicer.ListCurrencies,
@@ -470,6 +488,33 @@ class ReportService:
             '/fleetledger.v1.ReportService/ListPayable',
             fleetledger_dot_v1_dot_report__pb2.ListPayableRequest.SerializeToString,
             fleetledger_dot_v1_dot_report__pb2.ListPayableResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListPayouts(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/fleetledger.v1.ReportService/ListPayouts',
+            fleetledger_dot_v1_dot_report__pb2.ListPayoutsRequest.SerializeToString,
+            fleetledger_dot_v1_dot_report__pb2.ListPayoutsResponse.FromString,
             options,
             channel_credentials,
             insecure,

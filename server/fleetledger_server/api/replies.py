@@ -116,6 +116,7 @@ def order(receipt: Receipt) -> ledger_pb2.Order:
         session_id=text_id(stored.row.session_id),
         transaction_ids=map(str, receipt.transaction_ids),
         create_time=timestamp(stored.row.time),
+        expire_time=timestamp(line.detail.end_time) if line.kind is Kind.HOLD else None,
     )
 
 

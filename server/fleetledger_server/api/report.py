@@ -5,7 +5,17 @@ from fleetledger.v1 import report_pb2 as pb
 from fleetledger_server.api import replies, requests
 from ledger_core.ledger import Context
 from ledger_core.model import ids
-from ledger_core.reports import balances, books, capacity, earnings, feed, lines, orders, tokens
+from ledger_core.reports import (
+    balances,
+    books,
+    capacity,
+    earnings,
+    feed,
+    lines,
+    orders,
+    payouts,
+    tokens,
+)
 
 
 def list_statement(context: Context, request: pb.ListStatementRequest) -> pb.ListStatementResponse:
@@ -24,7 +34,8 @@ def list_statement(context: Context, request: pb.ListStatementRequest) -> pb.Lis
 
 
 def list_events(context: Context, request: pb.ListEventsRequest) -> pb.ListEventsResponse:
-    page = feed.events(context, request.cursor, request.page_size)
+    start_time = requests.time(request, "start_time")
+    page = feed.events(context, request.cursor, request.page_size, start_time)
     return pb.ListEventsResponse(
         lines=map(replies.statement_line, page.items), cursor=page.next_token
     )
@@ -139,6 +150,30 @@ def list_payable(context: Context, request: pb.ListPayableRequest) -> pb.ListPay
     return pb.ListPayableResponse(
         balances=map(replies.balance, page.items), next_page_token=page.next_token
     )
+
+
+def list_payouts(context: Context, request: pb.ListPayoutsRequest) -> pb.ListPayoutsResponse:
+    page = payouts.external(
+        context,
+        request.currency,
+        requests.time(request, "start_time"),
+        requests.time(request, "end_time"),
+        request.page_size,
+        request.page_token,
+    )
+    listed = [
+        pb.PayoutRecord(
+            payout_id=payout.payout_id,
+            owner_id=payout.owner_id,
+            currency=payout.currency,
+            amount_micros=payout.amount_micros,
+            state="PAYOUT_STATE_REVERSED" if payout.is_reversed else "PAYOUT_STATE_PAID",
+            time=replies.timestamp(payout.time),
+            transaction_id=str(payout.transaction_id),
+        )
+        for payout in page.items
+    ]
+    return pb.ListPayoutsResponse(payouts=listed, next_page_token=page.next_token)
 
 
 def list_currencies(context: Context, _: pb.ListCurrenciesRequest) -> pb.ListCurrenciesResponse:
