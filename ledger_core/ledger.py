@@ -49,6 +49,7 @@ class Ledger:
         self.close()
 
     def close(self) -> None:
+        self.tokens.close()
         self.committer.close()
         self.database.close()
 

@@ -11,12 +11,22 @@ from ledger_core.model.checks import check_id, check_optional_id
 from ledger_core.model.rows import Line
 
 BACKEND_PREFIX = "backend:"
+# Some 100,000 ordinary sales, where a busy match makes a few thousand.
+DEFAULT_STORED_BYTES_PER_HOUR = 64 * 1024 * 1024
+MAX_STORED_BYTES_PER_HOUR = 2**64 - 1
 
 
 class Role(IntEnum):
     GAME_SERVER = 1
     BACKEND = 2
     READER = 3
+
+
+def storage_budget(role: Role, stored_bytes_per_hour: int | None) -> int | None:
+    """What a token may store in an hour, given what it was created with. None is no limit."""
+    if role is not Role.GAME_SERVER:
+        return None
+    return stored_bytes_per_hour or DEFAULT_STORED_BYTES_PER_HOUR
 
 
 class Caller(Struct, frozen=True, gc=False):
@@ -27,6 +37,7 @@ class Caller(Struct, frozen=True, gc=False):
     # A game server's one scope. Nobody else has any.
     scope: str = ""
     token_id: int = 0
+    stored_bytes_per_hour: int | None = None
 
     def check_new_ids(self, new_ids: Iterable[str]) -> None:
         if self.scope and any(map(str.startswith, new_ids, repeat(BACKEND_PREFIX))):

@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from ledger_core.ledger import Context
-from ledger_core.model.callers import Role
+from ledger_core.model.callers import Role, storage_budget
 from ledger_core.model.checks import check_optional_id
 from ledger_core.postgres.queries import named_queries
 from ledger_core.reports import paging
@@ -20,6 +20,10 @@ class Token(Struct, array_like=True):
     create_time: int
     expire_time: int | None
     revoke_time: int | None
+    stored_bytes_per_hour: int | None
+
+    def __post_init__(self) -> None:
+        self.stored_bytes_per_hour = storage_budget(self.role, self.stored_bytes_per_hour)
 
 
 def tokens(

@@ -1,7 +1,7 @@
 -- name: page
 select json_agg(json_build_array(
-    id, role, scope, label, micros(create_time), micros(expire_time), micros(revoke_time))
-    order by id)
+    id, role, scope, label, micros(create_time), micros(expire_time), micros(revoke_time),
+    stored_bytes_per_hour) order by id)
 from (
     (select * from tokens
      where %(scope)s = '' and tenant_id = %(tenant)s and id > %(after)s::bigint

@@ -15,7 +15,7 @@ from fleetledger_server.cli.output import (
 )
 from ledger_core.ledger import Context
 from ledger_core.limits import INT64_MAX, MAX_DURATION, MAX_PAGE_SIZE, SECOND
-from ledger_core.model.callers import Role
+from ledger_core.model.callers import DEFAULT_STORED_BYTES_PER_HOUR, MAX_STORED_BYTES_PER_HOUR, Role
 from ledger_core.reports.tokens import tokens
 
 _ROLE_NAMES = {role: role.name.lower().replace("_", "-") for role in Role}
@@ -36,14 +36,27 @@ def token() -> None:
     help="Its life. Default: a day for a game server, and else no end.",
 )
 @click.option("--label", default="", help="A note of who has it.")
+@click.option(
+    "--stored-bytes-per-hour",
+    type=click.IntRange(1, MAX_STORED_BYTES_PER_HOUR),
+    help=f"What a game server may add to the database. Default: {DEFAULT_STORED_BYTES_PER_HOUR}.",
+)
 @json_option
 @with_tenant
 def create(
-    context: Context, role: str, scope: str, ttl_seconds: int | None, label: str, as_json: bool
+    context: Context,
+    role: str,
+    scope: str,
+    ttl_seconds: int | None,
+    label: str,
+    stored_bytes_per_hour: int | None,
+    as_json: bool,
 ) -> None:
     """Create a token and print it. Only its hash is kept, so it is shown this once."""
     ttl = ttl_seconds and ttl_seconds * SECOND
-    new = context.ledger.tokens.create(context.caller.tenant_id, _ROLES[role], scope, ttl, label)
+    new = context.ledger.tokens.create(
+        context.caller.tenant_id, _ROLES[role], scope, ttl, label, stored_bytes_per_hour
+    )
     if as_json:
         print_json(
             {"id": str(new.token_id), "token": new.token, "expires": moment(new.expire_time)}
