@@ -204,7 +204,7 @@ class CoWriter:
         try:
             with savepoint(connection) as point:
                 tx = point.act_for(None, self._timeouts)
-                schema.check_version(connection)
+                schema.check_version(tx)
                 config = read_config(Tx(connection, find_tenant_id(tx, self.tenant)))
         except (SetupError, Refusal, errors.InsufficientPrivilege) as error:
             skipped = Skipped(SkipReason.NOT_SET_UP, _first_line(error))

@@ -8,8 +8,8 @@ from ledger_core.limits import DAY, MAX_DURATION, MINUTE, SECOND
 from ledger_core.model.checks import check_currency_code, check_duration, check_range, invalid
 
 
-class Settings(Struct, frozen=True, forbid_unknown_fields=True):
-    """Durations are in microseconds."""
+class Settings(Struct, frozen=True):
+    """Durations are in microseconds. Settings that a later release has stored are ignored."""
 
     accrual_split: bool = True
     drain_interval: int = 5 * SECOND

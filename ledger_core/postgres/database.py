@@ -132,7 +132,7 @@ class Database:
         self.observer = observer or Observer()
         # Directly, because through a pool a wrong password shows only as a timeout.
         with connect(url) as connection:
-            schema.check_version(connection)
+            schema.check_version(Tx(connection, None))
             self._role = schema.confined_role(connection)
             fsync, backend_pid = Tx(connection, None).value(_SQL["facts"], tuple[bool, int])
             # A pooler makes up the id that the client sees, and may give each transaction a

@@ -2,10 +2,11 @@
 
 import re
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
+import msgspec
 from msgspec.structs import asdict, replace
 
 from ledger_core.errors import Reason, Refusal, Unavailable
@@ -26,7 +27,7 @@ _CHANGE_WAIT_SECONDS = 3.0
 
 
 def read_config(tx: Tx) -> Config:
-    (config,) = tx.documents(_SQL["configs"], Config, first=tx.tenant_id, last=tx.tenant_id)
+    (config,) = tx.documents(_SQL["configs"], Config, ids=[tx.tenant_id])
     return config
 
 
@@ -51,16 +52,25 @@ class Tenants:
         return self._configs.get(tenant_id) or self.fresh_config(tenant_id)
 
     def fresh_config(self, tenant_id: int) -> Config:
-        with self._database.transaction(tenant_id, Mode.HOUSEKEEPING) as tx:
-            config = self._configs[tenant_id] = read_config(tx)
-        return config
+        (document,) = self._fetch([tenant_id])
+        return self._keep(document)
+
+    def configs(self, tenant_ids: Iterable[int]) -> dict[int, Config]:
+        """In one round trip at most. A tenant whose settings cannot be read is left out."""
+        found = {tenant_id: self._configs.get(tenant_id) for tenant_id in tenant_ids}
+        if missing := [tenant_id for tenant_id, config in found.items() if config is None]:
+            for document in self._fetch(missing):
+                with suppress(msgspec.DecodeError):
+                    config = self._keep(document)
+                    found[config.tenant_id] = config
+        return {tenant_id: config for tenant_id, config in found.items() if config}
 
     def forget(self, tenant_id: int) -> None:
         self._configs.pop(tenant_id, None)
 
     def all(self) -> list[Config]:
         with self._database.transaction(None, Mode.READ) as tx:
-            return tx.documents(_SQL["configs"], Config, first=0, last=2**31 - 1)
+            return tx.documents(_SQL["configs"], Config, ids=tx.documents(_SQL["all_ids"], int))
 
     def id_of(self, name: str) -> int:
         with self._database.transaction(None, Mode.HOUSEKEEPING) as tx:
@@ -106,12 +116,21 @@ class Tenants:
             before = config.currencies.get(code)
             currency = replace(before or Currency(code), **changes)
             currency.check()
-            if before and before.step_micros != currency.step_micros:
-                raise invalid(
-                    "currency.step_micros", f"is {before.step_micros:,} and cannot change"
-                )
+            if before and before.step_micros != currency.step_micros and not _keep_unused(tx, code):
+                rule = f"is {before.step_micros:,} and cannot change, since {code} has been used"
+                raise invalid("currency.step_micros", rule)
             tx.run(_SQL["put_currency"], **asdict(currency))
         return currency
+
+    def _fetch(self, tenant_ids: list[int]) -> list[msgspec.Raw]:
+        documents = list[msgspec.Raw]
+        query = _SQL["configs"]
+        return self._database.ask(None, Mode.HOUSEKEEPING, query, documents, ids=tenant_ids) or []
+
+    def _keep(self, document: msgspec.Raw) -> Config:
+        config = msgspec.json.decode(document, type=Config)
+        self._configs[config.tenant_id] = config
+        return config
 
     @contextmanager
     def _changing(self, tenant_id: int) -> Iterator[tuple[Tx, Config]]:
@@ -125,6 +144,19 @@ class Tenants:
         finally:
             self._one_change.release()
         self.forget(tenant_id)
+
+
+def _keep_unused(tx: Tx, code: str) -> bool:
+    """Says whether no money has moved in the currency. If so, none will until `tx` ends.
+
+    Every commit holds a shard, and checks the tenant's version once it has one. So a commit either
+    ends before the second look, or finds that its configuration is out of date.
+    """
+    # Looking first, so that a change which will be refused holds up no commit.
+    if tx.holds(_SQL["is_currency_used"], code=code):
+        return False
+    tx.run(_SQL["lock_shards"])
+    return not tx.holds(_SQL["is_currency_used"], code=code)
 
 
 def _add_shards(tx: Tx, tenant_id: int, shards: range) -> None:

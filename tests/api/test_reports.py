@@ -122,7 +122,7 @@ def test_past_books_tie_out_with_statements_across_a_session_and_never_change(sh
         shop.books(end_time=seconds(2**33))
 
 
-def test_currencies_change_only_the_fields_given_and_never_their_step(studio):
+def test_currencies_change_only_the_fields_given(studio):
     studio.PutCurrency(currency={"code": "A_1", "step_micros": 5, "fee_basis_points": 7})
     changed = studio.PutCurrency(currency={"code": "A_1", "earnings_wait": seconds(9)}).currency
     assert (changed.step_micros, changed.fee_basis_points, changed.earnings_wait.seconds) == (
@@ -130,8 +130,6 @@ def test_currencies_change_only_the_fields_given_and_never_their_step(studio):
         7,
         9,
     )
-    with refused("INVALID_REQUEST", "step_micros"):
-        studio.PutCurrency(currency={"code": "A_1", "step_micros": 1})
     first, second = studio.ListCurrencies().currencies
     assert (first, second.code) == (changed, "GEM")
 

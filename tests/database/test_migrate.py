@@ -32,8 +32,8 @@ def test_a_second_run_changes_nothing(cluster):
 def test_of_several_runs_at_once_exactly_one_does_the_work(cluster):
     url = cluster.create_database()
     with ThreadPoolExecutor(4) as threads:
-        applied = sorted(map(len, threads.map(schema.migrate, [url] * 4)))
-    assert applied == [0, 0, 0, schema.VERSION]
+        found = sorted(done.found_version for done in threads.map(schema.migrate, [url] * 4))
+    assert found == [0, *[schema.VERSION] * 3]
 
 
 def test_a_later_release_applies_only_its_own_migration_or_nothing(new_database, monkeypatch):
@@ -45,20 +45,13 @@ def test_a_later_release_applies_only_its_own_migration_or_nothing(new_database,
     with pytest.raises(SetupError, match="run `fleetledger migrate`"):
         Database(url)
     monkeypatch.setattr(schema, "MIGRATIONS", [*released, "create table later ()"])
-    assert list(schema.migrate(url)) == [schema.VERSION]
+    assert schema.migrate(url) == schema.Migrated(len(released), schema.VERSION)
 
 
 def test_serve_on_an_older_schema_says_what_to_run(cluster):
     assert "run `fleetledger migrate`" in one_line(
         run_command(cluster.create_database(), "serve", "--listen", "127.0.0.1:0", expect=1)
     )
-
-
-def test_a_newer_schema_is_left_alone(new_database):
-    url = new_database()
-    execute(url, f"insert into fleetledger.migrations values ({schema.VERSION + 1})")
-    for command in ("migrate", "verify"):
-        assert "upgrade fleetledger" in one_line(run_command(url, command, expect=1))
 
 
 def test_a_role_without_grants_is_told_how_to_get_them(cluster, new_database):

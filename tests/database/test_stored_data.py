@@ -13,6 +13,7 @@ from ledger_core.ledger import Ledger
 from ledger_core.model.callers import Role
 from ledger_core.postgres import schema
 from tests.audit.history import UNIT, create_studio, top_up, write_history
+from tests.database import released
 from tests.database.make_stored import STORED, readings
 from tests.database.writer import create_role, login, owned_database
 from tests.support.api import Studio, order, sale
@@ -47,8 +48,9 @@ def carry_on(studio):
     top_up(studio, "later", "newcomer", UNIT)
 
 
-def test_this_schema_version_has_a_stored_database():
-    assert (STORED / f"version_{schema.VERSION}.gz").exists(), "see make_stored.py"
+def test_every_released_schema_version_has_a_stored_database():
+    for version in range(1, released.SCHEMA_VERSION + 1):
+        assert (STORED / f"version_{version}.gz").exists(), "see make_stored.py"
 
 
 @pytest.mark.parametrize("dump", sorted(STORED.glob("*.gz")), ids=lambda path: path.stem)

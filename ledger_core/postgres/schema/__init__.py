@@ -1,12 +1,13 @@
-"""The schema's version, its forward-only migrations, and the role that serves from it.
+"""The schema's version, which releases may serve it, and its forward-only migrations.
 
 migrations/ changes tables, once each. definitions/ holds today's functions, triggers, policies and
 views, and is applied whole after any migration, so a change there needs a new migration number.
 """
 
+from collections.abc import Callable
 from importlib.resources import files
 from itertools import count, takewhile
-from typing import Any
+from typing import Any, NamedTuple
 
 import psycopg
 from psycopg import errors, sql
@@ -14,9 +15,13 @@ from psycopg import errors, sql
 from ledger_core.errors import SetupError
 from ledger_core.postgres.connecting import connect
 from ledger_core.postgres.queries import Tx, named_queries
+from ledger_core.postgres.schema import locking, roles
+from ledger_core.postgres.schema.roles import CONFINED_ROLE, confined_role
 
-# A login that row-level security does not bind works as this role instead.
-CONFINED_ROLE = "fleetledger_app"
+__all__ = ["CONFINED_ROLE", "VERSION", "Migrated", "check_version", "confined_role", "migrate"]
+
+DEFAULT_WAIT_SECONDS = 300
+DEFAULT_PAUSE_SECONDS = 2
 
 _SQL = named_queries(__package__, "schema")
 
@@ -29,45 +34,65 @@ def _scripts(folder: str, prefix: str = "") -> str:
 # A version's migration is all the files that start with its number.
 MIGRATIONS = list(takewhile(bool, (_scripts("migrations", f"{n:04}_") for n in count(1))))
 VERSION = len(MIGRATIONS)
+# The versions that the release before them can still serve, reading and writing rightly. A version
+# that is not listed shuts every older release out.
+COMPATIBLE: frozenset[int] = frozenset()
 
 
-def migrate(url: str, serving_role: str | None = None) -> range:
-    """Brings the schema up to date in one transaction, and returns the versions that it applied."""
+class Migrated(NamedTuple):
+    found_version: int
+    version: int
+    # Replicas of 0.1 are still connected, and are being kept unready. See `fence_probes`.
+    has_fenced_replicas: bool = False
+
+
+def migrate(
+    url: str,
+    serving_role: str | None = None,
+    *,
+    wait_seconds: float = DEFAULT_WAIT_SECONDS,
+    pause_seconds: float = DEFAULT_PAUSE_SECONDS,
+    on_wait: Callable[[str], object] = lambda _: None,
+) -> Migrated:
+    """Brings the schema up to date in one transaction.
+
+    Args:
+        wait_seconds: How long to keep trying while other sessions hold the tables.
+        pause_seconds: The longest that other sessions are held up at a time.
+        on_wait: Is told which sessions are in the way.
+    """
     try:
-        with connect(url) as connection, connection.transaction():
-            connection.execute("set transaction isolation level read committed")
+        with connect(url) as connection:
             tx = Tx(connection, None)
-            tx.run(_SQL["lock"])
-            found = _version(connection)
-            _refuse_newer(found)
+            tx.script(_SQL["begin"].text)
+            found = _served_version(tx)
+            if found > VERSION:
+                # Its definitions and grants are a later release's, and must stay.
+                roles.check_may_serve(tx, serving_role)
+                return Migrated(found, found)
             if found == 0:
                 tx.run(_SQL["create"])
-            connection.execute("set local search_path = fleetledger, pg_temp")
-            for version in range(found + 1, VERSION + 1):
-                connection.execute(MIGRATIONS[version - 1].encode())
-                tx.run(_SQL["record"], version=version)
-            if found < VERSION:
-                connection.execute(_scripts("definitions").encode())
-            tx.run(_SQL["close_definers"])
-            if tx.holds(_SQL["ignores_row_security"]):
-                _create_confined_role(connection)
-                _grant(connection, CONFINED_ROLE)
-            if serving_role:
-                _grant(connection, serving_role)
+            grantees = roles.prepare(tx, serving_role)
+            script = _script(connection, found, grantees)
+            if 0 < found < VERSION:
+                locking.commit_in_a_pause(tx, script, wait_seconds, pause_seconds, on_wait)
+            else:
+                connection.execute(f"{script};\ncommit".encode())
+            roles.check_may_serve(tx, serving_role)
+            return Migrated(found, VERSION, tx.holds(_SQL["are_probes_fenced"]))
     except psycopg.Error as error:
         raise SetupError(f"cannot migrate: {error.diag.message_primary or error}") from None
-    return range(found + 1, VERSION + 1)
 
 
-def check_version(connection: psycopg.Connection[Any]) -> None:
+def check_version(tx: Tx) -> None:
+    """Raises SetupError unless this release may serve the schema."""
     try:
-        found = _version(connection)
+        found = _served_version(tx)
     except errors.InsufficientPrivilege:
-        command = f"fleetledger migrate --serving-role {connection.info.user}"
+        command = f"fleetledger migrate --serving-role {tx.connection.info.user}"
         raise SetupError(
             f"this role may not use the schema; as its owner, run `{command}`"
         ) from None
-    _refuse_newer(found)
     if found < VERSION:
         raise SetupError(
             f"the database's schema is at version {found} and this release needs {VERSION}; "
@@ -75,48 +100,30 @@ def check_version(connection: psycopg.Connection[Any]) -> None:
         )
 
 
-def confined_role(connection: psycopg.Connection[Any]) -> str | None:
-    """The role to do tenant work as, or None if the login is bound by row-level security itself."""
-    tx = Tx(connection, None)
-    if not tx.holds(_SQL["ignores_row_security"]):
-        return None
-    if not tx.holds(_SQL["can_serve_as"], role=CONFINED_ROLE):
+def _served_version(tx: Tx) -> int:
+    """The schema's version, which is newer than ours only if it still admits this release."""
+    found = int(tx.value(_SQL["version"], int)) if tx.holds(_SQL["exists"]) else 0
+    if found > VERSION and tx.value(_SQL["oldest_served"], int) > VERSION:
         raise SetupError(
-            f"this login ignores row-level security and cannot work as {CONFINED_ROLE}; "
-            "run `fleetledger migrate` with it, or log in as an ordinary role"
+            f"the database's schema is at version {found}, which this release (version {VERSION}) "
+            "cannot serve; upgrade fleetledger"
         )
-    return CONFINED_ROLE
+    return found
 
 
-def _version(connection: psycopg.Connection[Any]) -> int:
-    tx = Tx(connection, None)
-    return int(tx.value(_SQL["version"], int)) if tx.holds(_SQL["exists"]) else 0
+def _script(connection: psycopg.Connection[Any], found: int, grantees: list[str]) -> str:
+    """All that has to appear at one moment, so that no replica sees a table before its rights."""
 
+    def filled(text: str, **values: object) -> str:
+        return sql.SQL(text).format(**values).as_string(connection)
 
-def _refuse_newer(found: int) -> None:
-    if found > VERSION:
-        raise SetupError(
-            f"the database's schema is at version {found}, newer than this release's {VERSION}; "
-            "upgrade fleetledger"
-        )
-
-
-def _create_confined_role(connection: psycopg.Connection[Any]) -> None:
-    if Tx(connection, None).holds(_SQL["role_exists"], role=CONFINED_ROLE):
-        return
-    # Roles belong to the whole cluster, so another database's migration may get there first.
-    try:
-        with connection.transaction():
-            connection.execute(sql.SQL("create role {}").format(sql.Identifier(CONFINED_ROLE)))
-    except (errors.DuplicateObject, errors.UniqueViolation):
-        pass
-
-
-def _grant(connection: psycopg.Connection[Any], role: str) -> None:
-    # However it is quoted, PostgreSQL takes this name to mean every role.
-    if role == "public":
-        raise SetupError("the serving role public would let everybody write; name one role")
-    connection.execute(sql.SQL(_scripts("grants")).format(role=sql.Identifier(role)))
-    # A grant by a role that is not the owner does nothing, and PostgreSQL only warns.
-    if not Tx(connection, None).holds(_SQL["may_use_schema"], role=role):
-        raise SetupError(f"cannot migrate: only the schema's owner can let {role!r} serve")
+    steps = []
+    for version in range(found + 1, VERSION + 1):
+        steps += [MIGRATIONS[version - 1], filled(_SQL["record"].text, version=version)]
+    if found < VERSION:
+        oldest = max(set(range(1, VERSION + 1)) - COMPATIBLE)
+        steps += [filled(_SQL["set_oldest_served"].text, version=oldest), _scripts("definitions")]
+    steps += [_SQL["fence_probes" if found == 1 else "unfence_probes"].text]
+    steps += [_SQL["close_definers"].text]
+    steps += [filled(_scripts("grants"), role=sql.Identifier(role)) for role in grantees]
+    return "\n;\n".join(steps)
