@@ -66,7 +66,8 @@ def payable(
     page_token: str = "",
 ) -> Page[Figures]:
     check_range("minimum_micros", minimum_micros, 0, INT64_MAX)
-    size, after = paging.page_size(page_size), paging.decode_token(page_token, paging.Text, "")
+    listing = paging.Listing(context.caller.tenant_id, "payable", currency, minimum_micros)
+    size, after = paging.page_size(page_size), listing.place(page_token, paging.Text, "")
     context.check_currency(currency)
     # A payout is a whole number of steps, and at least one.
     step = context.ledger.tenants.config(context.caller.tenant_id).currency(currency).step_micros
@@ -88,7 +89,7 @@ def payable(
                 seller for seller in sellers if seller.payable >= minimum and not seller.frozen
             ]
             after = sellers[-1].balance.owner_id
-    return paging.cut(found, size, lambda figures: figures.balance.owner_id)
+    return listing.cut(found, size, lambda figures: figures.balance.owner_id)
 
 
 def allowances(
@@ -97,7 +98,8 @@ def allowances(
     check_id("scope", scope)
     check_optional_id("owner_id", owner_id)
     size = paging.page_size(page_size)
-    after = paging.decode_token(page_token, tuple[paging.Text, paging.Text], ("", ""))
+    listing = paging.Listing(context.caller.tenant_id, "allowances", scope, owner_id)
+    after = listing.place(page_token, tuple[paging.Text, paging.Text], ("", ""))
     after_owner, after_currency = max(after, (owner_id, ""))
     with context.read() as tx:
         found = tx.documents(
@@ -109,4 +111,4 @@ def allowances(
             last_owner=owner_id or _LAST_ID,
             limit=size + 1,
         )
-    return paging.cut(found, size, lambda allowance: (allowance.owner_id, allowance.currency))
+    return listing.cut(found, size, lambda allowance: (allowance.owner_id, allowance.currency))

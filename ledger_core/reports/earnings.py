@@ -81,7 +81,8 @@ def earnings(
 ) -> Page[EarningsLine]:
     check_id("owner_id", owner_id)
     size = paging.page_size(page_size)
-    place, listed = paging.decode_token(page_token, tuple[_Place, _Listed], (_Place(), _Listed()))
+    listing = paging.Listing(context.caller.tenant_id, "earnings", owner_id, currency)
+    place, listed = listing.place(page_token, tuple[_Place, _Listed], (_Place(), _Listed()))
     context.check_currency(currency)
     with context.read() as tx:
         reader = _Reader(tx, owner_id, currency, size + 1)
@@ -93,7 +94,7 @@ def earnings(
         else:
             lines = chain(reader.posted(place, listed))
         found = list(islice(lines, size + 1))
-    return paging.cut(found, size, lambda line: (line.place, listed))
+    return listing.cut(found, size, lambda line: (line.place, listed))
 
 
 class _Reader:

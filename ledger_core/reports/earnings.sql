@@ -8,7 +8,7 @@ from (
         -- Each row has a share to list, except perhaps the one that the last page ended in.
         select * from undrained
         where (tenant_id, seller_id, currency) = (%(tenant)s, %(owner_id)s, %(currency)s)
-          and (time, block) <= ((select moment(%(time)s)), (select %(id)s::bigint >> 10))
+          and (time, block) <= ((select moment(%(time)s)), (select block_of(%(id)s::bigint)))
         order by time desc, block desc limit %(limit)s::integer + 1
     ) a, unnest(transaction_ids, amounts) s (transaction_id, parked_micros)
     where parked_micros > 0 and (micros(time), transaction_id) < (%(time)s::bigint, %(id)s)

@@ -13,7 +13,7 @@ from ledger_core.model.checks import check_id
 from ledger_core.model.rows import Kind, Line, LineRow, encode
 from ledger_core.postgres.queries import Tx, named_queries
 from ledger_core.reports import paging
-from ledger_core.reports.paging import END_OF_TIME, Page
+from ledger_core.reports.paging import END_OF_TIME, Listing, Page
 from ledger_core.rules.spending import not_found
 
 _SQL = named_queries(__package__, "lines")
@@ -36,8 +36,11 @@ def statement(
 ) -> Page[StatementLine]:
     check_id("owner_id", owner_id)
     size = paging.page_size(page_size)
+    filters = owner_id, currency, start_time, end_time
+    listing = Listing(context.caller.tenant_id, "statement", *filters)
     # No line has the id 0, so this place is just before everything at the end time.
-    time, line_id = min(_place(page_token), (END_OF_TIME if end_time is None else end_time, 0))
+    end = (END_OF_TIME if end_time is None else end_time, 0)
+    time, line_id = min(place_in(listing, page_token), end)
     context.check_currency(currency)
     with context.read() as tx:
         rows = tx.documents(
@@ -51,34 +54,37 @@ def statement(
             id=line_id,
             limit=size + 1,
         )
-        page = cut(rows, size)
+        page = cut(listing, rows, size)
         return Page(described(tx, page.items), page.next_token)
 
 
 def token_lines(
     context: Context, token_id: int, page_size: int = 0, page_token: str = ""
 ) -> Page[StatementLine]:
-    size, place = paging.page_size(page_size), _place(page_token)
+    listing = Listing(context.caller.tenant_id, "token lines", token_id)
+    size, place = paging.page_size(page_size), place_in(listing, page_token)
     with context.read() as tx:
         scope = tx.value(named_queries(__package__, "tokens")["scope_of"], str, id=token_id)
         if not scope:
             raise not_found("a game server's token with this id")
-        page = cut(_of_scope(tx, scope, token_id, size, place), size)
+        page = cut(listing, _of_scope(tx, scope, token_id, size, place), size)
         return Page(described(tx, page.items), page.next_token)
 
 
-def first_lines_of_orders(tx: Tx, scope: str, size: int, page_token: str) -> list[LineRow]:
+def first_lines_of_orders(tx: Tx, scope: str, size: int, place: tuple[int, int]) -> list[LineRow]:
     """Up to one more than the page's size, for `cut`."""
-    return _of_scope(tx, scope, 0, size, _place(page_token))
+    return _of_scope(tx, scope, 0, size, place)
 
 
-def cut(rows: list[LineRow], size: int, extra_bytes: Sequence[int] = ()) -> Page[LineRow]:
+def cut(
+    listing: Listing, rows: list[LineRow], size: int, extra_bytes: Sequence[int] = ()
+) -> Page[LineRow]:
     """`extra_bytes` is what the reply adds to each row."""
-    return paging.cut(rows, min(size, fitting(rows, extra_bytes)), lambda row: (row.time, row.id))
+    return listing.cut(rows, min(size, fitting(rows, extra_bytes)), lambda row: (row.time, row.id))
 
 
-def _place(page_token: str) -> tuple[int, int]:
-    return paging.decode_token(page_token, tuple[paging.Time, paging.Id], (END_OF_TIME, INT64_MAX))
+def place_in(listing: Listing, page_token: str) -> tuple[int, int]:
+    return listing.place(page_token, tuple[paging.Time, paging.Id], (END_OF_TIME, INT64_MAX))
 
 
 def fitting(rows: list[LineRow], extra_bytes: Sequence[int] = ()) -> int:

@@ -2,12 +2,13 @@
 
 from typing import NamedTuple
 
-from ledger_core.commit.reader import read_claims
+from msgspec.structs import replace
+
 from ledger_core.ledger import Context
+from ledger_core.model.callers import BACKEND_PREFIX
 from ledger_core.model.rows import LineRow, Subscription
 from ledger_core.postgres.queries import Tx, named_queries
 from ledger_core.reports import lines, paging
-from ledger_core.reports.balances import first_not_allowed
 from ledger_core.reports.paging import Page
 from ledger_core.rules.orders import Order, OrderKey
 from ledger_core.rules.spending import not_found
@@ -25,14 +26,19 @@ class Receipt(NamedTuple):
 
 
 def receipt(context: Context, order: OrderKey) -> Receipt:
+    """A game server sees its scope's orders whole, and a part of its own buyers' other orders."""
     key, scope = order.digest(context.caller.tenant_id), context.caller.scope
     with context.read() as tx:
-        for claim in read_claims(tx, [key]):
-            line = claim.row.line()
-            if scope in ("", line.scope) or not first_not_allowed(
-                tx, scope, [line.owner_id], line.currency
-            ):
-                return _receipts(tx, [claim.row])[0]
+        for row in tx.documents(_SQL["by_key"], LineRow, key=key):
+            line = row.line()
+            if scope in ("", line.scope):
+                return _receipts(tx, [row])[0]
+            wallet = {"owner_id": line.owner_id, "currency": line.currency}
+            is_private = line.reference_id.startswith(BACKEND_PREFIX)
+            if not is_private and tx.holds(_SQL["is_allowed"], scope=scope, **wallet):
+                (found,) = _receipts(tx, [row])
+                found.order.line.detail = replace(line.detail, metadata=None)
+                return found
     raise not_found("the order")
 
 
@@ -40,11 +46,13 @@ def receipts_of_scope(
     context: Context, scope: str, page_size: int = 0, page_token: str = ""
 ) -> Page[Receipt]:
     scope = context.caller.resolve_scope(scope, required=True)
-    size = paging.page_size(page_size)
+    listing = paging.Listing(context.caller.tenant_id, "orders", scope)
+    size, place = paging.page_size(page_size), lines.place_in(listing, page_token)
     with context.read() as tx:
-        rows = lines.first_lines_of_orders(tx, scope, size, page_token)
+        rows = lines.first_lines_of_orders(tx, scope, size, place)
         receipts = _receipts(tx, rows)
-    page = lines.cut(rows, size, [_ID_BYTES * len(each.transaction_ids) for each in receipts])
+    id_bytes = [_ID_BYTES * len(each.transaction_ids) for each in receipts]
+    page = lines.cut(listing, rows, size, id_bytes)
     return Page(receipts[: len(page.items)], page.next_token)
 
 

@@ -1,3 +1,12 @@
+-- name: by_key
+select json_agg(line_document(line_id)) from claims where key = %(key)s::uuid
+
+-- name: is_allowed
+select exists (
+    select from allowances
+    where (scope, owner_id, currency, tenant_id)
+        = (%(scope)s, %(owner_id)s, %(currency)s, %(tenant)s) and expire_time > now())
+
 -- name: follow_ups
 -- For each order, the transaction of every follow-up, and the first and the latest one's lines.
 select json_agg(json_build_array(

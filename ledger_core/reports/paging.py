@@ -1,6 +1,7 @@
 """Page sizes, and the opaque tokens that say where a page ended."""
 
 import base64
+import hashlib
 from collections.abc import Callable, Sequence
 from typing import Annotated, Any, Generic, NamedTuple, TypeVar
 
@@ -31,7 +32,30 @@ def page_size(asked: int) -> int:
     return asked or DEFAULT_PAGE_SIZE
 
 
+class Listing:
+    """One list of one tenant, named with everything in the request that decides what is in it.
+
+    A place means nothing in another list, so each page token carries a digest of its own.
+    """
+
+    def __init__(self, tenant_id: int, name: str, *filters: object) -> None:
+        named = msgspec.json.encode([tenant_id, name, *filters])
+        self._digest = hashlib.blake2s(named, digest_size=8).hexdigest()
+
+    def place(self, page_token: str, shape: Any, start: T) -> T:
+        """Where the last page ended, or `start` if there was none."""
+        digest, place = decode_token(page_token, tuple[str, shape], (self._digest, start))
+        if digest != self._digest:
+            raise invalid("page_token", "must come with the same filter as the first page had")
+        return place
+
+    def cut(self, items: Sequence[T], size: int, place_of: Callable[[T], object]) -> Page[T]:
+        """Makes a page from up to one item more than fits, which shows whether there is a next."""
+        return cut(items, size, lambda item: (self._digest, place_of(item)))
+
+
 def encode_token(place: object) -> str:
+    """A token that is tied to no filter, as the feed's cursor is. Pages use `Listing`."""
     return base64.urlsafe_b64encode(msgspec.json.encode(place)).decode()
 
 
