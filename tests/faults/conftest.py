@@ -3,18 +3,18 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from ledger_core.ledger import Ledger
-from tests.faults.proxy import Proxy
+from tests.faults.proxy import ROUND_TRIP_MS, Proxy
 
 
 @pytest.fixture
 def proxy(database_url):
-    with Proxy(database_url) as running:
+    with Proxy(database_url, ROUND_TRIP_MS) as running:
         yield running
 
 
 @pytest.fixture
 def proxied(proxy):
-    """A further replica's ledger, whose connections the test can break."""
+    """A further ledger, a network hop from the database. The test can break its connections."""
     with Ledger(proxy.url) as opened:
         yield opened
 

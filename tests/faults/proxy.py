@@ -1,17 +1,14 @@
-"""A loopback TCP proxy in front of PostgreSQL, which breaks connections at chosen messages."""
+"""A proxy in front of PostgreSQL, which breaks connections at chosen messages."""
 
 import re
-import select
-import socket
 import threading
 import time
-from contextlib import suppress
 from enum import Enum, auto
 
-from psycopg.conninfo import conninfo_to_dict, make_conninfo
+from fleetledger_server.bench.proxy import DelayingProxy
 
-from tests.support.postgres import HOST
-
+# For tests whose database is a network hop away.
+ROUND_TRIP_MS = 1
 _SYNC = b"S\0\0\0\x04"
 
 
@@ -40,31 +37,14 @@ class Break(Enum):
 CUTS = (Break.CUT_BEFORE, Break.CUT_AFTER, Break.CUT_THEN_DELIVER)
 
 
-class Proxy:
-    def __init__(self, database_url):
-        self._target = (HOST, int(conninfo_to_dict(database_url)["port"]))
-        self._listener = socket.create_server((HOST, 0))
-        self.port = self._listener.getsockname()[1]
-        self.url = make_conninfo(database_url, port=self.port)
-        # Messages from clients so far: about one for each statement.
+class Proxy(DelayingProxy):
+    def __init__(self, database_url, round_trip_ms=0):
+        # Messages from clients so far: about one for each round trip.
         self.message_count = 0
         self.is_down = False
         self._planning = threading.Lock()
         self.plan()
-        self._closed = threading.Event()
-        self._acceptor = threading.Thread(target=self._accept, daemon=True)
-        self._acceptor.start()
-
-    def __enter__(self):
-        return self
-
-    def __exit__(self, *_):
-        self.close()
-
-    def close(self):
-        self._closed.set()
-        self._acceptor.join()
-        self._listener.close()
+        super().__init__(database_url, round_trip_ms)
 
     def plan(self, *breaks, when=is_commit, then_down=False):
         """Says what befalls each of the next matching messages. None lets one through."""
@@ -75,28 +55,13 @@ class Proxy:
     def has_struck(self):
         return not self._plan
 
-    def _accept(self):
-        while not self._closed.is_set():
-            if select.select([self._listener], [], [], 0.05)[0]:
-                client, _ = self._listener.accept()
-                threading.Thread(target=self._serve, args=(client,), daemon=True).start()
+    def is_up(self):
+        return not self.is_down
 
-    def _serve(self, client):
-        with suppress(OSError), client, socket.create_connection(self._target) as server:
-            for end in (client, server):
-                end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            while not self._closed.is_set():
-                for source in select.select([client, server], [], [], 0.5)[0]:
-                    message = source.recv(1 << 20)
-                    if not message or self.is_down:
-                        return
-                    if source is server:
-                        client.sendall(message)
-                    elif how := self._break_for(message):
-                        self._strike(how, message, client, server)
-                        return
-                    else:
-                        server.sendall(message)
+    def passes(self, data, client, server):
+        if how := self._break_for(data):
+            self._strike(how, data, client, server)
+        return not how
 
     def _break_for(self, message):
         with self._planning:

@@ -12,7 +12,7 @@ from ledger_core.ledger import Ledger
 from ledger_core.model.callers import Role
 from tests.faults.checker import check
 from tests.faults.load import PLAYERS, Answer
-from tests.faults.proxy import CUTS, Proxy
+from tests.faults.proxy import CUTS, ROUND_TRIP_MS, Proxy
 from tests.faults.run import Run
 from tests.faults.standby import Pair, url_with_hosts
 from tests.faults.tools import sql
@@ -40,8 +40,12 @@ class Fleet:
         with Ledger(self.pair.url) as ledger:
             tenant_ids = [ledger.tenants.create(name) for name in ("north", "south")]
             tokens = {t: ledger.tokens.create(t, Role.BACKEND).token for t in tenant_ids}
-        self.proxies = {m: exits.enter_context(Proxy(m.url)) for m in self.pair.members}
+        self.proxies = {
+            member: exits.enter_context(Proxy(member.url, ROUND_TRIP_MS))
+            for member in self.pair.members
+        }
         proxied = url_with_hosts(proxy.port for proxy in self.proxies.values())
+        # One replica is a network hop away, so it holds its locks longer than the other two.
         urls = (self.pair.url, self.pair.url, proxied)
         self.replicas = [exits.enter_context(Replica(url)) for url in urls]
         self.run = Run(tokens, self.replicas, SEED, batch_size)
