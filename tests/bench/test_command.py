@@ -9,7 +9,7 @@ from click.testing import CliRunner
 
 from fleetledger_server.cli.bench import bench
 from tests.support.postgres import HOST, free_port
-from tests.support.replica import COMMAND, environment, eventually, run_command
+from tests.support.replica import environment, eventually, run_command
 from tests.support.tools import ROOT
 
 TINY = ("--scale", "0.001", "--no-baseline")
@@ -32,9 +32,9 @@ def has_a_ledger(url):
 def test_a_database_in_the_environment_is_left_alone(cluster, tmp_path):
     real, before = cluster.create_database(), databases(cluster)
     env = {"FLEETLEDGER_DATA_DIR": str(tmp_path), "PGHOSTADDR": HOST, "PGPORT": str(cluster.port)}
-    done = run_command(real, "bench", "settle", *TINY, "--repeat", "2", "--json", env=env)
-    (figure,) = json.loads(done.stdout)["figures"]
-    assert (figure["name"], len(figure["samples"])) == ("8 movements", 10)
+    done = run_command(real, "bench", "live", *TINY, "--worlds", "3", "--json", env=env)
+    figures = {figure["name"]: figure["median"] for figure in json.loads(done.stdout)["figures"]}
+    assert (figures["game servers"], figures["added round trip"], figures["failed"]) == (3, 2, 0)
     assert not has_a_ledger(real)
     assert databases(cluster) == before
     assert list(tmp_path.iterdir()) == []
@@ -42,9 +42,20 @@ def test_a_database_in_the_environment_is_left_alone(cluster, tmp_path):
 
 def test_a_scratch_database_is_dropped_even_when_the_run_is_stopped(cluster):
     named, before = cluster.create_database(), databases(cluster)
-    command = [*COMMAND, "bench", "settle", "large", "--scale", "0.01", "--no-baseline"]
+    command = [
+        sys.executable,
+        "-m",
+        "benchmarks",
+        "settle",
+        "large",
+        "--scale",
+        "0.01",
+        "--no-baseline",
+    ]
     command += ["--scratch-on", named]
-    with subprocess.Popen(command, env=environment(None), stdout=subprocess.PIPE, text=True) as run:
+    with subprocess.Popen(
+        command, cwd=ROOT, env=environment(None), stdout=subprocess.PIPE, text=True
+    ) as run:
         try:
             assert any(line.startswith("40 movements") for line in run.stdout)
             (scratch,) = eventually(lambda: databases(cluster) - before)
@@ -63,7 +74,25 @@ def test_a_database_that_does_not_answer_gets_one_line():
     assert "secret" not in line
 
 
-@pytest.mark.parametrize("words", [["nothing"], ["--scale", "nan"], ["--scratch-on", ""]])
+@pytest.mark.parametrize(("words", "added"), [([], 0), (["--round-trip-ms", "5"], 5)])
+def test_a_named_database_is_delayed_only_on_request(cluster, monkeypatch, words, added):
+    rigs = []
+    monkeypatch.setattr("fleetledger_server.cli.bench._prepare_process", lambda: None)
+    monkeypatch.setattr("fleetledger_server.cli.bench.measure", lambda r, *_: rigs.append(r) or [])
+    CliRunner().invoke(bench, ["live", *TINY, "--json", "--scratch-on", cluster.url, *words])
+    assert [rig.round_trip_ms for rig in rigs] == [added]
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["nothing"],
+        ["--scale", "nan"],
+        ["--scratch-on", ""],
+        ["--round-trip-ms", "nan"],
+        ["--rate", "0"],
+    ],
+)
 def test_bad_options_are_refused_before_anything_starts(words):
     assert CliRunner().invoke(bench, words).exit_code == 2
 

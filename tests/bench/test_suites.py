@@ -1,76 +1,73 @@
 """Every suite at a tiny size. Nothing here depends on how fast it goes."""
 
-import itertools
 import math
-from contextlib import nullcontext
-from dataclasses import replace
 
+import psutil
 import pytest
 
-from fleetledger.v1 import backend_pb2, ledger_pb2, report_pb2
+from benchmarks import __main__ as ours
+from benchmarks import pinning
+from benchmarks.calls import CASES, calls
 from fleetledger_server.bench import suites
-from fleetledger_server.bench.calls import CASES
 from fleetledger_server.bench.figures import BenchFailed, Figure, percentile, summarise
 from fleetledger_server.bench.fleet import BATCH_CHARGE, open_fleet
-from fleetledger_server.bench.rig import Rig, find_pgbench
-from ledger_core.ledger import Ledger
-from ledger_core.model.callers import Role
+from fleetledger_server.bench.load import METHODS
+from fleetledger_server.bench.rig import find_pgbench
+from fleetledger_server.cli.bench import measure
 
-RPCS = {
-    method.name
-    for module in (ledger_pb2, backend_pb2, report_pb2)
-    for service in module.DESCRIPTOR.services_by_name.values()
-    for method in service.methods
-}
-# One figure that each must give. The command's own test runs `settle`.
+SUITES = {suite.__name__: suite for suite in suites.SUITES + ours.SUITES}
+# One figure that each must give. The rest have tests of their own.
 EXPECTED = {
     "fleet": ("Charge, 1 a call, 64 callers", "sales/s"),
     "latency": ("Record at 50% of peak, p99", "ms"),
     "sdk": ("record, pipelined", "sales/s"),
     "drain": ("100 rows", "ms"),
     "storage": ("verify", "rows/s"),
-    "hot-seller": ("Charge, one seller, split off", "of spread out"),
+    "hot_seller": ("Charge, one seller, split off", "of spread out"),
     "scopes": ("BatchCharge, 2 scopes, largest process", "MB"),
     "replicas": ("Charge, 2 replicas", "sales/s"),
     "overload": ("largest process, during", "MB"),
-    "co-write": ("a charge, median", "ms"),
+    "co_write": ("a charge, median", "ms"),
     "large": ("BatchRecord, 5,000 sales stored", "of fresh"),
 }
 
 
-@pytest.fixture(scope="module")
-def rig(cluster):
-    """Each deployment is a new tenant on the same two replicas, which are slow to start."""
-    names = (f"studio-{number}" for number in itertools.count())
-    with Rig(cluster.url).deploy(replicas=2) as shared, Ledger(shared.url) as ledger:
-
-        class SharedRig(Rig):
-            def deploy(self, replicas=1, **_):
-                tenant = next(names)
-                token = ledger.tokens.create(ledger.tenants.create(tenant), Role.BACKEND).token
-                servers = shared.replicas[:replicas]
-                return nullcontext(replace(shared, replicas=servers, tenant=tenant, token=token))
-
-        yield SharedRig(cluster.url, scale=0.001)
-
-
 def test_no_rpc_and_no_suite_is_left_out():
-    assert sorted(case.method for case in CASES) == sorted(RPCS)
-    assert {*EXPECTED, "calls", "settle"} == set(suites.SUITES)
+    assert sorted(case.method for case in CASES) == sorted(METHODS)
+    assert {*EXPECTED, "calls", "live", "pinning", "settle"} == set(SUITES)
 
 
 def test_every_call_is_made_through_every_transport(rig):
-    made = {(f["name"].partition(",")[0], f["through"]) for f in suites.run(rig, "calls", None)}
-    assert made == {(rpc, way) for rpc in RPCS for way in ("gRPC", "JSON", "SDK", "library")}
+    made = {(f["name"].partition(",")[0], f["through"]) for f in measure(rig, calls, None)}
+    assert made == {(rpc, way) for rpc in METHODS for way in ("gRPC", "JSON", "SDK", "library")}
 
 
 @pytest.mark.parametrize("suite", EXPECTED)
 def test_a_suite_gives_its_figures(rig, suite):
-    figures = {(f["name"], f["unit"]): f for f in suites.run(rig, suite, b=1_000)}
+    figures = {(f["name"], f["unit"]): f for f in measure(rig, SUITES[suite], b=1_000)}
     assert figures[EXPECTED[suite]]["median"] > 0
     for (_, unit), figure in figures.items():
         assert math.isfinite(figure["median"])
         assert figure["times_b"] == (figure["median"] / 1_000 if unit == "sales/s" else None)
+
+
+def test_pinning_is_compared_and_a_missing_quota_is_owned_up_to(rig, monkeypatch, tmp_path, capsys):
+    monkeypatch.setattr(pinning, "CGROUPS", tmp_path / "none")
+    children = set(psutil.Process().children())
+    figures = {(f["name"], f["through"]): f["median"] for f in measure(rig, pinning.pinning, None)}
+    assert {name.partition(":")[0] for name, _ in figures} == {"alone", "busy neighbours"}
+    rate, p99 = "alone: Record, callers: 64", "alone: Record, callers: 64, p99"
+    assert figures[rate, "ratio"] == figures[rate, "pinned"] / figures[rate, "unpinned"]
+    assert figures[p99, "ratio"] == figures[p99, "unpinned"] / figures[p99, "pinned"]
+    assert "Not measured under a quota of 1 core: no cgroup can be made" in capsys.readouterr().err
+    assert set(psutil.Process().children()) == children
+
+
+def test_a_call_that_fails_ends_a_closed_loop(rig):
+    with open_fleet(rig) as worlds:
+        worlds.backend.set_frozen("player-0", True)
+        with pytest.raises(BenchFailed, match=r"Record got FAILED_PRECONDITION: .*frozen"):
+            worlds.send(worlds.plan("Record", [1] * 9, world=0, buyer="player-0"), callers=2)
 
 
 def test_sales_that_were_refused_give_no_rate(rig):

@@ -1,1 +1,1 @@
-"""What `fleetledger bench` measures, and how. `suites` lists it all."""
+"""What `fleetledger bench` measures, and how. `suites` lists the suites."""

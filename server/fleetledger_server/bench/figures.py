@@ -22,7 +22,7 @@ class Figure(NamedTuple):
     name: str
     value: float
     unit: str
-    # For a call that is timed in several ways: which way this was.
+    # For something that is measured in several ways: which way this was. Each gets a column.
     through: str = ""
 
 
@@ -32,6 +32,11 @@ class Summary(NamedTuple):
     median: float
     unit: str
     samples: list[float]
+
+    @property
+    def is_rate(self) -> bool:
+        """Whether it can be given as a multiple of B."""
+        return self.unit == SALES_RATE and not self.through
 
 
 def summarise(figures: Iterable[Figure]) -> list[Summary]:
@@ -47,6 +52,11 @@ def summarise(figures: Iterable[Figure]) -> list[Summary]:
 def percentile(values: Sequence[float], percent: int) -> float:
     """By nearest rank, so the answer is always one of the values."""
     return sorted(values)[math.ceil(len(values) * percent / 100) - 1]
+
+
+def latencies(name: str, seconds: Sequence[float]) -> list[Figure]:
+    median = Figure(f"{name}, median", statistics.median(seconds) * 1e3, "ms")
+    return [median, Figure(f"{name}, p99", percentile(seconds, 99) * 1e3, "ms")]
 
 
 def milliseconds(work: Callable[[], object]) -> float:

@@ -1,6 +1,7 @@
 """Where a benchmark runs: a cluster, scratch databases in it, and servers on those."""
 
 import os
+import platform
 import re
 import secrets
 import shutil
@@ -9,8 +10,11 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
+import psutil
 from psycopg import errors, sql
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
@@ -72,6 +76,10 @@ class Rig:
     repeats: int = 1
     processes: int = 1
     load_share: float = 0.5
+    # These three shape the `live` suite.
+    worlds: int | None = None
+    rate: int = 600
+    round_trip_ms: float = 2
 
     def size(self, full: int, least: int = 1) -> int:
         return max(least, round(full * self.scale))
@@ -96,21 +104,39 @@ class Rig:
             with connect(self.cluster_url) as connection:
                 connection.execute(_DROP.format(sql.Identifier(name)))
 
+    def serve(self, url: str, token: str = "", **options: object) -> ThrowawayServer:
+        """Starts a replica. The keywords are options of `fleetledger serve`."""
+        options = {"database_url": url, "processes": self.processes, **options}
+        settings = {f"FLEETLEDGER_{name.upper()}": str(value) for name, value in options.items()}
+        return ThrowawayServer(settings, token=token)
+
     @contextmanager
-    def deploy(
-        self, *, replicas: int = 1, processes: int | None = None, worker: bool = True
-    ) -> Iterator[Deployment]:
+    def deploy(self, replicas: int = 1, **options: Any) -> Iterator[Deployment]:
         with self.database() as url, ExitStack() as running:
             migrate(url)
-            settings = {"FLEETLEDGER_DATABASE_URL": url, "FLEETLEDGER_NO_WORKER": str(not worker)}
-            settings["FLEETLEDGER_PROCESSES"] = str(processes or self.processes)
             started = NewProcesses()
-            first = running.enter_context(ThrowawayServer(settings))
+            first = running.enter_context(self.serve(url, **options))
             others = [
-                running.enter_context(ThrowawayServer(settings, token=first.token))
+                running.enter_context(self.serve(url, first.token, **options))
                 for _ in range(replicas - 1)
             ]
             yield Deployment(url, [first, *others], started, first.token)
+
+    def describe(self) -> dict[str, Any]:
+        """What the figures depend on."""
+        with connect(self.cluster_url) as connection:
+            postgres = connection.info.parameter_status("server_version")
+        return {
+            "fleetledger": version("fleetledger"),
+            "python": platform.python_version(),
+            "postgres": postgres,
+            "system": f"{platform.system()} {platform.machine()}",
+            "cores": os.cpu_count(),
+            "memory_gb": round(psutil.virtual_memory().total / 1e9),
+            "scale": self.scale,
+            "repeats": self.repeats,
+            "processes": self.processes,
+        }
 
     def tpcb_rates(self, pgbench: str, scale: int = 10, seconds: int = 5) -> Iterator[float]:
         """B: the yardstick that makes figures from different machines comparable."""

@@ -1,62 +1,111 @@
-"""The suites by name, and the report that running them makes."""
+"""The suites that size a user's hardware."""
 
+import itertools
 import os
-import platform
+import re
 from collections.abc import Callable, Iterator
-from importlib.metadata import version
-from typing import Any
+from statistics import median
 
-import psutil
-
-from fleetledger_server.bench import calls, rates, upkeep
-from fleetledger_server.bench.figures import SALES_RATE, Figure, summarise
+from fleetledger_server.bench.figures import (
+    SALES_RATE,
+    BenchFailed,
+    Figure,
+    latencies,
+    milliseconds,
+)
+from fleetledger_server.bench.fleet import (
+    BATCH_CHARGE,
+    BATCH_RECORD,
+    CHARGE,
+    RECORD,
+    Fleet,
+    Path,
+    open_fleet,
+)
+from fleetledger_server.bench.live import live
+from fleetledger_server.bench.load import PATIENCE_SECONDS
 from fleetledger_server.bench.rig import Rig
-from ledger_core.postgres.connecting import connect
+from fleetledger_server.bench.watching import NewProcesses, every
 
 Suite = Callable[[Rig], Iterator[Figure]]
 
-DEFAULT: dict[str, Suite] = {
-    "fleet": rates.fleet,
-    "latency": rates.latency,
-    "sdk": rates.sdk,
-    "settle": upkeep.settle,
-    "drain": upkeep.drain,
-    "storage": upkeep.storage,
-}
-SUITES: dict[str, Suite] = DEFAULT | {
-    "hot-seller": rates.hot_seller,
-    "scopes": rates.scopes,
-    "replicas": rates.replicas,
-    "overload": rates.overload,
-    "calls": calls.calls,
-    "co-write": calls.co_write,
-    "large": upkeep.large,
-}
+_SETTLE_EVERY_SECONDS = 0.05
 
 
-def describe(rig: Rig) -> dict[str, Any]:
-    """What the figures depend on."""
-    with connect(rig.cluster_url) as connection:
-        postgres = connection.info.parameter_status("server_version")
-    return {
-        "fleetledger": version("fleetledger"),
-        "python": platform.python_version(),
-        "postgres": postgres,
-        "system": f"{platform.system()} {platform.machine()}",
-        "cores": os.cpu_count(),
-        "memory_gb": round(psutil.virtual_memory().total / 1e9),
-        "scale": rig.scale,
-        "repeats": rig.repeats,
-        "processes": rig.processes,
-    }
+def fleet(rig: Rig) -> Iterator[Figure]:
+    """The four ways to send sales, each on a new database."""
+    for path in (BATCH_RECORD, BATCH_CHARGE, RECORD, CHARGE):
+        for _ in range(rig.repeats):
+            with open_fleet(rig) as worlds:
+                rates = worlds.run_path(path, rig.size(path.sales))
+            yield Figure(str(path), rates.finished, SALES_RATE)
+            yield Figure(f"{path}, until confirmed", rates.confirmed, SALES_RATE)
 
 
-def run(rig: Rig, suite: str, b: float | None) -> list[dict[str, Any]]:
-    return [
-        {
-            "suite": suite,
-            **summary._asdict(),
-            "times_b": summary.median / b if b and summary.unit == SALES_RATE else None,
-        }
-        for summary in summarise(SUITES[suite](rig))
-    ]
+def latency(rig: Rig) -> Iterator[Figure]:
+    """One caller on an idle server, then steady load while sessions settle."""
+    with open_fleet(rig) as worlds:
+        for _, path in itertools.product(range(rig.repeats), (RECORD, CHARGE)):
+            answers = worlds.send(worlds.plan_path(path, rig.size(500, least=5)), callers=1)
+            waits = [answer.seconds for answer in answers]
+            yield Figure(f"{path.method}, one caller, median", median(waits) * 1e3, "ms")
+            worlds.finish()
+            sales = rig.size(path.sales // 2)
+            rate = worlds.run_path(path, sales).confirmed * rig.load_share
+            waits = _while_settling(worlds, path, sales, rate)
+            name = f"{path.method} at {rig.load_share:.0%} of peak"
+            yield Figure(f"{name}, offered", rate, SALES_RATE)
+            yield from latencies(name, waits)
+
+
+def _while_settling(worlds: Fleet, path: Path, sales: int, rate: float) -> list[float]:
+    # Charges open no session, so each world is given one to settle.
+    for world in range(worlds.worlds):
+        worlds.send(worlds.plan("BatchRecord", [100], world=world), callers=1)
+    calls, turns = worlds.plan_path(path, sales), itertools.cycle(range(worlds.worlds))
+    with every(_SETTLE_EVERY_SECONDS, lambda: worlds.settle(next(turns))):
+        answers = worlds.sender.open_loop(([call] for call in calls), rate, PATIENCE_SECONDS)
+    worlds.account_for(answers)
+    if failed := sum(answer.failed for answer in answers):
+        raise BenchFailed(f"{failed:,} calls failed at {rate:,.0f} a second; lower --load-share")
+    return [answer.seconds for answer in answers]
+
+
+def storage(rig: Rig) -> Iterator[Figure]:
+    """Bytes on disk for a sale, with indexes and dead rows, and `verify` on the result."""
+    with open_fleet(rig) as worlds:
+        for path, kind in ((BATCH_RECORD, "recorded sale"), (BATCH_CHARGE, "charge")):
+            sales, before = rig.size(path.sales), worlds.deployment.bytes_on_disk()
+            worlds.run_path(path, sales)
+            yield Figure(f"a {kind}", (worlds.deployment.bytes_on_disk() - before) / sales, "bytes")
+        for _ in range(rig.repeats):
+            yield from verify(worlds)
+
+
+def verify(worlds: Fleet) -> Iterator[Figure]:
+    """The whole command, with its start-up. A row is a line, or a transaction with its entries."""
+    printed: list[str] = []
+    with every(0.1, NewProcesses().largest_megabytes) as memory:
+        run = worlds.deployment.server.run
+        taken = milliseconds(lambda: printed.append(run("verify")))
+    counts = re.findall(r"([\d,]+) (?:transaction|line)", printed[0])
+    rows = sum(int(count.replace(",", "")) for count in counts)
+    yield Figure("verify", rows, "rows")
+    yield Figure("verify", rows / taken * 1e3, "rows/s")
+    yield Figure("verify, largest process", max(memory), "MB")
+
+
+def replicas(rig: Rig) -> Iterator[Figure]:
+    """One process, several processes, and two replicas on one database."""
+    several = rig.processes if rig.processes > 1 else max(2, min(4, os.cpu_count() or 1))
+    shapes = {"1 process": (1, 1), f"{several} processes": (1, several), "2 replicas": (2, 1)}
+    for name, (count, processes) in shapes.items():
+        # The kernel deals connections to processes at random, so a few would fall unevenly.
+        with open_fleet(rig, connections=32, replicas=count, processes=processes) as worlds:
+            for _, path in itertools.product(range(rig.repeats), (BATCH_RECORD, CHARGE)):
+                rates = worlds.run_path(path, rig.size(path.sales))
+                yield Figure(f"{path.method}, {name}", rates.finished, SALES_RATE)
+
+
+DEFAULT: list[Suite] = [live, fleet, latency, storage]
+SUITES: list[Suite] = [*DEFAULT, replicas]

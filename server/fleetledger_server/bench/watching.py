@@ -37,10 +37,16 @@ class NewProcesses:
     def __init__(self) -> None:
         self._older = set(psutil.Process().children())
 
-    def largest_megabytes(self) -> float:
-        largest = 0
+    def running(self) -> list[psutil.Process]:
+        found = []
         for child in set(psutil.Process().children()) - self._older:
             with suppress(psutil.NoSuchProcess):
-                for process in (child, *child.children(recursive=True)):
-                    largest = max(largest, process.memory_info().rss)
+                found += [child, *child.children(recursive=True)]
+        return found
+
+    def largest_megabytes(self) -> float:
+        largest = 0
+        for process in self.running():
+            with suppress(psutil.NoSuchProcess):
+                largest = max(largest, process.memory_info().rss)
         return largest / 1e6

@@ -14,7 +14,6 @@ from typing import Any
 
 import grpc
 from google.protobuf import json_format, message_factory
-from google.protobuf.descriptor import MethodDescriptor
 
 from fleetledger import (
     Allowance,
@@ -31,13 +30,17 @@ from fleetledger import (
 from fleetledger.v1 import backend_pb2
 from fleetledger_server.api.edge import SERVICES
 from fleetledger_server.bench.figures import BenchFailed
-from fleetledger_server.bench.load import PATIENCE_SECONDS, bearer, open_channel
+from fleetledger_server.bench.load import (
+    CHANNEL_OPTIONS,
+    METHODS,
+    PATIENCE_SECONDS,
+    bearer,
+    path_of,
+)
 from fleetledger_server.bench.rig import Deployment
 from ledger_core.ledger import Context, Ledger
 
 Transport = Callable[[str, Any], Callable[[], Any]]
-
-METHODS: dict[str, MethodDescriptor] = {m.name: m for service in SERVICES for m in service.methods}
 
 
 def new_request(method: str, **fields: Any) -> Any:
@@ -48,7 +51,7 @@ def new_request(method: str, **fields: Any) -> Any:
 def open_transports(deployment: Deployment) -> Iterator[dict[str, Transport]]:
     server = deployment.server
     with (
-        open_channel(server.address) as channel,
+        grpc.insecure_channel(server.address, CHANNEL_OPTIONS) as channel,
         closing(HTTPConnection(server.http_address, timeout=PATIENCE_SECONDS)) as connection,
         Client(server.address, deployment.token) as client,
         Ledger(deployment.url) as ledger,
@@ -61,17 +64,13 @@ def open_transports(deployment: Deployment) -> Iterator[dict[str, Transport]]:
         }
 
 
-def _path(method: str) -> str:
-    return f"/{METHODS[method].containing_service.full_name}/{method}"
-
-
 def _snake_case(method: str) -> str:
     return re.sub("(?<=.)(?=[A-Z])", "_", method).lower()
 
 
 def _grpc(channel: grpc.Channel, token: str, method: str, request: Any) -> Callable[[], Any]:
     decode = message_factory.GetMessageClass(METHODS[method].output_type).FromString
-    stub = channel.unary_unary(_path(method), type(request).SerializeToString, decode)
+    stub = channel.unary_unary(path_of(method), type(request).SerializeToString, decode)
     return partial(stub, request, PATIENCE_SECONDS, bearer(token))
 
 
@@ -83,7 +82,7 @@ def _json(connection: HTTPConnection, token: str, method: str, request: Any) -> 
         connection.close()
 
     def call() -> Any:
-        connection.request("POST", _path(method), json.dumps(document).encode(), headers)
+        connection.request("POST", path_of(method), json.dumps(document).encode(), headers)
         reply = connection.getresponse()
         answer = json.load(reply)
         if reply.status != 200:

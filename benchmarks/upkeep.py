@@ -1,15 +1,14 @@
-"""The suites for what sales cost afterwards: settling, draining, storing and verifying them."""
+"""What sales cost afterwards: settling them, draining them, and carrying millions of them."""
 
-import re
 from collections.abc import Callable, Iterator
 from functools import partial
 from statistics import median
 
+from benchmarks.rates import fetch_ops
 from fleetledger_server.bench.figures import SALES_RATE, BenchFailed, Figure, milliseconds
 from fleetledger_server.bench.fleet import BATCH_CHARGE, BATCH_RECORD, CURRENCY, Fleet, open_fleet
-from fleetledger_server.bench.rates import fetch_ops
 from fleetledger_server.bench.rig import Rig
-from fleetledger_server.bench.watching import NewProcesses, every
+from fleetledger_server.bench.suites import verify
 from ledger_core.limits import MAX_BATCH_ITEMS
 
 _STORED_AT_ONCE = 1_000_000
@@ -18,7 +17,7 @@ _STORED_AT_ONCE = 1_000_000
 def settle(rig: Rig) -> Iterator[Figure]:
     """Settling one full session."""
     movements = rig.at_most(4_096, least=8) // 8 * 8
-    with open_fleet(rig, worlds=1, worker=False) as worlds:
+    with open_fleet(rig, worlds=1, no_worker=True) as worlds:
         for _ in range(5 * rig.repeats):
             worlds.send(worlds.plan("BatchRecord", [movements // 8] * 8, world=0), callers=1)
             taken = milliseconds(partial(worlds.settle, 0))
@@ -29,36 +28,12 @@ def settle(rig: Rig) -> Iterator[Figure]:
 def drain(rig: Rig) -> Iterator[Figure]:
     """Draining a backlog of parked shares."""
     rows = rig.size(100_000)
-    with open_fleet(rig, worker=False) as worlds:
+    with open_fleet(rig, no_worker=True) as worlds:
         for _ in range(rig.repeats):
             worlds.send(worlds.plan_path(BATCH_CHARGE, rows), BATCH_CHARGE.callers)
             taken = milliseconds(worlds.backend.drain_accruals)
             worlds.check_books()
             yield Figure(f"{rows:,} rows", taken, "ms")
-
-
-def storage(rig: Rig) -> Iterator[Figure]:
-    """Bytes on disk for a sale, with indexes and dead rows, and `verify` on the result."""
-    with open_fleet(rig) as worlds:
-        for path, kind in ((BATCH_RECORD, "recorded sale"), (BATCH_CHARGE, "charge")):
-            sales, before = rig.size(path.sales), worlds.deployment.bytes_on_disk()
-            worlds.run_path(path, sales)
-            yield Figure(f"a {kind}", (worlds.deployment.bytes_on_disk() - before) / sales, "bytes")
-        for _ in range(rig.repeats):
-            yield from _verify(worlds)
-
-
-def _verify(worlds: Fleet) -> Iterator[Figure]:
-    """The whole command, with its start-up. A row is a line, or a transaction with its entries."""
-    printed: list[str] = []
-    with every(0.1, NewProcesses().largest_megabytes) as memory:
-        run = worlds.deployment.server.run
-        taken = milliseconds(lambda: printed.append(run("verify")))
-    counts = re.findall(r"([\d,]+) (?:transaction|line)", printed[0])
-    rows = sum(int(count.replace(",", "")) for count in counts)
-    yield Figure("verify", rows, "rows")
-    yield Figure("verify", rows / taken * 1e3, "rows/s")
-    yield Figure("verify, largest process", max(memory), "MB")
 
 
 def large(rig: Rig) -> Iterator[Figure]:
@@ -76,7 +51,7 @@ def large(rig: Rig) -> Iterator[Figure]:
                 yield Figure(name, rate, SALES_RATE)
                 yield Figure(name, rate / median(fresh[method]), "of fresh")
         yield from _reads(rig, worlds)
-        yield from _verify(worlds)
+        yield from verify(worlds)
 
 
 def _batch_rates(rig: Rig, worlds: Fleet) -> dict[str, list[float]]:

@@ -7,10 +7,10 @@ from functools import partial
 from statistics import median
 from typing import Any, NamedTuple
 
+from benchmarks.transports import Transport, new_request, open_transports
 from fleetledger_server.bench.figures import BenchFailed, Figure, milliseconds
 from fleetledger_server.bench.fleet import BATCH_CHARGE, CURRENCY, Fleet, open_fleet, scope_of
 from fleetledger_server.bench.rig import Rig
-from fleetledger_server.bench.transports import Transport, new_request, open_transports
 from ledger_core import Charge, CoWriter
 from ledger_core.limits import MAX_BATCH_ITEMS, MAX_LEGS, MAX_PAGE_SIZE, MAX_SHARES, UNIT
 from ledger_core.postgres.connecting import connect
@@ -180,7 +180,7 @@ CASES = [
 def calls(rig: Rig) -> Iterator[Figure]:
     """Every call, small and large, through gRPC, JSON, the SDK and the library."""
     with (
-        open_fleet(rig, worker=False) as worlds,
+        open_fleet(rig, no_worker=True) as worlds,
         open_transports(worlds.deployment) as transports,
     ):
         stage = Stage(worlds, transports["gRPC"])

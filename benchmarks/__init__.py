@@ -1,0 +1,1 @@
+"""Benchmarks for working on fleetledger itself. `python -m benchmarks --help` lists them."""
