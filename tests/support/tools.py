@@ -22,6 +22,10 @@ def require_tool(name: str) -> str:
 def go_without(name: str) -> NoReturn:
     """Skips the test, except in CI, where nobody would see."""
     reason = f"{name} is not installed; `make tools` installs it where it can"
-    if os.environ.get("CI", "").lower() in ("true", "1"):
+    if in_ci():
         pytest.fail(reason, pytrace=False)
     pytest.skip(reason)
+
+
+def in_ci() -> bool:
+    return os.environ.get("CI", "").lower() in ("true", "1")
