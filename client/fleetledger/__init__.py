@@ -1,8 +1,8 @@
-"""The Python SDK for fleetledger. Start with `Client`."""
+"""The Python SDK for fleetledger. Start with `Client`, or `AsyncClient` under asyncio."""
 
-from fleetledger.amounts import Amount, from_micros, to_micros
-from fleetledger.client import Client
-from fleetledger.connection import Tls
+from fleetledger.amounts import ALL, Amount, from_micros, to_micros
+from fleetledger.client import AsyncClient, Client
+from fleetledger.endpoint import Tls
 from fleetledger.errors import (
     AllowanceExceeded,
     AlreadyRefunded,
@@ -10,6 +10,7 @@ from fleetledger.errors import (
     BadToken,
     BalanceLimit,
     ChainBroken,
+    CursorLost,
     Forbidden,
     Frozen,
     HoldExpired,
@@ -49,7 +50,10 @@ from fleetledger.results import (
     NewToken,
     Order,
     OrderState,
+    Payout,
     PayoutDestination,
+    PayoutRecord,
+    PayoutState,
     Refund,
     Role,
     Session,
@@ -65,6 +69,7 @@ from fleetledger.results import (
 )
 
 __all__ = [
+    "ALL",
     "AccountKind",
     "Allowance",
     "AllowanceExceeded",
@@ -72,6 +77,7 @@ __all__ = [
     "AlreadyRefunded",
     "Amount",
     "AmountExceedsOrder",
+    "AsyncClient",
     "Backlog",
     "BadToken",
     "Balance",
@@ -81,6 +87,7 @@ __all__ = [
     "Client",
     "Confirmation",
     "Currency",
+    "CursorLost",
     "Drain",
     "EarningsKind",
     "EarningsLine",
@@ -106,7 +113,10 @@ __all__ = [
     "OrderKey",
     "OrderState",
     "OutcomeUnknown",
+    "Payout",
     "PayoutDestination",
+    "PayoutRecord",
+    "PayoutState",
     "QueueFull",
     "Refund",
     "RefundWindowClosed",

@@ -2,14 +2,24 @@
 
 import re
 from decimal import Decimal
+from enum import Enum
 from functools import lru_cache
-from typing import TypeAlias
+from typing import Final, TypeAlias
 
 Amount: TypeAlias = Decimal | str | int
 """Units of a currency: `Decimal("1.50")`, `"1.50"` or `3`."""
 
+
+class All(Enum):
+    ALL = "all"
+
+
+ALL: Final = All.ALL
+"""For a refund or capture: all that is left. None, which a missing value gives, never means it."""
+
 MICROS_PER_UNIT = 1_000_000
 _INT64_LIMIT = 2**63
+_RANGE = "its size is 0, or 0.000001 to 9223372036854.775807"
 _PLAIN_DECIMAL = re.compile(r"[+-]?[0-9]+(\.[0-9]+)?")
 
 
@@ -18,20 +28,21 @@ _PLAIN_DECIMAL = re.compile(r"[+-]?[0-9]+(\.[0-9]+)?")
 def to_micros(amount: Amount) -> int:
     """Raises TypeError for a float, and ValueError rather than round."""
     if isinstance(amount, bool) or not isinstance(amount, Decimal | str | int):
-        raise TypeError(f"an amount is a Decimal, text or int, not {type(amount).__name__}")
+        kind = type(amount).__name__
+        raise TypeError(f"an amount is a Decimal, text or int, not {kind} ({amount!r})")
     if isinstance(amount, str) and not _PLAIN_DECIMAL.fullmatch(amount):
         raise ValueError(f"{amount!r} is not an amount such as '12' or '0.25'")
     units = Decimal(amount)
     # Checked first, because the ratio of 1E+999999999 would fill the memory.
     if not units.is_finite() or (units and not -6 <= units.adjusted() <= 12):
-        raise ValueError(f"the amount {units} is out of range")
+        raise ValueError(f"the amount {units} is out of range: {_RANGE}")
     # Integer arithmetic, because Decimal's own rounds to the precision of the caller's context.
     numerator, denominator = units.as_integer_ratio()
     micros, remainder = divmod(numerator * MICROS_PER_UNIT, denominator)
     if remainder:
         raise ValueError(f"the amount {units} has more than six decimal places")
     if abs(micros) >= _INT64_LIMIT:
-        raise ValueError(f"the amount {units} is out of range")
+        raise ValueError(f"the amount {units} is out of range: {_RANGE}")
     return micros
 
 
@@ -46,5 +57,5 @@ def from_micros(micros: int) -> Decimal:
     return Decimal(f"{micros}E{exponent}")
 
 
-def optional_micros(amount: Amount | None) -> int | None:
-    return None if amount is None else to_micros(amount)
+def optional_micros(amount: Amount | All | None) -> int | None:
+    return None if amount is None or amount is ALL else to_micros(amount)

@@ -1,21 +1,19 @@
-"""The client: its settings and its lifetime."""
+"""The two clients: their settings and their lifetimes."""
 
 from collections.abc import Sequence
 from typing import Self
 
 from fleetledger.calls.backend import BackendCalls
+from fleetledger.calls.forms import Awaiting, Blocking
 from fleetledger.calls.ledger import LedgerCalls
 from fleetledger.calls.report import ReportCalls
-from fleetledger.connection import Connection, Tls
+from fleetledger.connection import Connection
 from fleetledger.dispatcher import Dispatcher
+from fleetledger.endpoint import Tls
+from fleetledger.futures import refuse_to_block_sdk_thread
 
 
-class Client(LedgerCalls, BackendCalls, ReportCalls):
-    """Every call of the API under one token. Share it between threads, but not across a fork.
-
-    `client.record(sale)` blocks, and `client.record.future(sale)` returns a Future at once.
-    """
-
+class _BaseClient(LedgerCalls, BackendCalls, ReportCalls):
     def __init__(
         self,
         address: str | Sequence[str],
@@ -39,18 +37,49 @@ class Client(LedgerCalls, BackendCalls, ReportCalls):
             raise ValueError("timeout_seconds and attempt_seconds must be above zero")
         addresses = [address] if isinstance(address, str) else address
         self._connection = Connection(addresses, token, tls, attempt_seconds)
-        self._dispatcher = Dispatcher(self._connection, timeout_seconds, max_pending_bytes)
+        # An event loop's thread runs unrelated tasks, so its calls do not wait for each other.
+        self._dispatcher = Dispatcher(
+            self._connection,
+            timeout_seconds,
+            max_pending_bytes,
+            by_thread=isinstance(self, Blocking),
+        )
 
     def set_token(self, token: str) -> None:
         """Uses another token from the next attempt on, as when the old one nears its expiry."""
         self._connection.set_token(token)
 
+
+class Client(_BaseClient, Blocking):
+    """Every call of the API under one token. Share it between threads, but not across a fork.
+
+    `client.record(sale)` blocks, and `client.record.future(sale)` returns a Future at once.
+    """
+
     def close(self) -> None:
         """Waits until every submitted call is answered or out of time, then disconnects."""
-        self._dispatcher.close()
+        refuse_to_block_sdk_thread()
+        self._dispatcher.close().result()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+class AsyncClient(_BaseClient, Awaiting):
+    """Client's calls as coroutines: `await client.record(sale)`. Read listings with `async for`.
+
+    Cancelling a coroutine ends the wait, and the call goes on.
+    """
+
+    async def close(self) -> None:
+        """Waits until every submitted call is answered or out of time, then disconnects."""
+        await self._dispatcher.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()

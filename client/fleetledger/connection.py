@@ -1,104 +1,35 @@
-"""Channels to the replicas, and one request's attempts until it is answered."""
+"""One request's attempts, over the addresses in turn, until it is answered."""
 
 import itertools
-import json
+import math
 import random
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
-from os import PathLike
-from pathlib import Path
 from typing import Any
 
 import grpc
 from google.protobuf.message import Message
-from google.protobuf.message_factory import GetMessageClass
+from grpc import StatusCode
 
+from fleetledger.endpoint import PROBE_SECONDS, Endpoint, Tls
 from fleetledger.errors import OutcomeUnknown, Refusal, ServerFault
-from fleetledger.v1 import backend_pb2, ledger_pb2, report_pb2
 
 _FIRST_BACKOFF_SECONDS = 0.05
 _MAX_BACKOFF_SECONDS = 2.0
-_SHUN_SECONDS = 5.0
-_CONNECT_SECONDS = 2.0
 _URL_SCHEMES = ("http://", "https://", "grpc://", "grpcs://")
 _RETRIED_CODES = {
-    grpc.StatusCode.UNAVAILABLE,
-    grpc.StatusCode.RESOURCE_EXHAUSTED,
-    grpc.StatusCode.DEADLINE_EXCEEDED,
+    StatusCode.UNAVAILABLE,
+    StatusCode.RESOURCE_EXHAUSTED,
+    StatusCode.DEADLINE_EXCEEDED,
     # What a call gets from a replica that stops under it.
-    grpc.StatusCode.CANCELLED,
+    StatusCode.CANCELLED,
 }
-_CHANNEL_OPTIONS = (
-    ("grpc.service_config", json.dumps({"loadBalancingConfig": [{"round_robin": {}}]})),
-    # The server drops a client that pings more often than every 10 seconds.
-    ("grpc.keepalive_time_ms", 20_000),
-    ("grpc.keepalive_timeout_ms", 10_000),
-    ("grpc.initial_reconnect_backoff_ms", 100),
-    # gRPC's own two minutes would outlast a call's deadline long after a replica is back.
-    ("grpc.max_reconnect_backoff_ms", 2_000),
-    ("grpc.dns_min_time_between_resolutions_ms", 2_000),
-    ("grpc.max_receive_message_length", 64 * 1024 * 1024),
-)
-# Every method has a request message of its own, so the request says where it goes.
-_METHODS = {
-    GetMessageClass(method.input_type): method
-    for module in (ledger_pb2, backend_pb2, report_pb2)
-    for service in module.DESCRIPTOR.services_by_name.values()
-    for method in service.methods
-}
+# These say nothing about the outcome, whatever reason a newer server may send with them.
+_INCONCLUSIVE_CODES = {*_RETRIED_CODES, StatusCode.INTERNAL, StatusCode.UNKNOWN}
 
 
-@dataclass(frozen=True, slots=True)
-class Tls:
-    """PEM files. Without `ca`, the public roots are trusted. `cert` and `key` are the client's."""
-
-    ca: str | PathLike[str] | None = None
-    cert: str | PathLike[str] | None = None
-    key: str | PathLike[str] | None = None
-    server_name: str | None = None
-    """The name to expect in the server's certificate, if it is not the one in the address."""
-
-    def __post_init__(self) -> None:
-        if (self.cert is None) != (self.key is None):
-            raise ValueError("a client certificate needs both cert and key")
-
-
-def _open_channel(address: str, tls: Tls | None) -> grpc.Channel:
-    # gRPC would send even a loopback address, and the token with it, to the proxy in `http_proxy`.
-    is_local = address.startswith(("127.0.0.1:", "localhost:", "[::1]:"))
-    options = [*_CHANNEL_OPTIONS, ("grpc.enable_http_proxy", int(not is_local))]
-    if tls is None:
-        return grpc.insecure_channel(address, options)
-    ca, key, cert = (Path(p).read_bytes() if p else None for p in (tls.ca, tls.key, tls.cert))
-    name = [("grpc.ssl_target_name_override", tls.server_name)] if tls.server_name else []
-    credentials = grpc.ssl_channel_credentials(ca, key, cert)
-    return grpc.secure_channel(address, credentials, [*options, *name])
-
-
-class _Endpoint:
-    """One address. If its name has several replicas behind it, gRPC takes them in turn."""
-
-    def __init__(self, address: str, tls: Tls | None) -> None:
-        self.address = address
-        self.channel = _open_channel(address, tls)
-        self.shunned_until = 0.0
-        self.methods: dict[type[Message], grpc.UnaryUnaryMultiCallable[bytes, Any]] = {
-            request_class: self.channel.unary_unary(
-                f"/{method.containing_service.full_name}/{method.name}",
-                response_deserializer=GetMessageClass(method.output_type).FromString,
-            )
-            for request_class, method in _METHODS.items()
-        }
-
-    def connects_within(self, seconds: float) -> bool:
-        ready = grpc.channel_ready_future(self.channel)
-        try:
-            ready.result(seconds)
-        except grpc.FutureTimeoutError:
-            ready.cancel()
-            return False
-        return True
+class Stalled(Exception):
+    """A request was not answered within its `stall_seconds`, and may have been applied."""
 
 
 class Connection:
@@ -111,7 +42,7 @@ class Connection:
         if any(address.lower().startswith(_URL_SCHEMES) for address in addresses):
             raise ValueError('an address is the gRPC port\'s "host:port", not a URL')
         self.set_token(token)
-        self._endpoints = [_Endpoint(address, tls) for address in addresses]
+        self._endpoints = [Endpoint(address, tls) for address in addresses]
         self._attempt_seconds = attempt_seconds
         # A fleet that starts together must not all begin at the first replica.
         self._turns = itertools.count(random.randrange(len(addresses)))
@@ -125,52 +56,78 @@ class Connection:
         self._metadata = (("authorization", f"Bearer {token}"),)
 
     def send(
-        self, request_class: type[Message], data: bytes, deadline: float, *, once: bool = False
+        self,
+        request_class: type[Message],
+        data: bytes,
+        deadline: float,
+        *,
+        once: bool = False,
+        stall_seconds: float = math.inf,
     ) -> tuple[Any, bool]:
         """The response, and whether an earlier attempt went unanswered.
 
-        With `once`, the request waits for a live connection and is not repeated.
+        With `once`, the request waits for a replica that replies, and is not repeated.
+        With `stall_seconds`, Stalled is raised after that long, unless the server says it is busy.
         """
         failures, cause = 0, "it was still queued behind earlier calls"
         backoff = _FIRST_BACKOFF_SECONDS
+        stall_time = time.monotonic() + stall_seconds
         while (left := deadline - time.monotonic()) > 0:
-            endpoint = self._next_endpoint()
-            if once and not endpoint.connects_within(min(left, _CONNECT_SECONDS)):
+            if time.monotonic() >= stall_time:
+                raise Stalled
+            endpoint, code = self._next_endpoint(), None
+            if once and not endpoint.replies_within(min(left, PROBE_SECONDS)):
                 cause = f"cannot connect to {endpoint.address}"
             else:
-                timeout = deadline - time.monotonic() if once else min(left, self._attempt_seconds)
+                limit = math.inf if once else min(self._attempt_seconds, stall_seconds)
+                timeout = min(deadline - time.monotonic(), limit)
                 try:
-                    method = endpoint.methods[request_class]
-                    return method(data, timeout=timeout, metadata=self._metadata), failures > 0
+                    response = endpoint.call(
+                        request_class, data, timeout=timeout, metadata=self._metadata
+                    )
+                    return response, failures > 0
                 except grpc.RpcError as error:
-                    if refusal := _refusal_in(error, after_unknown=failures > 0 and not once):
-                        raise refusal from None
-                    cause = f"{endpoint.address}: {error.code().name}: {error.details()}"
-                    if error.code() not in _RETRIED_CODES:
-                        raise ServerFault(cause) from None
+                    code = error.code()
+                    cause = f"{endpoint.address}: {code.name}: {error.details()}"
+                    if code not in _RETRIED_CODES:
+                        refusal = _refusal_in(error, after_unknown=failures > 0 and not once)
+                        raise refusal or ServerFault(cause) from None
                     if once:
                         raise OutcomeUnknown(f"not safe to repeat; {cause}") from None
-            endpoint.shunned_until = time.monotonic() + _SHUN_SECONDS
+            endpoint.shun()
             failures += 1
             # Another address is worth trying at once; only a whole round of failures earns a pause.
             if failures % len(self._endpoints) == 0:
-                pause = random.uniform(backoff / 2, backoff)
-                time.sleep(max(0, min(pause, deadline - time.monotonic())))
+                if code is StatusCode.DEADLINE_EXCEEDED:
+                    endpoint.wait_for_check(_at_most(PROBE_SECONDS, deadline))
+                time.sleep(_at_most(random.uniform(backoff / 2, backoff), deadline))
                 backoff = min(backoff * 2, _MAX_BACKOFF_SECONDS)
+            if code is StatusCode.RESOURCE_EXHAUSTED:
+                # A busy server admits a request only if its deadline leaves time to queue.
+                stall_seconds *= 2
+                stall_time = time.monotonic() + stall_seconds
         raise OutcomeUnknown(f"no answer before the deadline; {cause}")
 
     def close(self) -> None:
         for endpoint in self._endpoints:
-            endpoint.channel.close()
+            endpoint.close()
 
-    def _next_endpoint(self) -> _Endpoint:
+    def _next_endpoint(self) -> Endpoint:
+        for endpoint in self._endpoints:
+            endpoint.check_if_due()
         now = time.monotonic()
-        healthy = [e for e in self._endpoints if e.shunned_until <= now] or self._endpoints
-        return healthy[next(self._turns) % len(healthy)]
+        up = [endpoint for endpoint in self._endpoints if not endpoint.is_down] or self._endpoints
+        best = [endpoint for endpoint in up if endpoint.shunned_until <= now] or up
+        return best[next(self._turns) % len(best)]
+
+
+def _at_most(seconds: float, deadline: float) -> float:
+    return max(0, min(seconds, deadline - time.monotonic()))
 
 
 def _refusal_in(error: grpc.RpcError, *, after_unknown: bool) -> Refusal | None:
     trailers: Any = error.trailing_metadata() or ()
-    if reason := dict(trailers).get("fleetledger-reason"):
+    reason = dict(trailers).get("fleetledger-reason")
+    if reason and error.code() not in _INCONCLUSIVE_CODES:
         return Refusal.of(reason, error.details() or "", after_unknown=after_unknown)
     return None

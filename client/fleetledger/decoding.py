@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
-from enum import StrEnum
 from functools import cache
 from operator import attrgetter
 from types import UnionType
@@ -13,6 +12,7 @@ from google.protobuf.descriptor import Descriptor, FieldDescriptor
 from google.protobuf.message import Message
 
 from fleetledger.amounts import from_micros
+from fleetledger.records import OpenEnum
 
 T = TypeVar("T")
 _Convert: TypeAlias = Callable[[Any], Any]
@@ -29,22 +29,20 @@ def decoder(result_class: type[T], descriptor: Any) -> Callable[[Message], T]:
 @cache
 def _struct_decoder(result_class: Any, descriptor: Descriptor) -> _Convert:
     hints = get_type_hints(result_class)
-    paths: list[str] = []
-    conversions: list[tuple[int, _Convert]] = []
-    for index, name in enumerate(result_class.__struct_fields__):
-        path, field = _find(descriptor, name)
-        paths.append(path)
-        if convert := _converter(hints[name], field):
-            conversions.append((index, convert))
-    read_all = attrgetter(*paths)
+    readers = [_reader(descriptor, name, hints[name]) for name in result_class.__struct_fields__]
+    return lambda message: result_class(*[read(message) for read in readers])
 
-    def decode_struct(message: Message) -> Any:
-        values = list(read_all(message))
-        for index, convert in conversions:
-            values[index] = convert(values[index])
-        return result_class(*values)
 
-    return decode_struct
+def _reader(descriptor: Descriptor, name: str, hint: Any) -> _Convert:
+    path, field = _find(descriptor, name)
+    is_optional = get_origin(hint) is UnionType
+    get = attrgetter(path)
+    convert = _converter(get_args(hint)[0] if is_optional else hint, field)
+    read: _Convert = get if convert is None else lambda message: convert(get(message))
+    if not is_optional:
+        return read
+    has_field = attrgetter(path.removesuffix(field.name) + "HasField")
+    return lambda message: read(message) if has_field(message)(field.name) else None
 
 
 def _find(descriptor: Descriptor, name: str) -> tuple[str, FieldDescriptor]:
@@ -67,8 +65,6 @@ def _converter(hint: Any, field: Any) -> _Convert | None:
         inner = _converter(arguments[-1] if origin is dict else arguments[0], field)
         if inner is None:
             return cast(_Convert, origin)
-        if origin is UnionType:
-            return lambda message: inner(message) if message.ByteSize() else None
         if origin is dict:
             return lambda pairs: {key: inner(value) for key, value in pairs.items()}
         return lambda values: [inner(value) for value in values]
@@ -80,9 +76,8 @@ def _converter(hint: Any, field: Any) -> _Convert | None:
         return lambda timestamp: timestamp.ToDatetime(UTC)
     if hint is timedelta:
         return lambda duration: duration.ToTimedelta()
-    if issubclass(hint, StrEnum):
+    if issubclass(hint, OpenEnum):
         prefix = field.enum_type.values[0].name.removesuffix("UNSPECIFIED")
         members = {field.enum_type.values_by_name[prefix + m.name].number: m for m in hint}
-        # A newer server may send a value that this SDK has no name for.
-        return lambda number: members.get(number) or members[0]
+        return lambda number: members.get(number) or hint(f"unknown_{number}")
     return _struct_decoder(hint, field.message_type) if hasattr(hint, "__struct_fields__") else None

@@ -1,84 +1,83 @@
 """Runs calls in the background: within a memory bound, in order, and in batches where it can."""
 
-import copy
+import atexit
+import os
 import threading
 import time
-from collections import deque
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any, TypeVar
 
-import msgspec
 from google.protobuf.message import Message
 
-from fleetledger.connection import Connection
-from fleetledger.decoding import decoder
-from fleetledger.errors import InvalidRequest, QueueFull, Refusal, ServerFault
-from fleetledger.futures import Future, mark_sdk_thread, refuse_to_block_sdk_thread
+from fleetledger import batches
+from fleetledger.batches import MAX_REQUEST_BYTES, BatchQueue, Item
+from fleetledger.connection import Connection, Stalled
+from fleetledger.errors import InvalidRequest, QueueFull
+from fleetledger.futures import Future, when_all_done
 from fleetledger.results import Confirmation
-from fleetledger.v1 import types_pb2
+from fleetledger.workers import Workers
 
 T = TypeVar("T")
 
-MAX_BATCH_ITEMS = 1_000
-MAX_REQUEST_BYTES = 4 * 1024 * 1024
 _CALL_OVERHEAD_BYTES = 512
-_SINGLE_CALL_THREADS = 32
-
-_decode_confirmation = decoder(Confirmation, types_pb2.Confirmation.DESCRIPTOR)
-_REASON_NAMES = {number: name.removeprefix("REASON_") for name, number in types_pb2.Reason.items()}
-
-
-class _Item(msgspec.Struct):
-    batch_class: type[Message]
-    # An encoded batch of one. Protobuf reads several of them, joined, as one batch.
-    data: bytes
-    future: Future[Confirmation]
-    deadline: float
-    thread_id: int
-
-
-class _ThreadState(threading.local):
-    last_coalesced: Future[Confirmation] | None = None
+_MOST_SINGLE_CALLS = 32
+_MOST_BATCHES = 64
+# Waiting for the batch in flight is what fills the next one. Past this, it may be stuck.
+_BATCH_WAIT_SECONDS = 0.25
+_OWNER_FIELDS = {"owner_id", "owner_ids", "buyer_id"}
 
 
 class Dispatcher:
-    """One batch is in flight at a time. That keeps the order, and is what fills the next batch."""
-
-    def __init__(self, connection: Connection, timeout_seconds: float, max_bytes: int) -> None:
+    def __init__(
+        self, connection: Connection, timeout_seconds: float, max_bytes: int, *, by_thread: bool
+    ) -> None:
+        """With `by_thread`, a single call waits for its thread's earlier coalesced calls."""
         self._connection = connection
         self._timeout_seconds = timeout_seconds
         self._max_bytes = max_bytes
-        self._this_thread = _ThreadState()
+        self._by_thread = by_thread
+        self._process_id = os.getpid()
 
-        self._lock = threading.Lock()  # Guards the three fields after its conditions.
-        self._has_work = threading.Condition(self._lock)
+        self._lock = threading.Lock()  # Guards the fields from its conditions to the blank line.
+        self._changed = threading.Condition(self._lock)
         self._is_idle = threading.Condition(self._lock)
-        self._queue: deque[_Item] = deque()
+        self._queue = BatchQueue(timeout_seconds / 10)
+        # Items with one trail are answered in order, so the last one stands for them all.
+        self._last_by_trail: dict[tuple[int | str, ...], Future[Confirmation]] = {}
+        self._batches_in_flight = 0
+        self._newest_batch: list[Item] | None = None
+        self._next_batch_time = 0.0
         self._pending_bytes = 0
-        self._closed = False
+        self._closing = False
 
-        self._pool = ThreadPoolExecutor(_SINGLE_CALL_THREADS, "fleetledger-call", mark_sdk_thread)
-        self._sender = threading.Thread(target=self._run, name="fleetledger-batch", daemon=True)
-        self._sender.start()
+        self._closed: Future[None] = Future()
+        self._single_workers = Workers("fleetledger-call", _MOST_SINGLE_CALLS)
+        self._batch_workers = Workers("fleetledger-batch", _MOST_BATCHES)
+        threading.Thread(target=self._run, name="fleetledger-dispatch", daemon=True).start()
+        atexit.register(self._flush)
 
-    def coalesce(self, batch_of_one: Message) -> Future[Confirmation]:
+    def coalesce(
+        self, batch_of_one: Message, owners: tuple[str, ...], sellers: tuple[str, ...] = ()
+    ) -> Future[Confirmation]:
         data = batch_of_one.SerializeToString()
         future: Future[Confirmation] = Future()
+        trail = (threading.get_ident(), len(owners), *owners, *sellers)
         deadline = time.monotonic() + self._timeout_seconds
-        item = _Item(type(batch_of_one), data, future, deadline, threading.get_ident())
+        item = Item(type(batch_of_one), data, owners, trail, future, deadline)
         with self._lock:
             self._admit(len(data))
-            if not self._queue:
-                self._has_work.notify()
-            self._queue.append(item)
-        self._this_thread.last_coalesced = future
+            if not self._queue.ready:
+                self._changed.notify()
+            self._queue.ready.append(item)
+            self._last_by_trail[trail] = future
         return future
 
     def submit(
         self, request: Message, decode: Callable[[Any], T], *, once: bool = False
     ) -> Future[T]:
         data = request.SerializeToString()
+        owners = frozenset(_owners_in(request)) - {""}
         future: Future[T] = Future()
         deadline = time.monotonic() + self._timeout_seconds
 
@@ -93,110 +92,111 @@ class Dispatcher:
 
         with self._lock:
             self._admit(len(data))
-        # A settle, refund or read must see the sales that this thread submitted before it.
-        if earlier := self._this_thread.last_coalesced:
-            earlier.add_done_callback(lambda _: self._pool.submit(run))
-        else:
-            self._pool.submit(run)
+            earlier = self._earlier_calls(owners) if self._by_thread else []
+        lane = (type(request), owners) if owners else None
+        when_all_done(earlier, partial(self._single_workers.run, run, lane))
         return future
 
-    def close(self) -> None:
-        refuse_to_block_sdk_thread()
+    def close(self) -> Future[None]:
+        """Takes no more calls, and disconnects once those that it has are answered."""
         with self._lock:
-            self._closed = True
-            self._has_work.notify()
-            self._is_idle.wait_for(lambda: not self._pending_bytes)
-        self._sender.join()
-        self._pool.shutdown()
-        self._connection.close()
+            self._closing = True
+            self._changed.notify()
+        return self._closed
+
+    def _earlier_calls(self, owners: frozenset[str]) -> list[Future[Confirmation]]:
+        """This thread's unanswered items that concern the owners. With no owner, all of them."""
+        thread_id = threading.get_ident()
+        return [
+            future
+            for trail, future in self._last_by_trail.items()
+            if trail[0] == thread_id and not (owners and owners.isdisjoint(trail))
+        ]
 
     def _admit(self, size: int) -> None:
-        if self._closed:
+        if self._closing:
             raise RuntimeError("the client is closed")
         if size > MAX_REQUEST_BYTES:
             raise InvalidRequest(f"the request is {size} bytes; the limit is {MAX_REQUEST_BYTES}")
-        pending_bytes = self._pending_bytes + size + _CALL_OVERHEAD_BYTES
-        if pending_bytes > self._max_bytes:
-            raise QueueFull(f"unanswered calls would exceed max_pending_bytes ({self._max_bytes})")
-        self._pending_bytes = pending_bytes
+        size += _CALL_OVERHEAD_BYTES
+        if self._pending_bytes + size > self._max_bytes:
+            raise QueueFull(
+                f"unanswered calls take {self._pending_bytes} bytes and this one needs {size};"
+                f" max_pending_bytes is {self._max_bytes}"
+            )
+        self._pending_bytes += size
 
     def _release(self, size: int) -> None:
         with self._lock:
             self._pending_bytes -= size
             if not self._pending_bytes:
                 self._is_idle.notify_all()
+                if self._closing:
+                    self._changed.notify()
+
+    def _flush(self) -> None:
+        """The threads are daemons, so an exit without `close` would drop the calls in hand."""
+        if os.getpid() == self._process_id:  # A forked child has no threads to wait for.
+            with self._lock:
+                self._is_idle.wait_for(lambda: not self._pending_bytes, self._timeout_seconds)
 
     def _run(self) -> None:
-        mark_sdk_thread()
-        while batch := self._take_batch():
-            outcomes = self._send(batch)
-            self._release(sum([len(item.data) + _CALL_OVERHEAD_BYTES for item in batch]))
-            for item, outcome in zip(batch, outcomes, strict=True):
-                item.future._finish(outcome)
+        while batch := self._next_batch():
+            self._batch_workers.run(partial(self._send, batch))
+        self._batch_workers.close()
+        self._single_workers.close()
+        self._connection.close()
+        atexit.unregister(self._flush)
+        self._closed._finish(None)
 
-    def _take_batch(self) -> list[_Item]:
-        """The oldest item, and those of its kind that overtake nothing from their own thread."""
+    def _next_batch(self) -> list[Item] | None:
+        """Waits until a batch may leave. None means that the client is closed and idle."""
         with self._lock:
-            queue = self._queue
-            self._has_work.wait_for(lambda: queue or self._closed)
-            if not queue:
-                return []
-            batch_class = queue[0].batch_class
-            # A batch runs to its last item's deadline, which must not be far past its first's.
-            last_deadline = queue[0].deadline + self._timeout_seconds / 10
-            room = MAX_REQUEST_BYTES
-            batch: list[_Item] = []
-            passed_over: list[_Item] = []
-            held_threads: set[int] = set()
-            for _ in range(min(len(queue), MAX_BATCH_ITEMS)):
-                item = queue.popleft()
-                if (
-                    item.batch_class is batch_class
-                    and item.thread_id not in held_threads
-                    and item.deadline <= last_deadline
-                    and len(item.data) <= room
-                ):
-                    batch.append(item)
-                    room -= len(item.data)
-                else:
-                    passed_over.append(item)
-                    held_threads.add(item.thread_id)
-            queue.extendleft(reversed(passed_over))
-            return batch
+            while self._pending_bytes or not self._closing:
+                if not self._queue.ready or self._batches_in_flight >= _MOST_BATCHES:
+                    self._changed.wait()
+                elif (seconds := self._next_batch_time - time.monotonic()) > 0:
+                    self._changed.wait(seconds)
+                elif batch := self._queue.take():
+                    self._batches_in_flight += 1
+                    self._newest_batch = batch
+                    self._next_batch_time = time.monotonic() + _BATCH_WAIT_SECONDS
+                    return batch
+            return None
 
-    def _send(
-        self, batch: list[_Item], after_unknown: bool = False
-    ) -> Sequence[Confirmation | Exception]:
-        data = b"".join([item.data for item in batch])
+    def _send(self, batch: list[Item], after_unknown: bool = False, may_stall: bool = True) -> None:
         try:
-            response, retried = self._connection.send(
-                batch[0].batch_class, data, batch[-1].deadline
+            outcomes = batches.send(
+                self._connection, batch, after_unknown=after_unknown, may_stall=may_stall
             )
-            if len(response.results) != len(batch):
-                raise ServerFault(f"{len(response.results)} results for {len(batch)} items")
-            return [_outcome(result, after_unknown or retried) for result in response.results]
-        except Exception as error:
-            if isinstance(error, Refusal):
-                after_unknown |= error.after_unknown
-            if len(batch) == 1 or not isinstance(error, InvalidRequest | ServerFault):
-                return [_copy(error, after_unknown) for _ in batch]
-            after_unknown |= isinstance(error, ServerFault)
-        # One item may have spoilt the call. Halving finds it, and the ids make that safe.
-        half = len(batch) // 2
-        return [*self._send(batch[:half], after_unknown), *self._send(batch[half:], after_unknown)]
+        except Stalled:
+            pieces = batches.split(batch)
+            with self._lock:
+                self._batches_in_flight += len(pieces) - 1
+            for piece in pieces:
+                self._batch_workers.run(partial(self._send, piece, True, len(pieces) > 1))
+            return
+        self._release(sum([len(item.data) + _CALL_OVERHEAD_BYTES for item in batch]))
+        # Before the owners' next batch can leave, so that their answers arrive in order too.
+        for item, outcome in zip(batch, outcomes, strict=True):
+            item.future._finish(outcome)
+        with self._lock:
+            for item in batch:
+                if self._last_by_trail.get(item.trail) is item.future:
+                    del self._last_by_trail[item.trail]
+            self._queue.answered(batch)
+            self._batches_in_flight -= 1
+            if batch is self._newest_batch:
+                self._newest_batch, self._next_batch_time = None, 0.0
+            if self._queue.ready:
+                self._changed.notify()
 
 
-def _outcome(result: types_pb2.Result, after_unknown: bool) -> Confirmation | Exception:
-    if result.HasField("confirmation"):
-        return _decode_confirmation(result.confirmation)
-    if not result.HasField("refusal"):
-        return ServerFault("the result is neither a confirmation nor a refusal")
-    reason = _REASON_NAMES.get(result.refusal.reason, str(result.refusal.reason))
-    return Refusal.of(reason, result.refusal.message, after_unknown=after_unknown)
-
-
-def _copy(error: Exception, after_unknown: bool) -> Exception:
-    """An exception gathers the traceback of whoever raises it, so callers cannot share one."""
-    if isinstance(error, Refusal):
-        return Refusal.of(error.reason, str(error), after_unknown=after_unknown)
-    return copy.copy(error)
+def _owners_in(message: Message) -> Iterator[str]:
+    """The owners that a request names, at any depth."""
+    for field, value in message.ListFields():
+        for each in value if field.is_repeated else [value]:
+            if field.name in _OWNER_FIELDS:
+                yield each
+            elif isinstance(each, Message):
+                yield from _owners_in(each)

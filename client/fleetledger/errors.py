@@ -146,3 +146,9 @@ class ChainBroken(Refusal):
     """Stored rows no longer match their hash chain."""
 
     reason = "CHAIN_BROKEN"
+
+
+class CursorLost(Refusal):
+    """The cursor is from a history that a restore has undone. Start again from a time."""
+
+    reason = "CURSOR_LOST"

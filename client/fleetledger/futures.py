@@ -6,13 +6,11 @@ import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterator
 from contextlib import suppress
-from functools import partial, update_wrapper
-from types import MethodType
-from typing import Any, Concatenate, Generic, ParamSpec, TypeVar
+from functools import partial
+from typing import Any, Generic, TypeVar
 
 T = TypeVar("T")
 Tag = TypeVar("Tag")
-P = ParamSpec("P")
 
 _log = logging.getLogger("fleetledger")
 # One lock for all futures: a Condition each, as in concurrent.futures, would cost more than
@@ -47,6 +45,9 @@ class Future(Generic[T]):
     def done(self) -> bool:
         return self._done
 
+    def cancelled(self) -> bool:
+        return False
+
     def result(self, timeout: float | None = None) -> T:
         """The answer, or the call's error. TimeoutError ends only the wait, not the call."""
         if error := self.exception(timeout):
@@ -64,21 +65,23 @@ class Future(Generic[T]):
 
     def add_done_callback(self, callback: Callable[["Future[T]"], object]) -> None:
         """Runs the callback on one of the SDK's threads, or at once if the answer is here."""
+        # `asyncio.wait` takes this for one of its own futures. Its callback works only on the loop.
+        if getattr(callback, "__module__", None) == "asyncio.tasks":
+            callback = partial(_call_on_loop, asyncio.get_running_loop(), callback)
         with _lock:
             if not self._done:
                 self._callbacks += (callback,)
                 return
         callback(self)
 
+    def remove_done_callback(self, callback: Callable[["Future[T]"], object]) -> None:
+        with _lock:
+            self._callbacks = tuple(kept for kept in self._callbacks if kept != callback)
+
     def __await__(self) -> Generator[Any, None, T]:
         if not self._done:
             loop, answered = asyncio.get_running_loop(), asyncio.Event()
-
-            def wake(_: Future[T]) -> None:
-                with suppress(RuntimeError):  # The loop has closed, so nobody waits.
-                    loop.call_soon_threadsafe(answered.set)
-
-            self.add_done_callback(wake)
+            self.add_done_callback(partial(_call_on_loop, loop, lambda _: answered.set()))
             yield from answered.wait().__await__()
         return self.result()
 
@@ -97,6 +100,22 @@ class Future(Generic[T]):
                 _log.exception("a done callback raised")
 
 
+def _call_on_loop(
+    loop: asyncio.AbstractEventLoop, callback: Callable[[Future[T]], object], future: Future[T]
+) -> None:
+    with suppress(RuntimeError):  # The loop has closed, so nobody waits.
+        loop.call_soon_threadsafe(callback, future)
+
+
+def when_all_done(futures: list[Future[T]], action: Callable[[], None]) -> None:
+    """Empties the list as its futures are answered, and then acts."""
+    while futures:
+        if not (future := futures.pop()).done():
+            future.add_done_callback(lambda _: when_all_done(futures, action))
+            return
+    action()
+
+
 class Inbox(Generic[Tag]):
     """Brings answers back to a game loop's own thread, each with the tag that it was given."""
 
@@ -110,29 +129,3 @@ class Inbox(Generic[Tag]):
         """What has been answered so far. Never waits."""
         for _ in range(len(self._answered)):
             yield self._answered.popleft()
-
-
-class Call(Generic[P, T]):
-    """One of a client's calls. Calling it blocks; `.future(...)` takes the same and does not."""
-
-    def __init__(self, start: Callable[P, Future[T]]) -> None:
-        update_wrapper(self, start)
-        self.future = start
-
-    def __call__(self, *args: P.args, **kwargs: P.kwargs) -> T:
-        refuse_to_block_sdk_thread()
-        return self.future(*args, **kwargs).result()
-
-
-class call(Generic[P, T]):
-    """Makes a Call of a method that returns a future, so that each call is written once."""
-
-    def __init__(self, start: Callable[Concatenate[Any, P], Future[T]]) -> None:
-        self._start = start
-
-    def __get__(self, client: object, owner: type | None = None) -> Call[P, T]:
-        if client is None:
-            return Call(update_wrapper(partial(self._start), self._start))
-        bound: Call[P, T] = Call(MethodType(self._start, client))
-        vars(client)[self._start.__name__] = bound  # Later look-ups skip this method.
-        return bound

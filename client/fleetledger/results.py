@@ -5,14 +5,14 @@ A field has its name in the proto, less `_micros`: `decoding` fills these classe
 
 from datetime import datetime, timedelta
 from decimal import Decimal
-from enum import StrEnum, auto
-
-from msgspec import Struct
+from enum import auto
+from typing import Any
 
 from fleetledger.inputs import OrderKey
+from fleetledger.records import OpenEnum, Record
 
 
-class OrderState(StrEnum):
+class OrderState(OpenEnum):
     UNSPECIFIED = auto()
     HELD = auto()
     PAID = auto()
@@ -21,21 +21,21 @@ class OrderState(StrEnum):
     REFUNDED = auto()
 
 
-class SessionState(StrEnum):
+class SessionState(OpenEnum):
     UNSPECIFIED = auto()
     OPEN = auto()
     SEALED = auto()
     SETTLED = auto()
 
 
-class Role(StrEnum):
+class Role(OpenEnum):
     UNSPECIFIED = auto()
     GAME_SERVER = auto()
     BACKEND = auto()
     READER = auto()
 
 
-class LineKind(StrEnum):
+class LineKind(OpenEnum):
     UNSPECIFIED = auto()
     TOP_UP = auto()
     SALE = auto()
@@ -49,7 +49,7 @@ class LineKind(StrEnum):
     CHARGEBACK_REVERSAL = auto()
 
 
-class AccountKind(StrEnum):
+class AccountKind(OpenEnum):
     UNSPECIFIED = auto()
     WALLET = auto()
     HELD = auto()
@@ -62,14 +62,14 @@ class AccountKind(StrEnum):
     PAID_OUT = auto()
 
 
-class SubscriptionState(StrEnum):
+class SubscriptionState(OpenEnum):
     UNSPECIFIED = auto()
     ACTIVE = auto()
     CANCELLED = auto()
     LAPSED = auto()
 
 
-class EarningsKind(StrEnum):
+class EarningsKind(OpenEnum):
     UNSPECIFIED = auto()
     PARKED = auto()
     DRAINED = auto()
@@ -80,13 +80,19 @@ class EarningsKind(StrEnum):
     PAYOUT_REVERSAL = auto()
 
 
-class PayoutDestination(StrEnum):
+class PayoutDestination(OpenEnum):
     UNSPECIFIED = auto()
     EXTERNAL = auto()
     WALLET = auto()
 
 
-class Confirmation(Struct, frozen=True):
+class PayoutState(OpenEnum):
+    UNSPECIFIED = auto()
+    PAID = auto()
+    REVERSED = auto()
+
+
+class Confirmation(Record, frozen=True):
     replayed: bool
     transaction_id: str
     session_id: str
@@ -99,12 +105,36 @@ class Confirmation(Struct, frozen=True):
         """Whether to hand over the goods: a replayed order may have been refunded since."""
         return self.order_state is OrderState.PAID
 
+    def to_dict(self) -> dict[str, Any]:
+        return {**super().to_dict(), "paid": self.paid}
+
 
 class Refund(Confirmation, frozen=True):
     refunded: Decimal
 
 
-class Session(Struct, frozen=True):
+class Payout(Confirmation, frozen=True):
+    state: PayoutState
+
+    @property
+    def paid(self) -> bool:
+        """Whether to send the real money: a replayed payout may have been reversed since."""
+        if self.state is PayoutState.UNSPECIFIED:  # An older server, which does not say.
+            return not self.replayed
+        return self.state is PayoutState.PAID
+
+
+class PayoutRecord(Record, frozen=True):
+    payout_id: str
+    owner_id: str
+    currency: str
+    amount: Decimal
+    state: PayoutState
+    time: datetime
+    transaction_id: str
+
+
+class Session(Record, frozen=True):
     session_id: str
     scope: str
     epoch: int
@@ -116,7 +146,7 @@ class Session(Struct, frozen=True):
     settle_time: datetime | None
 
 
-class Balance(Struct, frozen=True):
+class Balance(Record, frozen=True):
     owner_id: str
     currency: str
     available: Decimal
@@ -129,12 +159,12 @@ class Balance(Struct, frozen=True):
     frozen: bool
 
 
-class Share(Struct, frozen=True):
+class Share(Record, frozen=True):
     seller_id: str
     basis_points: int
 
 
-class Order(Struct, frozen=True):
+class Order(Record, frozen=True):
     order_id: str
     buyer_id: str
     currency: str
@@ -151,20 +181,21 @@ class Order(Struct, frozen=True):
     session_id: str
     transaction_ids: list[str]
     create_time: datetime
+    expire_time: datetime | None
 
     @property
     def key(self) -> OrderKey:
         return OrderKey(self.buyer_id, self.order_id)
 
 
-class Currency(Struct, frozen=True):
+class Currency(Record, frozen=True):
     code: str
     step: Decimal
     fee_basis_points: int
     earnings_wait: timedelta
 
 
-class Settings(Struct, frozen=True):
+class Settings(Record, frozen=True):
     accrual_split: bool
     drain_interval: timedelta
     session_max_age: timedelta
@@ -174,7 +205,7 @@ class Settings(Struct, frozen=True):
     co_write: bool
 
 
-class NewToken(Struct, frozen=True):
+class NewToken(Record, frozen=True):
     token_id: str
     token: str
     expire_time: datetime | None
@@ -184,7 +215,7 @@ class NewToken(Struct, frozen=True):
         return f"NewToken(token_id={self.token_id!r}, expire_time={self.expire_time!r})"
 
 
-class Token(Struct, frozen=True):
+class Token(Record, frozen=True):
     token_id: str
     role: Role
     scope: str
@@ -194,7 +225,7 @@ class Token(Struct, frozen=True):
     revoke_time: datetime | None
 
 
-class AllowanceUse(Struct, frozen=True):
+class AllowanceUse(Record, frozen=True):
     grant_id: str
     scope: str
     owner_id: str
@@ -205,12 +236,12 @@ class AllowanceUse(Struct, frozen=True):
     expire_time: datetime
 
 
-class Drain(Struct, frozen=True):
+class Drain(Record, frozen=True):
     posting_count: int
     failed_seller_ids: list[str]
 
 
-class Line(Struct, frozen=True):
+class Line(Record, frozen=True):
     line_id: str
     kind: LineKind
     owner_id: str
@@ -229,12 +260,12 @@ class Line(Struct, frozen=True):
     session_id: str
 
 
-class EventPage(Struct, frozen=True):
+class EventPage(Record, frozen=True):
     lines: list[Line]
     cursor: str
 
 
-class EarningsLine(Struct, frozen=True):
+class EarningsLine(Record, frozen=True):
     kind: EarningsKind
     amount: Decimal
     order: OrderKey | None
@@ -245,14 +276,14 @@ class EarningsLine(Struct, frozen=True):
     session_id: str
 
 
-class Entry(Struct, frozen=True):
+class Entry(Record, frozen=True):
     kind: AccountKind
     owner_id: str
     currency: str
     amount: Decimal
 
 
-class Transaction(Struct, frozen=True):
+class Transaction(Record, frozen=True):
     transaction_id: str
     entries: list[Entry]
     shard: int
@@ -264,29 +295,29 @@ class Transaction(Struct, frozen=True):
     time: datetime
 
 
-class Subscription(Struct, frozen=True):
+class Subscription(Record, frozen=True):
     state: SubscriptionState
     renewal_count: int
     paid_until_time: datetime | None
 
 
-class Total(Struct, frozen=True):
+class Total(Record, frozen=True):
     kind: AccountKind
     amount: Decimal
 
 
-class TrialBalance(Struct, frozen=True):
+class TrialBalance(Record, frozen=True):
     totals: list[Total]
     unsettled_wallet: Decimal
 
 
-class Backlog(Struct, frozen=True):
+class Backlog(Record, frozen=True):
     count: int
     oldest_age: timedelta
     amount: dict[str, Decimal]
 
 
-class Capacity(Struct, frozen=True):
+class Capacity(Record, frozen=True):
     accruals: Backlog
     sessions: Backlog
     advisories: list[str]

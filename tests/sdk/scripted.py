@@ -20,14 +20,15 @@ METHODS = {
 }
 
 
-def sale(order_id: object, **fields: Any) -> Sale:
-    return Sale(str(order_id), "ada", "GEM", "1.5", **fields)
+def sale(order_id: object, buyer_id: str = "ada", **fields: Any) -> Sale:
+    return Sale(str(order_id), buyer_id, "GEM", "1.5", **fields)
 
 
 class ScriptedServer(grpc.GenericRpcHandler):
     """Each call takes the next step of `script`: a response, a status code or a (code, reason).
 
     Without a step it succeeds. In a batch, the order "poor" is refused and "poison" is a fault.
+    A call that names the owner "locked" is not answered before `resume` or its deadline.
     """
 
     def __init__(self, credentials: grpc.ServerCredentials | None = None) -> None:
@@ -37,7 +38,8 @@ class ScriptedServer(grpc.GenericRpcHandler):
         self._arrived = threading.Event()
         self._running = threading.Event()
         self._running.set()
-        self._server = grpc.server(ThreadPoolExecutor(8), [self])
+        self._unlocked = threading.Event()
+        self._server = grpc.server(ThreadPoolExecutor(64), [self])
         if credentials:
             self.port = self._server.add_secure_port("127.0.0.1:0", credentials)
         else:
@@ -67,13 +69,16 @@ class ScriptedServer(grpc.GenericRpcHandler):
         self.calls.clear()
 
     def resume(self) -> None:
+        self._unlocked.set()
         self._running.set()
 
     def batches(self) -> list[tuple[str, list[str]]]:
         return [(name, [r.sale.order_id for r in batch.requests]) for name, batch in self.calls]
 
     def service(self, handler_call_details: grpc.HandlerCallDetails) -> Any:
-        method = METHODS[handler_call_details.method.rpartition("/")[2]]
+        method = METHODS.get(handler_call_details.method.rpartition("/")[2])
+        if method is None:
+            return None
         return grpc.unary_unary_rpc_method_handler(
             partial(self._answer, method),
             GetMessageClass(method.input_type).FromString,
@@ -85,6 +90,10 @@ class ScriptedServer(grpc.GenericRpcHandler):
         self.authorization = dict(context.invocation_metadata())["authorization"]
         self._arrived.set()
         self._running.wait(10)
+        if b"locked" in request.SerializeToString():
+            self._unlocked.wait(context.time_remaining())
+            if not self._unlocked.is_set():
+                context.abort(grpc.StatusCode.DEADLINE_EXCEEDED, "still locked")
         step = self.script.popleft() if self.script else None
         if isinstance(step, tuple):
             context.set_trailing_metadata([("fleetledger-reason", step[1])])

@@ -50,7 +50,7 @@ def charging_and_refunding(ledger):
     assert ledger.refund("part", HAT.key, "2.5").refunded == Decimal("2.5")
     order = ledger.order(HAT.key)
     assert (order.key, order.metadata, order.seller) == (HAT.key, HAT.metadata, [Decimal("11.25")])
-    assert list(ledger.orders(scope="shop")) == [order]
+    assert list(ledger.orders(scope="shop")) == [order] and order.expire_time is None
     rest = ledger.refund("rest", HAT.key, note="sorry")
     assert (rest.refunded, rest.available, rest.paid) == (10, 100, False)
     with pytest.raises(fl.AlreadyRefunded):
@@ -65,12 +65,15 @@ def charging_and_refunding(ledger):
     pages = list(ledger.events(page_size=3))
     assert sorted(n.line_id for p in pages for n in p.lines) == sorted(n.line_id for n in lines)
     assert list(ledger.events(pages[-1].cursor)) == []
+    assert list(ledger.events(start_time=datetime.now(UTC) + HOUR)) == []
 
 
 def holding(ledger):
     ledger.top_up("receipt", "ada", "GEM", 100)
     bid = fl.Sale("bid", "ada", "GEM", 30)
     assert ledger.hold(HAT, ttl=HOUR).order_state is fl.OrderState.HELD
+    held = ledger.order(HAT.key)
+    assert abs(held.expire_time - held.create_time - HOUR) < timedelta(seconds=1)
     ledger.hold(bid)
     assert ledger.balance("ada", "GEM").held == Decimal("42.5")
     assert ledger.capture(HAT.key, 10).paid
@@ -85,8 +88,13 @@ def paying_creators(ledger):
     assert ledger.drain_accruals() == fl.Drain(1, [])
     assert [(b.owner_id, b.payable) for b in ledger.payable("GEM")] == [("smith", Decimal("11.25"))]
     assert list(ledger.payable("GEM", minimum=12)) == []
-    ledger.payout("wire", "smith", "GEM", 10, fl.PayoutDestination.EXTERNAL)
+    wire = ("wire", "smith", "GEM", 10, fl.PayoutDestination.EXTERNAL)
+    assert ledger.payout(*wire).paid
     ledger.reverse_payout("wire")
+    assert not ledger.payout(*wire).paid
+    assert [(p.payout_id, p.amount, p.state) for p in ledger.payouts("GEM")] == [
+        ("wire", 10, fl.PayoutState.REVERSED)
+    ]
     assert ledger.payout("spend", "smith", "GEM", 11, fl.PayoutDestination.WALLET).available == 11
     assert [(line.kind, line.order) for line in ledger.earnings("smith", "GEM")] == [
         ("payout", None),

@@ -1,4 +1,5 @@
 import asyncio
+import pickle
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from enum import StrEnum
@@ -7,6 +8,7 @@ from typing import Any
 
 import pytest
 from google.protobuf import descriptor_pool
+from grpc import StatusCode
 
 import fleetledger as fl
 from fleetledger.v1 import backend_pb2, ledger_pb2, report_pb2
@@ -20,6 +22,7 @@ RESPONSES = {
     "Drain": "DrainAccrualsResponse",
     "EventPage": "ListEventsResponse",
     "NewToken": "CreateTokenResponse",
+    "Payout": "PayoutResponse",
     "Refund": "RefundResponse",
     "Subscription": "GetSubscriptionResponse",
     "TrialBalance": "GetTrialBalanceResponse",
@@ -35,6 +38,7 @@ def test_every_method_of_the_api_has_a_call(server: ScriptedServer, client: fl.C
         **dict.fromkeys(["session", "put_currency", "revoke_token", "revoke_allowances"], ("x",)),
         **dict.fromkeys(["chargeback", "reverse_chargeback", "reverse_payout", "payable"], ("x",)),
         **dict.fromkeys(["allowances", "token_lines", "transaction", "trial_balance"], ("x",)),
+        "payouts": ("GEM",),
         **dict.fromkeys(["capture", "release", "order", "subscription"], (key,)),
         **dict.fromkeys(["statement", "earnings"], ("ada", "GEM")),
         **dict.fromkeys(["record", "post_transfer"], (transfer,)),
@@ -109,7 +113,7 @@ def test_results_come_in_pythons_own_types(server: ScriptedServer, client: fl.Cl
     ]
     order = client.order(sale("a").key)
     assert (order.key, order.amount, order.create_time) == (sale("a").key, Decimal("1.5"), NOON)
-    assert (order.state, order.seller) == (fl.OrderState.UNSPECIFIED, [Decimal("0.000001")])
+    assert (order.state, order.seller) == ("unknown_99", [Decimal("0.000001")])
     total = fl.Total(fl.AccountKind.WALLET, Decimal(f"{10**34}.000001"))
     assert client.trial_balance("GEM").totals == [total]
     assert client.capacity().accruals == fl.Backlog(0, HOUR, {"GEM": Decimal("0.000005")})
@@ -149,3 +153,59 @@ def test_events_end_when_caught_up_unless_followed(
     pages = islice(client.events("0", follow=follow, poll_seconds=0), 2)
     assert [page.cursor for page in pages] == cursors
     assert [request.cursor for _, request in server.calls] == ["0", "1", "2"][: len(cursors) + 1]
+
+
+def test_events_start_at_a_time_only_without_a_cursor(server, client):
+    server.script.append(report_pb2.ListEventsResponse(lines=[{}], cursor="1"))
+    list(client.events(start_time=NOON))
+    assert [request for _, request in server.calls] == [
+        report_pb2.ListEventsRequest(start_time=NOON),
+        report_pb2.ListEventsRequest(cursor="1"),
+    ]
+
+
+def test_a_tokens_storage_budget_is_sent_only_if_it_is_given(server, client):
+    for budget in ({}, {"stored_bytes_per_hour": 0}):
+        client.create_token(fl.Role.GAME_SERVER, scope="match", **budget)
+    assert [r.HasField("stored_bytes_per_hour") for _, r in server.calls] == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("state", "replayed", "paid"),
+    [(1, True, True), (2, True, False), (99, False, False), (0, False, True), (0, True, False)],
+    ids=["paid", "reversed", "newer server", "older server", "older server's replay"],
+)
+def test_a_payout_is_paid_only_if_it_is_known_to_stand(server, client, state, replayed, paid):
+    confirmation = {"replayed": replayed}
+    server.script.append(backend_pb2.PayoutResponse(confirmation=confirmation, state=state))
+    assert client.payout("p", "ada", "GEM", 1, fl.PayoutDestination.EXTERNAL).paid is paid
+
+
+def test_a_newer_servers_enum_values_stay_apart(server, client):
+    totals = [{"kind": kind, "amount_micros": f"{kind}000000"} for kind in (0, 98, 99)]
+    server.script.append(report_pb2.GetTrialBalanceResponse(totals=totals))
+    books = client.trial_balance("GEM")
+    by_kind = {total.kind: total.amount for total in books.totals}
+    assert by_kind == {"unspecified": 0, "unknown_98": 98, "unknown_99": 99}
+    assert books.to_dict()["totals"][2] == {"kind": "unknown_99", "amount": "99"}
+    assert pickle.loads(pickle.dumps(books)) == books
+    with pytest.raises(ValueError, match="not a valid"):
+        fl.AccountKind("walet")
+
+
+def test_a_newer_servers_item_is_neither_paid_nor_mistaken_for_another_refusal(server, client):
+    server.script += [
+        ledger_pb2.BatchRecordResponse(results=[{"confirmation": {"order_state": 99}}]),
+        ledger_pb2.BatchRecordResponse(results=[{"refusal": {"reason": 999}}]),
+    ]
+    assert not client.record(sale("a")).paid
+    error = client.record.future(sale("b")).exception()
+    assert (type(error), error.reason) == (fl.Refusal, "UNKNOWN_999")
+
+
+def test_a_reason_does_not_turn_an_unknown_outcome_into_a_refusal(server, client):
+    server.script.append((StatusCode.UNAVAILABLE, "NOVEL"))
+    assert client.record(sale("a")).paid
+    server.script.append((StatusCode.INTERNAL, "NOVEL"))
+    with pytest.raises(fl.ServerFault):
+        client.settle()

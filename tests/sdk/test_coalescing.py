@@ -1,7 +1,6 @@
 import asyncio
 import threading
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -50,20 +49,14 @@ def test_a_bad_item_fails_alone(
     assert [future.result().transaction_id for future in futures.values()] == list("abcd")
 
 
-def test_calls_overtake_only_those_of_other_threads(server: ScriptedServer, client: Client) -> None:
+def test_an_owners_calls_of_different_kinds_keep_their_order(server, client) -> None:
     server.stall(client)
     client.record.future(sale("a"))
     client.charge.future(sale("b"))
     last = client.record.future(sale("c"))
-    with ThreadPoolExecutor(1) as other_thread:
-        other_thread.submit(lambda: client.record.future(sale("other")))
     server.resume()
     last.result()
-    assert server.batches() == [
-        ("BatchRecord", ["a", "other"]),
-        ("BatchCharge", ["b"]),
-        ("BatchRecord", ["c"]),
-    ]
+    assert [ids for _, ids in server.batches()] == [["a"], ["b"], ["c"]]
 
 
 def test_a_settle_follows_the_threads_earlier_sales(server: ScriptedServer, client: Client) -> None:
@@ -81,7 +74,7 @@ def test_a_full_queue_refuses_at_once_and_recovers(
     client = connect(max_pending_bytes=5_000)
     server.stall(client)
     futures = []
-    with pytest.raises(fleetledger.QueueFull):
+    with pytest.raises(fleetledger.QueueFull, match=r"take 4\d{3} bytes .* needs 5\d\d; .* 5000"):
         for n in range(100):
             futures.append(client.record.future(sale(n)))
     server.resume()

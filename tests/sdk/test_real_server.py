@@ -4,6 +4,7 @@ import pytest
 
 import fleetledger as fl
 from fleetledger.v1 import ledger_pb2
+from tests.faults.tools import holding_owner
 from tests.sdk.stories import HAT, STORIES
 from tests.support.replica import Replica
 
@@ -38,7 +39,7 @@ def test_a_batch_whose_replica_dies_after_committing_is_charged_once(
     with Replica(database_url, "--no-worker") as doomed:
         addresses = [doomed.address] if restart else [doomed.address, replica.address]
         with fl.Client(addresses, studio.token, timeout_seconds=120) as client:
-            methods = client._connection._endpoints[0].methods
+            methods = client._connection._endpoints[0]._channel.methods
             send = methods[ledger_pb2.BatchRecordRequest]
 
             def die_before_replying(*args, **options):
@@ -70,3 +71,16 @@ def test_a_loopback_address_bypasses_the_proxy(replica, studio, monkeypatch):
         monkeypatch.setenv("no_grpc_proxy", "")
         with fl.Client(replica.address, studio.token) as client:
             assert client.charge(HAT).paid
+
+
+def test_a_buyer_who_is_locked_in_the_database_stalls_no_other(backend, studio, database_url):
+    buyers = ["ada", "bo", "cy"]
+    for buyer in buyers:
+        backend.top_up(f"receipt-{buyer}", buyer, "GEM", 10)
+    with holding_owner(database_url, studio.tenant_id, "ada"):
+        sales = [fl.Sale(f"sale-{n}", buyer, "GEM", 1) for n in range(3) for buyer in buyers]
+        futures = [backend.charge.future(sale) for sale in sales]
+        assert [future.result(20).available for future in futures[1::3]] == [9, 8, 7]
+        assert backend.balance.future("cy", "GEM").result(20).available == 7
+        assert not any(future.done() for future in futures[::3])
+    assert [future.result().available for future in futures[::3]] == [9, 8, 7]

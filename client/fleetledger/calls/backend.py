@@ -5,13 +5,15 @@ from datetime import timedelta
 
 from fleetledger.amounts import Amount, optional_micros, to_micros
 from fleetledger.calls.base import Calls
-from fleetledger.futures import Future, call
-from fleetledger.inputs import Allowance, OrderKey, Sale, Transfer
+from fleetledger.calls.forms import call
+from fleetledger.futures import Future
+from fleetledger.inputs import Allowance, OrderKey, Sale, Transfer, located
 from fleetledger.results import (
     Confirmation,
     Currency,
     Drain,
     NewToken,
+    Payout,
     PayoutDestination,
     Role,
     Settings,
@@ -64,7 +66,13 @@ class BackendCalls(Calls):
 
     @call
     def create_token(
-        self, role: Role, *, scope: str = "", ttl: timedelta | None = None, label: str = ""
+        self,
+        role: Role,
+        *,
+        scope: str = "",
+        ttl: timedelta | None = None,
+        label: str | None = "",
+        stored_bytes_per_hour: int | None = None,
     ) -> Future[NewToken]:
         """Each attempt makes a new token, so a lost reply leaves one whose secret nobody has.
 
@@ -72,7 +80,13 @@ class BackendCalls(Calls):
         never expires is asked for once: after OutcomeUnknown, look for its label in `tokens()`.
         """
         role = Role(role)
-        request = pb.CreateTokenRequest(role=f"ROLE_{role.name}", scope=scope, ttl=ttl, label=label)
+        request = pb.CreateTokenRequest(
+            role=f"ROLE_{role.name}",
+            scope=scope,
+            ttl=ttl,
+            label=label,
+            stored_bytes_per_hour=stored_bytes_per_hour,
+        )
         return self._whole(request, NewToken, once=ttl is None and role is not Role.GAME_SERVER)
 
     @call
@@ -82,8 +96,13 @@ class BackendCalls(Calls):
     @call
     def grant_allowances(self, allowances: Iterable[Allowance]) -> Future[None]:
         """Grants up to 1,000 allowances, all or nothing."""
-        messages = [allowance.to_proto() for allowance in allowances]
-        return self._nothing(pb.GrantAllowancesRequest(allowances=messages))
+        request = pb.GrantAllowancesRequest()
+        for index, allowance in enumerate(allowances):
+            try:
+                request.allowances.append(allowance.to_proto())
+            except (TypeError, ValueError) as error:
+                raise located(f"allowances[{index}]", error) from None
+        return self._nothing(request)
 
     @call
     def revoke_allowances(
@@ -95,7 +114,7 @@ class BackendCalls(Calls):
         )
 
     @call
-    def set_frozen(self, owner_id: str, frozen: bool, *, note: str = "") -> Future[None]:
+    def set_frozen(self, owner_id: str, frozen: bool, *, note: str | None = "") -> Future[None]:
         return self._nothing(pb.SetFrozenRequest(owner_id=owner_id, frozen=frozen, note=note))
 
     @call
@@ -106,7 +125,7 @@ class BackendCalls(Calls):
         currency: str,
         amount: Amount,
         *,
-        source: str = "",
+        source: str | None = "",
         metadata: Mapping[str, str] | None = None,
     ) -> Future[Confirmation]:
         """Issues money into a wallet."""
@@ -119,15 +138,15 @@ class BackendCalls(Calls):
             source=source,
             metadata=metadata,
         )
-        return self._dispatcher.coalesce(batch)
+        return self._dispatcher.coalesce(batch, (owner_id,))
 
     @call
-    def chargeback(self, top_up_id: str, *, note: str = "") -> Future[Confirmation]:
+    def chargeback(self, top_up_id: str, *, note: str | None = "") -> Future[Confirmation]:
         """Takes a top-up back in full, even if it was spent."""
         return self._confirm(pb.ChargebackRequest(top_up_id=top_up_id, note=note))
 
     @call
-    def reverse_chargeback(self, top_up_id: str, *, note: str = "") -> Future[Confirmation]:
+    def reverse_chargeback(self, top_up_id: str, *, note: str | None = "") -> Future[Confirmation]:
         return self._confirm(pb.ReverseChargebackRequest(top_up_id=top_up_id, note=note))
 
     @call
@@ -145,7 +164,7 @@ class BackendCalls(Calls):
         currency: str,
         amount: Amount,
         destination: PayoutDestination,
-    ) -> Future[Confirmation]:
+    ) -> Future[Payout]:
         """Moves payable earnings out of the economy, or into the owner's wallet."""
         request = pb.PayoutRequest(
             payout_id=payout_id,
@@ -154,10 +173,10 @@ class BackendCalls(Calls):
             amount_micros=to_micros(amount),
             destination=f"PAYOUT_DESTINATION_{PayoutDestination(destination).name}",
         )
-        return self._confirm(request)
+        return self._whole(request, Payout)
 
     @call
-    def reverse_payout(self, payout_id: str, *, note: str = "") -> Future[Confirmation]:
+    def reverse_payout(self, payout_id: str, *, note: str | None = "") -> Future[Confirmation]:
         return self._confirm(pb.ReversePayoutRequest(payout_id=payout_id, note=note))
 
     @call

@@ -3,10 +3,13 @@
 from collections.abc import Iterable
 from datetime import timedelta
 
-from fleetledger.amounts import Amount, optional_micros
+from google.protobuf.message import Message
+
+from fleetledger.amounts import ALL, All, Amount, optional_micros
 from fleetledger.calls.base import Calls
+from fleetledger.calls.forms import call, listing
 from fleetledger.decoding import decode
-from fleetledger.futures import Future, call
+from fleetledger.futures import Future
 from fleetledger.inputs import OrderKey, Sale, Transfer
 from fleetledger.listing import Listing
 from fleetledger.results import Balance, Confirmation, Order, Refund, Session
@@ -25,16 +28,17 @@ class LedgerCalls(Calls):
         request.session_id = session_id
         if isinstance(movement, Sale):
             movement.write_to(request.sale)
-        else:
-            movement.write_to(request.transfer)
-        return self._dispatcher.coalesce(batch)
+            return self._coalesce_sale(batch, movement)
+        movement.write_to(request.transfer)
+        owners = tuple([leg.owner_id for leg in request.transfer.legs if leg.owner_id])
+        return self._dispatcher.coalesce(batch, owners)
 
     @call
     def charge(self, sale: Sale, *, scope: str = "") -> Future[Confirmation]:
         """Posts a sale as a ledger transaction of its own."""
         batch = pb.BatchChargeRequest()
         sale.write_to(batch.requests.add(scope=scope).sale)
-        return self._dispatcher.coalesce(batch)
+        return self._coalesce_sale(batch, sale)
 
     @call
     def settle(
@@ -47,7 +51,7 @@ class LedgerCalls(Calls):
 
     @call
     def refund(
-        self, refund_id: str, order: OrderKey, amount: Amount | None = None, *, note: str = ""
+        self, refund_id: str, order: OrderKey, amount: Amount | All = ALL, *, note: str | None = ""
     ) -> Future[Refund]:
         """Returns the amount to the buyer, or without one all that is left of the order."""
         request = pb.RefundRequest(
@@ -68,7 +72,7 @@ class LedgerCalls(Calls):
         return self._confirm(request)
 
     @call
-    def capture(self, order: OrderKey, amount: Amount | None = None) -> Future[Confirmation]:
+    def capture(self, order: OrderKey, amount: Amount | All = ALL) -> Future[Confirmation]:
         """Completes a held sale. The rest of a partial capture returns to the buyer."""
         return self._confirm(
             pb.CaptureRequest(order=order.to_proto(), amount_micros=optional_micros(amount))
@@ -98,6 +102,10 @@ class LedgerCalls(Calls):
     def session(self, session_id: str) -> Future[Session]:
         return self._one(pb.GetSessionRequest(session_id=session_id), Session)
 
-    def orders(self, *, scope: str = "", page_size: int = 0) -> Listing[Order]:
+    @listing
+    def orders(self, *, scope: str = "", page_size: int | None = 0) -> Listing[Order]:
         """A scope's orders, newest first."""
         return self._pages(pb.ListOrdersRequest(scope=scope, page_size=page_size), Order)
+
+    def _coalesce_sale(self, batch_of_one: Message, sale: Sale) -> Future[Confirmation]:
+        return self._dispatcher.coalesce(batch_of_one, (sale.buyer_id,), tuple(sale.shares))

@@ -5,8 +5,9 @@ from datetime import datetime
 
 from fleetledger.amounts import Amount, to_micros
 from fleetledger.calls.base import Calls
+from fleetledger.calls.forms import call, listing
 from fleetledger.decoding import decode
-from fleetledger.futures import Future, call
+from fleetledger.futures import Future
 from fleetledger.inputs import OrderKey
 from fleetledger.listing import Listing
 from fleetledger.results import (
@@ -17,6 +18,7 @@ from fleetledger.results import (
     EarningsLine,
     EventPage,
     Line,
+    PayoutRecord,
     Subscription,
     Token,
     Transaction,
@@ -33,6 +35,7 @@ def _aware(time: datetime | None) -> datetime | None:
 
 
 class ReportCalls(Calls):
+    @listing
     def statement(
         self,
         owner_id: str,
@@ -40,7 +43,7 @@ class ReportCalls(Calls):
         *,
         start_time: datetime | None = None,
         end_time: datetime | None = None,
-        page_size: int = 0,
+        page_size: int | None = 0,
     ) -> Listing[Line]:
         """A wallet's history, newest first."""
         request = pb.ListStatementRequest(
@@ -52,18 +55,22 @@ class ReportCalls(Calls):
         )
         return self._pages(request, Line)
 
+    @listing
     def events(
         self,
         cursor: str = "",
         *,
+        start_time: datetime | None = None,
         follow: bool = False,
         poll_seconds: float = 0.5,
-        page_size: int = 0,
+        page_size: int | None = 0,
     ) -> Listing[EventPage]:
         """The tenant's lines after the cursor. Store a page's cursor once its lines are handled.
 
-        The listing ends when it has caught up, unless `follow` is set.
+        An empty cursor starts at `start_time`, or without one at the beginning. The listing ends
+        when it has caught up, unless `follow` is set.
         """
+        start_time = _aware(start_time)
 
         def read(response: pb.ListEventsResponse) -> tuple[Sequence[EventPage], str | None]:
             if response.lines:
@@ -71,20 +78,24 @@ class ReportCalls(Calls):
             return [], response.cursor if follow else None
 
         def fetch(cursor: str) -> Future[tuple[Sequence[EventPage], str | None]]:
-            request = pb.ListEventsRequest(cursor=cursor, page_size=page_size)
+            request = pb.ListEventsRequest(
+                cursor=cursor, page_size=page_size, start_time=None if cursor else start_time
+            )
             return self._dispatcher.submit(request, read)
 
         return Listing(fetch, cursor, poll_seconds)
 
+    @listing
     def earnings(
-        self, owner_id: str, currency: str, *, page_size: int = 0
+        self, owner_id: str, currency: str, *, page_size: int | None = 0
     ) -> Listing[EarningsLine]:
         """A seller's history, newest first."""
         request = pb.ListEarningsRequest(owner_id=owner_id, currency=currency, page_size=page_size)
         return self._pages(request, EarningsLine)
 
+    @listing
     def payable(
-        self, currency: str, *, minimum: Amount = 0, page_size: int = 0
+        self, currency: str, *, minimum: Amount = 0, page_size: int | None = 0
     ) -> Listing[Balance]:
         """The owners who could be paid out now."""
         request = pb.ListPayableRequest(
@@ -92,21 +103,42 @@ class ReportCalls(Calls):
         )
         return self._pages(request, Balance)
 
+    @listing
+    def payouts(
+        self,
+        currency: str,
+        *,
+        start_time: datetime | None = None,
+        end_time: datetime | None = None,
+        page_size: int | None = 0,
+    ) -> Listing[PayoutRecord]:
+        """External payouts, oldest first, with the state that each has now."""
+        request = pb.ListPayoutsRequest(
+            currency=currency,
+            start_time=_aware(start_time),
+            end_time=_aware(end_time),
+            page_size=page_size,
+        )
+        return self._pages(request, PayoutRecord)
+
+    @listing
     def tokens(
-        self, *, scope: str = "", include_ended: bool = False, page_size: int = 0
+        self, *, scope: str = "", include_ended: bool = False, page_size: int | None = 0
     ) -> Listing[Token]:
         request = pb.ListTokensRequest(
             scope=scope, include_ended=include_ended, page_size=page_size
         )
         return self._pages(request, Token)
 
+    @listing
     def allowances(
-        self, scope: str, *, owner_id: str = "", page_size: int = 0
+        self, scope: str, *, owner_id: str = "", page_size: int | None = 0
     ) -> Listing[AllowanceUse]:
         request = pb.ListAllowancesRequest(scope=scope, owner_id=owner_id, page_size=page_size)
         return self._pages(request, AllowanceUse)
 
-    def token_lines(self, token_id: str, *, page_size: int = 0) -> Listing[Line]:
+    @listing
+    def token_lines(self, token_id: str, *, page_size: int | None = 0) -> Listing[Line]:
         """The statement lines that one game-server token caused, newest first."""
         return self._pages(pb.ListTokenLinesRequest(token_id=token_id, page_size=page_size), Line)
 

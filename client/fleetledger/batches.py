@@ -1,0 +1,173 @@
+"""Which coalesced calls travel together, and what each learns from the batch's answer.
+
+Calls that share an owner keep their order. Others may pass each other, so that a wallet that is
+locked in the database holds up only its own calls.
+"""
+
+import copy
+from collections import deque
+from collections.abc import Sequence
+
+import msgspec
+from google.protobuf.message import Message
+
+from fleetledger.connection import Connection, Stalled
+from fleetledger.decoding import decoder
+from fleetledger.errors import InvalidRequest, Refusal, ServerFault
+from fleetledger.futures import Future
+from fleetledger.results import Confirmation
+from fleetledger.v1 import types_pb2
+
+MAX_BATCH_ITEMS = 1_000
+MAX_REQUEST_BYTES = 4 * 1024 * 1024
+# The server commits a batch whole, so one locked wallet stalls all of it. A batch of several
+# owners gets this long, and is then split. The server drops the first try at its deadline.
+_STALL_SECONDS = 1.0
+_STALL_SECONDS_PER_ITEM = 0.001
+_MOST_PIECES = 16
+
+_decode_confirmation = decoder(Confirmation, types_pb2.Confirmation.DESCRIPTOR)
+_REASON_NAMES = {number: name.removeprefix("REASON_") for name, number in types_pb2.Reason.items()}
+
+
+class Item(msgspec.Struct):
+    batch_class: type[Message]
+    # An encoded batch of one. Protobuf reads several of them, joined, as one batch.
+    data: bytes
+    # Whose wallets it changes.
+    owners: tuple[str, ...]
+    # What a later single call may have to wait for: its thread, number of owners, owners, sellers.
+    trail: tuple[int | str, ...]
+    future: Future[Confirmation]
+    deadline: float
+
+
+class BatchQueue:
+    """The calls that have not left yet. The caller locks it."""
+
+    def __init__(self, deadline_spread_seconds: float) -> None:
+        # A batch runs to its latest deadline, which must not be far past its others.
+        self._deadline_spread_seconds = deadline_spread_seconds
+        self.ready: deque[Item] = deque()
+        self._owners_in_flight: set[str] = set()
+        # Items behind a batch in flight. Kept apart, so that each `take` need not skip them again.
+        self._held: list[Item] = []
+        self._held_owners: set[str] = set()
+
+    def take(self) -> list[Item]:
+        """The oldest item that may leave, and those of its kind that may go with it."""
+        batch: list[Item] = []
+        passed_over: list[Item] = []
+        passed_owners: set[str] = set()
+        room = MAX_REQUEST_BYTES
+        while self.ready and len(batch) + len(passed_over) < MAX_BATCH_ITEMS:
+            item = self.ready.popleft()
+            is_next = passed_owners.isdisjoint(item.owners)
+            if is_next and self._must_wait(item):
+                self._held.append(item)
+                self._held_owners.update(item.owners)
+            elif is_next and (not batch or self._fits(item, batch[0], room)):
+                batch.append(item)
+                room -= len(item.data)
+            else:
+                passed_over.append(item)
+                passed_owners.update(item.owners)
+        self.ready.extendleft(reversed(passed_over))
+        self._owners_in_flight |= _owners_of(batch)
+        return batch
+
+    def answered(self, batch: list[Item]) -> None:
+        owners = _owners_of(batch)
+        self._owners_in_flight -= owners
+        if not owners.isdisjoint(self._held_owners):
+            self.ready.extendleft(reversed(self._held))
+            self._held, self._held_owners = [], set()
+
+    def _must_wait(self, item: Item) -> bool:
+        owners = item.owners
+        return not (
+            self._owners_in_flight.isdisjoint(owners) and self._held_owners.isdisjoint(owners)
+        )
+
+    def _fits(self, item: Item, first: Item, room: int) -> bool:
+        return (
+            item.batch_class is first.batch_class
+            and len(item.data) <= room
+            and abs(item.deadline - first.deadline) <= self._deadline_spread_seconds
+        )
+
+
+def _owners_of(batch: list[Item]) -> set[str]:
+    return {owner for item in batch for owner in item.owners}
+
+
+def split(batch: list[Item]) -> list[list[Item]]:
+    """Pieces that have no owner in common, each in its original order."""
+    # Owners that transfers connect form a group, and each points towards the group's leader.
+    leaders: dict[str, str] = {}
+
+    def leader_of(owner: str) -> str:
+        while (leader := leaders.setdefault(owner, owner)) != owner:
+            leaders[owner] = leaders[leader]  # Shortens the path for next time.
+            owner = leader
+        return owner
+
+    for item in batch:
+        for owner in item.owners[1:]:
+            leaders[leader_of(owner)] = leader_of(item.owners[0])
+    places: dict[str, int] = {}
+    pieces: dict[int, list[Item]] = {}
+    for item in batch:
+        group = leader_of(item.owners[0]) if item.owners else ""
+        place = places.setdefault(group, len(places) % _MOST_PIECES)
+        pieces.setdefault(place, []).append(item)
+    return list(pieces.values())
+
+
+def send(
+    connection: Connection, batch: list[Item], *, after_unknown: bool, may_stall: bool
+) -> Sequence[Confirmation | Exception]:
+    """Each item's outcome. With `may_stall`, raises Stalled if the batch should be split."""
+    first = batch[0]
+    data = b"".join([item.data for item in batch])
+    request = (first.batch_class, data, max([item.deadline for item in batch]))
+    try:
+        if may_stall and any(item.owners != first.owners for item in batch):
+            seconds = _STALL_SECONDS + len(batch) * _STALL_SECONDS_PER_ITEM
+            response, retried = connection.send(*request, stall_seconds=seconds)
+        else:
+            response, retried = connection.send(*request)
+        if len(response.results) != len(batch):
+            raise ServerFault(f"{len(response.results)} results for {len(batch)} items")
+        return [_outcome(result, after_unknown or retried) for result in response.results]
+    except Stalled:
+        raise
+    except Exception as error:
+        if isinstance(error, Refusal):
+            after_unknown |= error.after_unknown
+        if len(batch) == 1 or not isinstance(error, InvalidRequest | ServerFault):
+            return [_copy(error, after_unknown) for _ in batch]
+        after_unknown |= isinstance(error, ServerFault)
+    # One item may have spoilt the call. Halving finds it, and the ids make that safe.
+    middle = len(batch) // 2
+    return [
+        outcome
+        for half in (batch[:middle], batch[middle:])
+        for outcome in send(connection, half, after_unknown=after_unknown, may_stall=False)
+    ]
+
+
+def _outcome(result: types_pb2.Result, after_unknown: bool) -> Confirmation | Exception:
+    if result.HasField("confirmation"):
+        return _decode_confirmation(result.confirmation)
+    if not result.HasField("refusal"):
+        return ServerFault("the result is neither a confirmation nor a refusal")
+    reason = _REASON_NAMES.get(result.refusal.reason, f"UNKNOWN_{result.refusal.reason}")
+    return Refusal.of(reason, result.refusal.message, after_unknown=after_unknown)
+
+
+def _copy(error: Exception, after_unknown: bool) -> Exception:
+    """An exception gathers the traceback of whoever raises it, so callers cannot share one."""
+    if isinstance(error, Refusal):
+        return Refusal.of(error.reason, str(error), after_unknown=after_unknown)
+    return copy.copy(error)
