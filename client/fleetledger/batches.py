@@ -7,6 +7,7 @@ locked in the database holds up only its own calls.
 import copy
 from collections import deque
 from collections.abc import Sequence
+from typing import TypeAlias
 
 import msgspec
 from google.protobuf.message import Message
@@ -26,6 +27,10 @@ _STALL_SECONDS = 1.0
 _STALL_SECONDS_PER_ITEM = 0.001
 _MOST_PIECES = 16
 
+# What tells a later single call whether to wait for an item: the thread that submitted it, the
+# number of its owners, those owners, and its sellers.
+Trail: TypeAlias = tuple[int | str, ...]
+
 _decode_confirmation = decoder(Confirmation, types_pb2.Confirmation.DESCRIPTOR)
 _REASON_NAMES = {number: name.removeprefix("REASON_") for name, number in types_pb2.Reason.items()}
 
@@ -36,8 +41,7 @@ class Item(msgspec.Struct):
     data: bytes
     # Whose wallets it changes.
     owners: tuple[str, ...]
-    # What a later single call may have to wait for: its thread, number of owners, owners, sellers.
-    trail: tuple[int | str, ...]
+    trail: Trail
     future: Future[Confirmation]
     deadline: float
 

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from google.protobuf.message import Message
 
 from fleetledger import batches
-from fleetledger.batches import MAX_REQUEST_BYTES, BatchQueue, Item
+from fleetledger.batches import MAX_REQUEST_BYTES, BatchQueue, Item, Trail
 from fleetledger.connection import Connection, Stalled
 from fleetledger.errors import InvalidRequest, QueueFull
 from fleetledger.futures import Future, when_all_done
@@ -44,7 +44,7 @@ class Dispatcher:
         self._is_idle = threading.Condition(self._lock)
         self._queue = BatchQueue(timeout_seconds / 10)
         # Items with one trail are answered in order, so the last one stands for them all.
-        self._last_by_trail: dict[tuple[int | str, ...], Future[Confirmation]] = {}
+        self._last_by_trail: dict[Trail, Future[Confirmation]] = {}
         self._batches_in_flight = 0
         self._newest_batch: list[Item] | None = None
         self._next_batch_time = 0.0
@@ -62,7 +62,7 @@ class Dispatcher:
     ) -> Future[Confirmation]:
         data = batch_of_one.SerializeToString()
         future: Future[Confirmation] = Future()
-        trail = (threading.get_ident(), len(owners), *owners, *sellers)
+        trail: Trail = (threading.get_ident(), len(owners), *owners, *sellers)
         deadline = time.monotonic() + self._timeout_seconds
         item = Item(type(batch_of_one), data, owners, trail, future, deadline)
         with self._lock:
@@ -93,7 +93,7 @@ class Dispatcher:
         with self._lock:
             self._admit(len(data))
             earlier = self._earlier_calls(owners) if self._by_thread else []
-        lane = (type(request), owners) if owners else None
+        lane = (request.DESCRIPTOR.name, owners) if owners else None
         when_all_done(earlier, partial(self._single_workers.run, run, lane))
         return future
 

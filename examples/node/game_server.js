@@ -23,7 +23,21 @@ const definition = protoLoader.loadSync("fleetledger/v1/ledger.proto", {
   defaults: true,
 });
 const { LedgerService } = grpc.loadPackageDefinition(definition).fleetledger.v1;
-const ledger = new LedgerService(LEDGER_ADDRESS, grpc.credentials.createInsecure());
+// docs/other-languages.md gives the reason for each.
+const CHANNEL_OPTIONS = {
+  "grpc.service_config": '{"loadBalancingConfig": [{"round_robin": {}}]}',
+  "grpc.keepalive_time_ms": 10000,
+  "grpc.keepalive_timeout_ms": 5000,
+  "grpc.keepalive_permit_without_calls": 1,
+  "grpc.initial_reconnect_backoff_ms": 100,
+  "grpc.max_reconnect_backoff_ms": 2000,
+  "grpc.dns_min_time_between_resolutions_ms": 2000,
+  "grpc.max_receive_message_length": 67108864,
+  "grpc.use_local_subchannel_pool": 1,
+};
+const connect = () =>
+  new LedgerService(LEDGER_ADDRESS, grpc.credentials.createInsecure(), CHANNEL_OPTIONS);
+let ledger = connect();
 const credentials = new grpc.Metadata();
 credentials.set("authorization", `Bearer ${LEDGER_TOKEN}`);
 
@@ -31,14 +45,23 @@ const { UNAVAILABLE, RESOURCE_EXHAUSTED, DEADLINE_EXCEEDED, CANCELLED } = grpc.s
 const OUTCOME_UNKNOWN = [UNAVAILABLE, RESOURCE_EXHAUSTED, DEADLINE_EXCEEDED, CANCELLED];
 const MOST_ATTEMPTS = 8;
 
+// A new channel leaves out a frozen replica. If it cannot connect, the old one may still work.
+async function reconnect() {
+  let spare = connect();
+  const error = await new Promise((resolve) => spare.waitForReady(Date.now() + 2_000, resolve));
+  if (!error) [ledger, spare] = [spare, ledger];
+  spare.close();
+}
+
 // Sends the same request until it is answered. Its ids make a repeat a replay.
 async function call(method, request) {
-  const send = promisify(ledger[method]).bind(ledger);
   for (let attempt = 1; ; attempt++) {
+    const send = promisify(ledger[method]).bind(ledger);
     try {
       return await send(request, credentials, { deadline: Date.now() + 10_000 });
     } catch (error) {
       if (!OUTCOME_UNKNOWN.includes(error.code) || attempt === MOST_ATTEMPTS) throw error;
+      if (error.code === DEADLINE_EXCEEDED) await reconnect();
       await sleep(Math.random() * 50 * 2 ** attempt);
     }
   }

@@ -9,6 +9,7 @@ from fleetledger import endpoint
 from tests.sdk.network import NameServer, Relay
 from tests.sdk.scripted import sale
 from tests.support.replica import eventually
+from tests.support.tools import ROOT
 
 
 @pytest.fixture(autouse=True)
@@ -77,3 +78,13 @@ def test_a_replica_that_says_it_is_unavailable_keeps_its_connection(server, clea
     server.script += [StatusCode.UNAVAILABLE] * 3
     assert client.record(sale("a")).paid
     assert not relay.hung_up.is_set()
+
+
+def test_other_languages_are_given_the_same_settings():
+    ours = {name: str(value) for name, value in endpoint._CHANNEL_OPTIONS.items()}
+    page = (ROOT / "docs/other-languages.md").read_text()
+    assert dict(re.findall(r"(?m)^\| `(grpc\..+?)` \| `(.+?)` \|", page)) == ours
+    example = (ROOT / "examples/node/game_server.js").read_text()
+    assert dict(re.findall(r"""(?m)^  "(grpc\..+?)": '?(.+?)'?,$""", example)) == {
+        name: value for name, value in ours.items() if ".http2." not in name
+    }
