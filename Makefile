@@ -1,4 +1,4 @@
-# Needs Python 3.11 or later, make and a package manager. `make help` lists the targets.
+# Needs Python 3.11 to 3.15, make and a package manager. `make help` lists the targets.
 
 BIN := .venv/bin
 PYTEST := $(BIN)/pytest -n 2 --dist loadfile
@@ -6,7 +6,7 @@ export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
-.PHONY: help run test lint test-postgres-18 test-pgbouncer soak generate lock tools postgres
+.PHONY: help run test lint test-pythons test-postgres-18 test-pgbouncer soak generate lock tools postgres
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "make %-17s %s\n", $$1, $$2 }' Makefile
@@ -18,12 +18,17 @@ run: postgres ## Install what is missing and serve; Ctrl-C stops everything
 test: lint tools ## Run every check, then the test suite
 	$(PYTEST) $(ARGS)
 
-lint: .venv/.installed-dev ## Check style, types, protos and generated files
+lint: .venv/.installed-dev ## Check style, types, layers, protos and generated files
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache --no-logo
 	$(BIN)/buf lint protos
+	scripts/check_breaking.sh
 	scripts/generate.sh --check
+
+test-pythons: tools ## Run the transport and SDK tests on every other supported Python
+	scripts/test_pythons.sh $(ARGS)
 
 test-postgres-18: tools ## Run the test suite on PostgreSQL 18 (needs micromamba)
 	FLEETLEDGER_PG_BINDIR="$(CURDIR)/.tools/postgresql-18/bin" $(PYTEST) $(ARGS)

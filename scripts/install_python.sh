@@ -5,12 +5,13 @@ cd "$(dirname "$0")/.."
 . scripts/packages.sh
 
 find_python() {
-    for python in ${PYTHON:-python3 python3.14 python3.13 python3.12 python3.11}; do
-        if "$python" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then
+    for python in ${PYTHON:-python3 python3.15 python3.14 python3.13 python3.12 python3.11}; do
+        if "$python" -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 16))' \
+            2>/dev/null; then
             return
         fi
     done
-    echo "Python 3.11 or later was not found: install it, or name it with PYTHON=..." >&2
+    echo "Python 3.11 to 3.15 was not found: install one, or name it with PYTHON=..." >&2
     exit 1
 }
 

@@ -43,3 +43,9 @@ conda_install() {
     have micromamba || return 1
     micromamba create -q -y -p "$PWD/.tools/$1" --override-channels -c conda-forge "$2"
 }
+
+# skip CHECK REASON: says that a check cannot run. That is a failure in CI, where nobody would see.
+skip() {
+    echo "SKIPPED $1: $2" >&2
+    case "${CI:-}" in true | TRUE | True | 1) return 1 ;; esac
+}

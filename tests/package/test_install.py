@@ -28,7 +28,7 @@ def run(*command, **options):
 @pytest.fixture(scope="module")
 def pythons():
     """The supported interpreters at hand, oldest first."""
-    names = [f"python3.{minor}" for minor in range(11, 30)]
+    names = [f"python3.{minor}" for minor in range(11, 16)]
     paths = {sys.executable, *filter(None, map(shutil.which, names))}
     if pyenv := shutil.which("pyenv"):  # Its shims lead only to the selected version.
         root = Path(run(pyenv, "root").strip())
@@ -38,7 +38,7 @@ def pythons():
     for path in paths:
         answer = subprocess.run([path, "-c", ask], capture_output=True).stdout
         match json.loads(answer or "null"):
-            case ["cpython", 3, minor, micro, "final"] if minor >= 11:
+            case ["cpython", 3, minor, micro, "final"] if 11 <= minor < 16:
                 found.append((minor, micro, str(path)))
     return [path for *_, path in sorted(found)]
 
