@@ -3,7 +3,11 @@ ARG PYTHON_VERSION=3.11
 FROM python:${PYTHON_VERSION}-slim AS build
 WORKDIR /src
 COPY . .
-RUN python -m venv /opt/fleetledger && /opt/fleetledger/bin/pip install --no-cache-dir .
+# pip's isolated builds ignore constraints, so the build backend is installed first.
+RUN pip install --no-cache-dir -c constraints.txt hatchling \
+    && pip wheel --no-cache-dir --no-build-isolation --no-deps --wheel-dir dist .
+RUN python -m venv /opt/fleetledger \
+    && /opt/fleetledger/bin/pip install --no-cache-dir -c constraints.txt dist/*.whl
 
 FROM python:${PYTHON_VERSION}-slim
 RUN useradd --uid 10001 --user-group --no-create-home --shell /usr/sbin/nologin fleetledger

@@ -23,7 +23,7 @@ database:
   # Accepts a database that a crash can corrupt. For test clusters only.
   allowFsyncOff: false
 
-# A Job that runs `fleetledger migrate` before each install and upgrade.
+# A Job that runs `fleetledger migrate` before each install, upgrade and rollback.
 migrations:
   enabled: true
   # The URL of a separate role that owns the schema. Defaults to the serving URL.
@@ -31,6 +31,11 @@ migrations:
   urlKey: uri
   # The role in the serving URL. Required with existingSecret, so that it is granted its rights.
   servingRole: ""
+  # How long each attempt waits for long transactions to end. Keep all the attempts together
+  # within activeDeadlineSeconds, which deletes the pod and its log.
+  waitSeconds: 120
+  # The longest that calls are held up at a time.
+  pauseSeconds: 2
   backoffLimit: 3
   activeDeadlineSeconds: 600
   # Also on the `helm test` pod. Neither ends while a mesh sidecar runs beside it.
@@ -94,11 +99,14 @@ podDisruptionBudget:
 
 # Limits ingress. Both lists hold NetworkPolicy peers, and an empty list admits nobody.
 networkPolicy:
+  # Limits gRPC and the JSON API to `clients`. Otherwise anybody with a token may call them.
   enabled: false
-  # Who may call gRPC and the JSON API. By default, pods of this namespace.
+  # By default, pods of this namespace.
   clients:
     - podSelector: {}
-  # Who may scrape metrics.
+  # Lets anybody read the metrics, which show every tenant's money totals and need no token.
+  openMetrics: false
+  # Who may scrape them otherwise, whether or not `enabled` is set.
   monitoring:
     - namespaceSelector:
         matchLabels:

@@ -72,9 +72,9 @@ def test_optional_resources_are_off_until_asked_for(
     default: list[Document], everything: list[Document]
 ) -> None:
     kinds = {document["kind"] for document in default}
-    assert kinds == {*POD_KINDS, "Service", "PodDisruptionBudget"}
+    assert kinds == {*POD_KINDS, "Service", "PodDisruptionBudget", "NetworkPolicy"}
     added = {document["kind"] for document in everything} - kinds
-    assert added == {*CUSTOM_KINDS, "HorizontalPodAutoscaler", "NetworkPolicy", "ConfigMap"}
+    assert added == {*CUSTOM_KINDS, "HorizontalPodAutoscaler", "ConfigMap"}
 
 
 @pytest.mark.parametrize("kind", POD_KINDS)
@@ -156,6 +156,41 @@ def test_metrics_are_scraped_once_and_not_through_the_load_balancer(
     with_ops = [item for item in services if "ops" in {p["name"] for p in item["spec"]["ports"]}]
     assert with_ops == [scraped]
     assert scraped["spec"]["clusterIP"] == "None"
+
+
+def test_by_default_anybody_may_call_and_only_monitoring_may_scrape(
+    default: list[Document],
+) -> None:
+    calls, scrapes = only(default, "NetworkPolicy")["spec"]["ingress"]
+    assert calls == {"ports": [{"port": "grpc"}, {"port": "http"}]}
+    assert scrapes["ports"] == [{"port": "ops"}]
+    helm_test, monitoring = scrapes["from"]
+    assert helm_test["podSelector"]["matchLabels"]["app.kubernetes.io/component"] == "test"
+    namespace = {"matchLabels": {"kubernetes.io/metadata.name": "monitoring"}}
+    assert monitoring == {"namespaceSelector": namespace}
+
+
+def test_metrics_are_opened_only_by_name() -> None:
+    kinds = {document["kind"] for document in render({"networkPolicy": {"openMetrics": True}})}
+    assert "NetworkPolicy" not in kinds
+    documents = render({"networkPolicy": {"openMetrics": True, "enabled": True}})
+    calls, scrapes = only(documents, "NetworkPolicy")["spec"]["ingress"]
+    assert (calls["from"], scrapes) == ([{"podSelector": {}}], {"ports": [{"port": "ops"}]})
+
+
+def test_the_migration_guards_rollbacks_and_gives_up_before_its_deadline(
+    default: list[Document],
+) -> None:
+    job = only(default, "Job")
+    assert "pre-rollback" in job["metadata"]["annotations"]["helm.sh/hook"].split(",")
+    wait_seconds = int(environment(default, "Job")["FLEETLEDGER_WAIT_SECONDS"])
+    assert (job["spec"]["backoffLimit"] + 1) * wait_seconds < job["spec"]["activeDeadlineSeconds"]
+
+
+def test_the_example_database_promotes_only_a_standby_that_has_every_commit() -> None:
+    cluster = yaml.safe_load((chart.CHART / "examples" / "cloudnative-pg-cluster.yaml").read_text())
+    synchronous = cluster["spec"]["postgresql"]["synchronous"]
+    assert synchronous == {"method": "any", "number": 1, "failoverQuorum": True}
 
 
 def test_empty_peer_lists_admit_only_the_helm_test() -> None:

@@ -1,5 +1,6 @@
 """What can be checked of the image and the compose example without a container engine."""
 
+import re
 import shutil
 import tomllib
 from pathlib import Path
@@ -40,6 +41,13 @@ def test_the_build_context_holds_what_the_wheel_is_made_from() -> None:
     settings = tomllib.loads((ROOT / "pyproject.toml").read_text())
     project = settings["project"]
     packages = settings["tool"]["hatch"]["build"]["targets"]["wheel"]["packages"]
-    needed = ["pyproject.toml", project["readme"], *project["license-files"], *packages]
+    needed = ["pyproject.toml", "constraints.txt", project["readme"], *project["license-files"]]
+    needed += packages
     allowed = set((ROOT / ".dockerignore").read_text().splitlines())
     assert {f"!{Path(path).parts[0]}" for path in needed} <= allowed
+
+
+def test_the_image_installs_only_the_pinned_versions() -> None:
+    installs = re.findall(r"pip install .*", (ROOT / "Dockerfile").read_text())
+    assert installs
+    assert [line for line in installs if "-c constraints.txt" not in line] == []

@@ -16,5 +16,8 @@ spec:
     synchronous:
       method: any
       number: 1
+      # Only one standby is sure to have each commit. Without this, the operator may promote the
+      # other while that one is out of reach. It needs CloudNativePG 1.28 or later.
+      failoverQuorum: true
     parameters:
       max_connections: "200"

@@ -8,7 +8,8 @@ metadata:
   labels:
     {{- include "fleetledger.labels" . | nindent 4 }}
   annotations:
-    helm.sh/hook: pre-install,pre-upgrade
+    # In a rollback it changes nothing, and fails if the older release cannot serve the schema.
+    helm.sh/hook: pre-install,pre-upgrade,pre-rollback
     # A failed Job stays, for its logs.
     helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
 spec:
@@ -31,6 +32,14 @@ spec:
           args: [migrate]
           env:
             {{- include "fleetledger.databaseEnv" (ternary .Values.database $migrations (empty $migrations.existingSecret)) | nindent 12 }}
+            {{- with $migrations.waitSeconds }}
+            - name: FLEETLEDGER_WAIT_SECONDS
+              value: {{ int . | quote }}
+            {{- end }}
+            {{- with $migrations.pauseSeconds }}
+            - name: FLEETLEDGER_PAUSE_SECONDS
+              value: {{ int . | quote }}
+            {{- end }}
             {{- with $migrations.servingRole }}
             - name: FLEETLEDGER_SERVING_ROLE
               value: {{ quote . }}

@@ -1,4 +1,5 @@
-{{- if .Values.networkPolicy.enabled }}
+{{- $policy := .Values.networkPolicy }}
+{{- if or $policy.enabled (not $policy.openMetrics) }}
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata:
@@ -13,20 +14,25 @@ spec:
   policyTypes: [Ingress]
   ingress:
     {{- /* A rule with an empty `from` would admit everyone. */}}
-    {{- with .Values.networkPolicy.clients }}
+    {{- if or (not $policy.enabled) $policy.clients }}
     - ports:
         - port: grpc
         - port: http
-      from: {{- toYaml . | nindent 8 }}
+      {{- if $policy.enabled }}
+      from: {{- toYaml $policy.clients | nindent 8 }}
+      {{- end }}
     {{- end }}
+    {{- /* The kubelet's probes come from the pod's own node, which no policy shuts out. */}}
     - ports:
         - port: ops
+      {{- if not $policy.openMetrics }}
       from:
         - podSelector:
             matchLabels:
               {{- include "fleetledger.instanceLabels" . | nindent 14 }}
               app.kubernetes.io/component: test
-        {{- with .Values.networkPolicy.monitoring }}
+        {{- with $policy.monitoring }}
         {{- toYaml . | nindent 8 }}
         {{- end }}
+      {{- end }}
 {{- end }}
