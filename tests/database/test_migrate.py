@@ -8,7 +8,7 @@ import pytest
 from ledger_core.errors import SetupError
 from ledger_core.postgres import schema
 from ledger_core.postgres.database import Database, Mode
-from tests.database.writer import create_role, login
+from tests.database.writer import create_role, login, owned_database
 from tests.support.postgres import Cluster
 from tests.support.replica import Replica, run_command
 
@@ -59,6 +59,16 @@ def test_a_role_without_grants_is_told_how_to_get_them(cluster, new_database):
     with pytest.raises(SetupError, match=f"migrate --serving-role {role}"):
         Database(login(url, role))
     schema.migrate(url, role)
+    Database(login(url, role)).close()
+
+
+def test_a_login_that_can_be_confined_by_nobody_is_told_what_to_ask_for(cluster):
+    execute(cluster.url, "create role unconfined login bypassrls")
+    url = login(owned_database(cluster, "unconfined"), "unconfined")
+    with pytest.raises(SetupError, match="have an administrator create that role and grant it"):
+        schema.migrate(url)
+    role = create_role(cluster, "ledger_serving")
+    assert schema.migrate(url, role).found_version == 0
     Database(login(url, role)).close()
 
 

@@ -12,13 +12,15 @@ from fleetledger_server.embedded_postgres.binaries import BINDIR_VARIABLE
 from ledger_core.ledger import Ledger
 from ledger_core.model.callers import Role
 from ledger_core.postgres import schema
+from ledger_core.postgres.database import Mode
 from tests.audit.history import UNIT, create_studio, top_up, write_history
+from tests.audit.tampering import superuser
 from tests.database import released
 from tests.database.make_stored import STORED, readings
 from tests.database.writer import create_role, login, owned_database
 from tests.support.api import Studio, order, sale
 from tests.support.postgres import Cluster
-from tests.support.replica import Replica, run_command
+from tests.support.replica import Replica, eventually, run_command
 from tests.support.tools import go_without
 
 POSTGRES_18 = Path(__file__).parents[2] / ".tools" / "postgresql-18" / "bin"
@@ -35,6 +37,14 @@ def fresh_cluster(request):
         fresh = Cluster()
     with fresh:
         yield fresh
+
+
+def restore(cluster, dump, folder):
+    script = folder / "dump.sql"
+    script.write_bytes(gzip.decompress(dump.read_bytes()))
+    url = cluster.create_database()
+    cluster.run("psql", "-Xq1", "-v", "ON_ERROR_STOP=1", "-f", script, url)
+    return url
 
 
 def carry_on(studio):
@@ -55,10 +65,7 @@ def test_every_released_schema_version_has_a_stored_database():
 
 @pytest.mark.parametrize("dump", sorted(STORED.glob("*.gz")), ids=lambda path: path.stem)
 def test_a_stored_database_migrates_verifies_and_carries_on(fresh_cluster, dump, tmp_path):
-    script = tmp_path / "dump.sql"
-    script.write_bytes(gzip.decompress(dump.read_bytes()))
-    url = fresh_cluster.create_database()
-    fresh_cluster.run("psql", "-Xq1", "-v", "ON_ERROR_STOP=1", "-f", script, url)
+    url = restore(fresh_cluster, dump, tmp_path)
     schema.migrate(url)
     with Ledger(url) as ledger, Replica(url, "--no-worker") as replica:
         for name, expected in json.loads(dump.with_suffix(".json").read_text()).items():
@@ -69,6 +76,73 @@ def test_a_stored_database_migrates_verifies_and_carries_on(fresh_cluster, dump,
             carry_on(studio)
     signed = ("--checkpoint", dump.with_suffix(".checkpoint"))
     run_command(url, "verify", *signed, "--public-key", dump.with_suffix(".pub"))
+
+
+# For each table that grows with history: a row to copy, and what differs between the copies.
+COPIES = {
+    "transactions": ("key is null and origin_id is null", "'id', id + n"),
+    "entries": ("time is not null", "'transaction_id', transaction_id + n"),
+    "segments": ("true", "'first_line_id', first_line_id + n"),
+    "claims": ("true", "'key', md5(n::text)"),
+    "tallies": ("true", "'first_line_id', first_line_id + n"),
+    "follow_ups": ("true", "'origin_id', origin_id + n"),
+    "totals": ("true", "'minute', minute - n * interval '1 minute'"),
+    "accruals": ("drain_id is not null", "'block', block + n"),
+    "sessions": ("state = 'settled'", "'id', id + n, 'epoch', n"),
+}
+
+
+def rows_read(connection):
+    """By table, once every other session has ended and so has reported its reads."""
+    others = (
+        "select from pg_stat_activity where datname = current_database() "
+        "and backend_type = 'client backend' and pid <> pg_backend_pid()"
+    )
+    eventually(lambda: not connection.execute(others).rowcount)
+    connection.execute("select pg_stat_force_next_flush()")
+    reads = """
+        select relname, seq_tup_read + (
+            select sum(idx_tup_read) from pg_stat_user_indexes i where i.relid = t.relid)
+        from pg_stat_user_tables t where relname = any (%s)"""
+    return dict(connection.execute(reads, [list(COPIES)]))
+
+
+def test_a_migration_does_not_read_history(cluster, tmp_path):
+    url = restore(cluster, STORED / f"version_{released.SCHEMA_VERSION}.gz", tmp_path)
+    with superuser(url) as connection:
+        for table, (model, changes) in COPIES.items():
+            copied = connection.execute(f"""
+                alter table {table} disable trigger user;
+                insert into {table} select copy.*
+                from (select * from {table} where {model} limit 1) t, generate_series(1001, 4000) n,
+                    jsonb_populate_record(t::{table}, jsonb_build_object({changes})) copy;
+                alter table {table} enable trigger user;
+                analyze {table}""")
+            assert copied.nextset() and copied.rowcount == 3_000
+        before = rows_read(connection)
+        schema.migrate(url)
+        read = {table: count - before[table] for table, count in rows_read(connection).items()}
+    assert {table: count for table, count in read.items() if count >= 1_000} == {}
+
+
+@pytest.mark.parametrize("for_itself", [True, False], ids=["owner", "serving"])
+def test_a_managed_services_login_migrates_and_serves(fresh_cluster, for_itself):
+    """Such a login has CREATEROLE and BYPASSRLS, and is no superuser."""
+    with superuser(fresh_cluster.url) as admin:
+        # Roles belong to the cluster, and an earlier migration may have made this one.
+        hidden = admin.execute("select from pg_roles where rolname = 'fleetledger_app'").rowcount
+        if hidden:
+            admin.execute(f"alter role fleetledger_app rename to earlier_{for_itself}")
+        owner, serving = f"managed_{for_itself}".lower(), "managed_serving"
+        admin.execute(f"create role {owner} login createrole bypassrls")
+        if not for_itself:
+            admin.execute(f"create role {serving} login bypassrls")
+    url = owned_database(fresh_cluster, owner)
+    schema.migrate(login(url, owner), None if for_itself else serving)
+    with Ledger(login(url, owner if for_itself else serving)) as ledger:
+        first, _ = (ledger.tenants.create(name) for name in ("north", "south"))
+        with ledger.database.transaction(first, Mode.READ) as tx:
+            assert tx.script("select string_agg(name, '') from tenants").get_value(0, 0) == b"north"
 
 
 @pytest.fixture(scope="module")
