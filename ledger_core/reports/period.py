@@ -11,7 +11,6 @@ from typing import NamedTuple
 import msgspec
 
 from ledger_core.ledger import Context
-from ledger_core.model import ids
 from ledger_core.model.checks import invalid
 from ledger_core.model.rows import AccountKind
 from ledger_core.postgres.database import Mode
@@ -129,13 +128,7 @@ def report(
 
 
 def _position(tx: Tx, currency: str, cutoff: int, trial: TrialBalance) -> _Position:
-    assert tx.tenant_id is not None
-    params = {
-        "currency": currency,
-        "cutoff": cutoff,
-        "first_id": ids.shard_id(tx.tenant_id, 0) << ids.COUNT_BITS,
-        "last_id": (ids.shard_id(tx.tenant_id + 1, 0) << ids.COUNT_BITS) - 1,
-    }
+    params = {"currency": currency, "cutoff": cutoff}
     count, micros = tx.value(_SQL["negative_wallets"], tuple[int, int], **params)
     return _Position(trial, tx.value(_SQL["unsettled"], _Unsettled, **params), count, micros)
 

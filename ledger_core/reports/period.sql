@@ -13,7 +13,8 @@ select json_build_array(count(*), coalesce(sum(amount), 0)) from (
             lateral (select * from entries where transaction_id = t.id offset 0) e
         where t.kind = 'chargeback' and t.time < moment(%(cutoff)s)
           and e.kind = 'wallet' and e.currency = %(currency)s
-          and t.origin_id between %(first_id)s::bigint and %(last_id)s::bigint
+          and t.origin_id between (select shard_start(first_shard(%(tenant)s)))
+            and (select shard_end(last_shard(%(tenant)s)))
     ) charged_back, lateral (
         select * from balances
         where (owner_id, currency, tenant_id) = (charged_back.owner_id, %(currency)s, %(tenant)s)
@@ -27,17 +28,18 @@ select json_build_array(count(*), coalesce(sum(amount), 0)) from (
 -- nets had posted by then.
 with spanning as materialized (
     select id from sessions
-    where id between %(first_id)s::bigint and %(last_id)s::bigint
+    where id between (select shard_start(first_shard(%(tenant)s)))
+        and (select shard_end(last_shard(%(tenant)s)))
       and open_time < moment(%(cutoff)s) and coalesce(settle_time >= moment(%(cutoff)s), true)
 ),
 recorded as (
-    select coalesce(sum((line ->> 3)::bigint), 0) as wallets, coalesce(sum((
-        select sum((part ->> 2)::bigint) from jsonb_array_elements(line -> 9) part)), 0) as sellers
+    select coalesce(sum(f.amount_micros), 0) as wallets,
+        coalesce(sum((select sum(amount_micros) from line_parts(f.parts))), 0) as sellers
     from spanning s, lateral (
-        select body::jsonb as line from line_documents
+        select body from line_documents
         where session_id = s.id and time < moment(%(cutoff)s) offset 0
-    ) l
-    where line ->> 2 = %(currency)s
+    ) l, line_fields(l.body) f
+    where f.currency = %(currency)s
 ),
 posted as (
     select coalesce(sum(amount_micros) filter (where e.kind = 'wallet'), 0) as wallets,
@@ -68,20 +70,19 @@ with minutes as materialized (
 ),
 -- A shop has few prices, so there is far less to take apart once like lines are counted together.
 alike as materialized (
-    select line ->> 0 as kind, line ->> 8 as sku, coalesce(line -> 10 ->> 'source', '') as source,
-        line -> 9 as parts, (line ->> 3)::numeric as amount,
-        coalesce(line -> 10 ->> 'paid_micros', '0')::numeric as captured, count(*) as count
+    select f.kind, f.sku, coalesce(f.detail ->> 'source', '') as source, f.parts,
+        f.amount_micros::numeric as amount,
+        coalesce(f.detail ->> 'paid_micros', '0')::numeric as captured, count(*) as count
     from minutes m, lateral (
-        select body::jsonb as line from lines_between(m.first_id, m.last_id)
+        select body from lines_between(m.first_id, m.last_id)
         where time >= moment(%(start)s) and time < moment(%(end)s) offset 0
-    ) l
-    where m.kind = 'lines' and line ->> 2 = %(currency)s group by 1, 2, 3, 4, 5, 6
+    ) l, line_fields(l.body) f
+    where m.kind = 'lines' and f.currency = %(currency)s group by 1, 2, 3, 4, 5, 6
 ),
 orders as materialized (
     select kind = 'refund' as refund, sku, parts, count,
         case kind when 'capture' then captured else abs(amount) end as gross,
-        (select coalesce(sum((part ->> 2)::numeric), 0) from jsonb_array_elements(parts) part)
-            as shares
+        (select coalesce(sum(amount_micros), 0) from line_parts(parts)) as shares
     from alike where kind in ('sale', 'capture', 'refund')
 ),
 -- Each seller's slice of the gross is a difference of running totals, so the slices add up exactly.
@@ -89,10 +90,9 @@ sellers as materialized (
     select refund, count, p.seller_id, p.share,
         div(gross * p.running, 10000) - div(gross * (p.running - p.points), 10000) as gross
     from orders, lateral (
-        select part ->> 0 as seller_id, (part ->> 1)::integer as points,
-            (part ->> 2)::numeric as share,
-            sum((part ->> 1)::integer) over (order by place) as running
-        from jsonb_array_elements(parts) with ordinality listed (part, place)
+        select seller_id, basis_points as points, amount_micros::numeric as share,
+            sum(basis_points) over (order by place) as running
+        from line_parts(parts)
     ) p
 ),
 -- `amount` is that of each one counted, or the whole where there is no count.

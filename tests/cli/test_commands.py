@@ -1,9 +1,10 @@
-from datetime import datetime, timedelta, timezone
+from datetime import UTC, datetime, timedelta, timezone
 
 import pytest
 
 from ledger_core.limits import UNIT
-from tests.support.api import refused, sale
+from tests.api.calls import payout
+from tests.support.api import order, refused, sale
 
 
 @pytest.fixture
@@ -14,7 +15,7 @@ def hat(studio):
 
 
 def test_a_top_up_run_twice_pays_once(run, studio):
-    command = ("top-up", "ada", "0.25", "GEM", "--id", "t1")
+    command = ("top-up", "ada", "0.25", "GEM", "--id", "t1", "--new-owner")
     assert [run.json(*command)["replayed"] for _ in range(2)] == [False, True]
     assert run(*command).stdout.startswith("Replay")
     run("top-up", "ada", "1", "GEM", "--id", "t1", expect=1)
@@ -29,9 +30,9 @@ def test_refunds_replay_and_show_in_the_order(run, studio, hat):
     assert too_much.stderr == "Error: only 10 GEM of the order is left\n"
     assert run.json("refund", "ada", "o1", "--id", "r2")["amount"] == "10"
 
-    order = run.json("order", "ada", "o1")
-    assert (order["state"], order["refunded"], order["platform"]) == ("refunded", "12.5", "1.25")
-    assert order["sellers"] == {"hatter": "11.25"}
+    shown = run.json("order", "ada", "o1")
+    assert (shown["state"], shown["refunded"], shown["platform"]) == ("refunded", "12.5", "1.25")
+    assert shown["sellers"] == {"hatter": "11.25"}
     assert "hatter=11.25" in run("order", "ada", "o1").stdout
     assert studio.balance("ada").available_micros == 100 * UNIT
 
@@ -43,6 +44,59 @@ def test_a_freeze_stops_purchases_until_it_is_lifted(run, studio, hat):
         studio.Charge(sale=sale("o2", "ada", 1))
     assert run.json("freeze", "ada", "--unfreeze") == {"owner_id": "ada", "frozen": False}
     studio.Charge(sale=sale("o2", "ada", 1))
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "top-up Ada 5 GEM --id t",
+        "freeze Ada",
+        "freeze Ada --unfreeze",
+        "balance Ada",
+        "statement Ada GEM",
+        "earnings Ada GEM",
+    ],
+)
+def test_a_mistyped_owner_stops_a_command_unless_a_new_one_is_meant(run, studio, hat, command):
+    for _ in ("the first try", "which left no trace"):
+        done = run(*command.split(), expect=1)
+        assert "never seen the owner 'Ada'" in done.stderr
+        assert done.stdout == ""
+    assert not (studio.balance("Ada").frozen or studio.balance("Ada").available_micros)
+    for _ in ("the first time", "a retry"):
+        run(*command.split(), "--new-owner")
+
+
+def test_an_owner_without_a_wallet_is_known_by_a_share_or_an_allowance(
+    run, studio, hat, new_studio
+):
+    studio.Record(scope="arena", sale=sale("o2", "ada", 10, 'un"settled', sku="only-a-sku"))
+    studio.game_server("arena", {"guest": 5})
+    new_studio().top_up("elsewhere", 1)
+    for owner_id in ("hatter", 'un"settled', "guest"):
+        run("freeze", owner_id)
+    for stranger in ("only-a-sku", "elsewhere"):
+        run("freeze", stranger, expect=1)
+
+
+def test_payouts_are_listed_with_their_state(run, studio, hat):
+    studio.DrainAccruals()
+    for name in "ab":
+        studio.Payout(**payout(name, "hatter", 2 * UNIT))
+    studio.ReversePayout(payout_id="a")
+    first, second = run.json("payouts", "GEM")
+    assert (first["payout_id"], first["amount"], first["state"]) == ("a", "2", "reversed")
+    assert run.json("payouts", "GEM", "--from", second["time"]) == [second]
+    assert run("payouts", "GEM").stdout.split()[-4:] == ["b", "hatter", "2", "paid"]
+
+
+def test_a_hold_shows_when_it_ends(run, studio, hat):
+    studio.Hold(sale=sale("bid", "ada", 1), ttl={"seconds": 90})
+    held = studio.GetOrder(order=order("bid", "ada")).order
+    assert held.expire_time - held.create_time == timedelta(seconds=90)
+    shown = datetime.fromisoformat(run.json("order", "ada", "bid")["expire_time"])
+    assert shown == held.expire_time.ToDatetime(UTC)
+    assert not studio.GetOrder(order=order("o1", "ada")).order.HasField("expire_time")
 
 
 def test_a_statement_pages_and_says_when_it_is_cut_short(run, studio):

@@ -28,6 +28,7 @@ _COMMANDS = {
     "capacity": "finance",
     "earnings": "finance",
     "payable": "finance",
+    "payouts": "finance",
     "report": "finance",
     "verify": "audit",
     "checkpoint": "audit",

@@ -1,6 +1,8 @@
 """Amounts and times as people type them, turned into micros and microseconds."""
 
-from datetime import UTC, datetime, timedelta
+import re
+from datetime import UTC, datetime, timedelta, tzinfo
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import click
 
@@ -8,7 +10,19 @@ from fleetledger_server.cli.output import EPOCH, units
 from ledger_core.limits import MAX_AMOUNT_MICROS
 from ledger_core.reports.paging import END_OF_TIME
 
-TIME_HELP = "A time is 2026-01-31 or 2026-01-31T18:30, in UTC unless it ends in a zone like +02:00."
+TIME_HELP = (
+    "A time is 2026-01-31 or 2026-01-31T18:30. It is in --time-zone, or else in UTC, unless it "
+    "ends in an offset like +02:00."
+)
+
+_OFFSET = r"Z|[+-]\d\d(?::?[0-5]\d)?"
+# Alone, fromisoformat takes any character for the T, and so reads a date's offset as its hour.
+_TIME = re.compile(
+    r"(?P<date>\d{4}-\d\d-\d\d|\d{8}|\d{4}-?W\d\d(?:-?\d)?)"
+    r"(?:[Tt ](?P<clock>\d\d(?::?\d\d(?::?\d\d(?:[.,]\d+)?)?)?))?"
+    rf" ?(?P<offset>{_OFFSET})?"
+)
+_ZONE_KEY = "fleetledger.time_zone"
 
 
 def amount(text: str) -> int:
@@ -24,16 +38,62 @@ def amount(text: str) -> int:
     return micros
 
 
-def time(text: str) -> int:
+def _keep_zone(context: click.Context, _: click.Parameter, name: str | None) -> None:
+    if name is None:
+        return
     try:
-        parsed = microseconds(datetime.fromisoformat(text))
+        is_offset = re.fullmatch(_OFFSET, name)
+        found = (
+            datetime.fromisoformat(f"2000-01-01T00{name}").tzinfo if is_offset else ZoneInfo(name)
+        )
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        raise click.BadParameter(f"{name!r} is not a zone like Europe/Berlin or +09:00") from None
+    context.meta[_ZONE_KEY] = found
+
+
+# For every command that takes a `time`. It is eager, so that it is read before the times are.
+time_zone_option = click.option(
+    "--time-zone",
+    metavar="ZONE",
+    is_eager=True,
+    expose_value=False,
+    callback=_keep_zone,
+    help="The zone of the dates and times given, such as Europe/Berlin. Default: UTC.",
+)
+
+
+def zone() -> tzinfo:
+    """The running command's --time-zone."""
+    found: tzinfo = click.get_current_context().meta.get(_ZONE_KEY, UTC)
+    return found
+
+
+def time(text: str) -> int:
+    refusal = click.BadParameter(f"{text!r} is not a time such as 2026-01-31T18:30")
+    if not (parts := _TIME.fullmatch(text)):
+        raise refusal
+    date, clock, offset = parts.groups("")
+    try:
+        when = datetime.fromisoformat(f"{date}T{clock or '00'}{offset}")
     except ValueError:
-        raise click.BadParameter(f"{text!r} is not a time such as 2026-01-31T18:30") from None
-    if not 0 <= parsed <= END_OF_TIME:
+        raise refusal from None
+    if clock and not offset:
+        first, second = (when.replace(tzinfo=zone(), fold=fold) for fold in (0, 1))
+        if first.utcoffset() != second.utcoffset():
+            raise click.BadParameter(
+                f"the clocks of {zone()} skip or repeat {text}; "
+                f"add the offset that you mean, {first:%z} or {second:%z}"
+            )
+    if not 0 <= (parsed := microseconds(when)) <= END_OF_TIME:
         raise click.BadParameter("must be in the years 1970 to 9999")
     return parsed
 
 
 def microseconds(when: datetime) -> int:
-    """Without a zone, a time is in UTC."""
-    return (when.replace(tzinfo=when.tzinfo or UTC) - EPOCH) // timedelta(microseconds=1)
+    """A midnight that the clocks skip or repeat gives the first moment of its day."""
+    return (when.replace(tzinfo=when.tzinfo or zone()) - EPOCH) // timedelta(microseconds=1)
+
+
+def check_order(start: int | None, end: int | None) -> None:
+    if start is not None and end is not None and start >= end:
+        raise click.UsageError("--from must be before --to.")

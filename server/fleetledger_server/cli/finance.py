@@ -13,8 +13,10 @@ from fleetledger_server.cli import arguments
 from fleetledger_server.cli.arguments import TIME_HELP, microseconds
 from fleetledger_server.cli.listing import (
     balance_record,
+    check_owner,
     currency_codes,
     limit_option,
+    new_owner_option,
     paged,
     text_id,
 )
@@ -38,6 +40,8 @@ from ledger_core.reports import balances, books, period
 from ledger_core.reports.capacity import capacity as read_capacity
 from ledger_core.reports.earnings import EarningsLine
 from ledger_core.reports.earnings import earnings as read_earnings
+from ledger_core.reports.payouts import PayoutRecord
+from ledger_core.reports.payouts import external as external_payouts
 
 _HEADING = ("currency", "section", "item", "count", "amount", "trial_balance")
 
@@ -47,6 +51,7 @@ _HEADING = ("currency", "section", "item", "count", "amount", "trial_balance")
 @click.option(
     "--at", type=arguments.time, help="Count what was posted before this time. Default: now."
 )
+@arguments.time_zone_option
 @json_option
 @with_tenant
 def trial_balance(context: Context, currency: str | None, at: int | None, as_json: bool) -> None:
@@ -95,10 +100,13 @@ def capacity(context: Context, as_json: bool) -> None:
 @click.command()
 @click.argument("seller")
 @click.argument("currency")
+@new_owner_option
 @limit_option
 @json_option
 @with_tenant
-def earnings(context: Context, seller: str, currency: str, limit: int, as_json: bool) -> None:
+def earnings(
+    context: Context, seller: str, currency: str, new_owner: bool, limit: int, as_json: bool
+) -> None:
     """List a seller's shares, refunds and payouts.
 
     Parked shares come first, then the rest, newest first. A recorded sale is listed once its
@@ -108,6 +116,7 @@ def earnings(context: Context, seller: str, currency: str, limit: int, as_json: 
     Example:
       fleetledger earnings hatter GEM
     """
+    check_owner(context, seller, new_owner)
     found = paged(partial(read_earnings, context, seller, currency), limit)
     columns = ("time", "kind", "amount", "buyer_id", "order_id", "sku", "payout_id")
     print_table(map(_earnings_record, found), as_json, columns, empty="No earnings.")
@@ -133,10 +142,35 @@ def payable(context: Context, currency: str, minimum: int | None, as_json: bool)
 
 
 @click.command(epilog=TIME_HELP)
+@click.argument("currency")
+@click.option("--from", "start", type=arguments.time, help="Only payouts at or after this time.")
+@click.option("--to", "end", type=arguments.time, help="Only payouts before this time.")
+@arguments.time_zone_option
+@json_option
+@with_tenant
+def payouts(
+    context: Context, currency: str, start: int | None, end: int | None, as_json: bool
+) -> None:
+    """List external payouts, oldest first.
+
+    Each is paid, or has since been reversed. A payout to the wallet is in the owner's statement.
+
+    \b
+    Example:
+      fleetledger payouts GEM --from 2026-02-01
+    """
+    arguments.check_order(start, end)
+    found = paged(partial(external_payouts, context, currency, start, end))
+    columns = ("time", "payout_id", "owner_id", "amount", "state")
+    print_table(map(_payout_record, found), as_json, columns, empty="No payouts.")
+
+
+@click.command(epilog=TIME_HELP)
 @click.argument("currency", required=False)
-@click.option("--month", type=click.DateTime(["%Y-%m"]), metavar="YYYY-MM", help="A month, in UTC.")
+@click.option("--month", type=click.DateTime(["%Y-%m"]), metavar="YYYY-MM", help="A whole month.")
 @click.option("--from", "start", type=arguments.time, help="The start, in place of --month.")
 @click.option("--to", "end", type=arguments.time, help="The end, which is left out. Default: now.")
+@arguments.time_zone_option
 @click.option(
     "--output",
     "-o",
@@ -159,11 +193,12 @@ def report(
 
     \b
     Example:
-      fleetledger report --month 2026-01 --output january.csv
+      fleetledger report --month 2026-01 --time-zone Europe/Berlin --output january.csv
     """
     start, end = _period(month, start, end, books.now(context))
     rows = period.report(context, currency_codes(context, currency), start, end)
-    interval = "/".join((EPOCH + timedelta(microseconds=t)).isoformat() for t in (start, end))
+    ends = (EPOCH + timedelta(microseconds=time) for time in (start, end))
+    interval = "/".join(each.astimezone(arguments.zone()).isoformat() for each in ends)
     with destination(output) as file:
         untied = _write_csv(file, interval, _counted(rows) if output else rows)
     if untied:
@@ -231,4 +266,16 @@ def _earnings_record(item: EarningsLine) -> Record:
         "payout_id": item.payout_id,
         "transaction_id": text_id(item.transaction_id),
         "session_id": text_id(item.session_id),
+    }
+
+
+def _payout_record(payout: PayoutRecord) -> Record:
+    return {
+        "time": moment(payout.time),
+        "payout_id": payout.payout_id,
+        "owner_id": payout.owner_id,
+        "currency": payout.currency,
+        "amount": units(payout.amount_micros),
+        "state": "reversed" if payout.is_reversed else "paid",
+        "transaction_id": text_id(payout.transaction_id),
     }

@@ -7,8 +7,10 @@ from typing import TypeVar
 import click
 
 from fleetledger_server.cli.output import Record, say, units
+from ledger_core.errors import Reason, Refusal
 from ledger_core.ledger import Context
 from ledger_core.limits import INT64_MAX, MAX_PAGE_SIZE
+from ledger_core.reports import owners
 from ledger_core.reports.balances import Figures
 from ledger_core.reports.paging import Page
 
@@ -21,6 +23,18 @@ limit_option = click.option(
     metavar="N",
     help="Show the newest N lines, or with 0 all of them. Default: 100.",
 )
+new_owner_option = click.option(
+    "--new-owner", is_flag=True, help="Go on even if the ledger has never seen this owner."
+)
+
+
+def check_owner(context: Context, owner_id: str, may_be_new: bool) -> None:
+    if not (may_be_new or owners.is_known(context, owner_id)):
+        raise Refusal(
+            Reason.NOT_FOUND,
+            f"the ledger has never seen the owner {owner_id!r}; check the id, "
+            "or add --new-owner if you mean a new one",
+        )
 
 
 def paged(fetch: Callable[[int, str], Page[T]], limit: int = 0) -> Iterator[T]:

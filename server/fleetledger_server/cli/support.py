@@ -8,8 +8,10 @@ from fleetledger_server.cli import arguments
 from fleetledger_server.cli.arguments import TIME_HELP
 from fleetledger_server.cli.listing import (
     balance_record,
+    check_owner,
     currency_codes,
     limit_option,
+    new_owner_option,
     paged,
     text_id,
 )
@@ -28,6 +30,7 @@ from ledger_core.errors import Reason, Refusal
 from ledger_core.jobs import follow_ups
 from ledger_core.ledger import Context
 from ledger_core.model import ids
+from ledger_core.model.rows import Kind
 from ledger_core.reports import balances, lines, orders
 from ledger_core.rules.access import SetFrozen
 from ledger_core.rules.operation import Confirmation
@@ -47,9 +50,12 @@ _renewal_option = click.option(
 @click.command()
 @click.argument("owner")
 @click.argument("currency", required=False)
+@new_owner_option
 @json_option
 @with_tenant
-def balance(context: Context, owner: str, currency: str | None, as_json: bool) -> None:
+def balance(
+    context: Context, owner: str, currency: str | None, new_owner: bool, as_json: bool
+) -> None:
     """Show what an owner has, in one currency or in all.
 
     \b
@@ -57,6 +63,7 @@ def balance(context: Context, owner: str, currency: str | None, as_json: bool) -
       fleetledger balance ada GEM
     """
     codes = currency_codes(context, currency)
+    check_owner(context, owner, new_owner)
     found = [balances.balances(context, [owner], code)[0] for code in codes]
     print_table(map(balance_record, found), as_json, empty="The tenant has no currencies.")
 
@@ -66,6 +73,8 @@ def balance(context: Context, owner: str, currency: str | None, as_json: bool) -
 @click.argument("currency")
 @click.option("--from", "start", type=arguments.time, help="Only lines at or after this time.")
 @click.option("--to", "end", type=arguments.time, help="Only lines before this time.")
+@arguments.time_zone_option
+@new_owner_option
 @limit_option
 @json_option
 @with_tenant
@@ -75,6 +84,7 @@ def statement(
     currency: str,
     start: int | None,
     end: int | None,
+    new_owner: bool,
     limit: int,
     as_json: bool,
 ) -> None:
@@ -84,8 +94,8 @@ def statement(
     Example:
       fleetledger statement ada GEM --from 2026-01-01
     """
-    if start is not None and end is not None and start >= end:
-        raise click.UsageError("--from must be before --to.")
+    arguments.check_order(start, end)
+    check_owner(context, owner, new_owner)
     found = paged(partial(lines.statement, context, owner, currency, start, end), limit)
     columns = ("time", "kind", "amount", "reference_id", "sku", "scope", "source", "note")
     print_table(map(_line_record, found), as_json, columns, empty="No lines.")
@@ -132,6 +142,7 @@ def order(context: Context, buyer: str, order_id: str, renewal: int, as_json: bo
         "renewal": renewal or None,
         "state": stored.state.name.lower(),
         "time": moment(stored.row.time),
+        "expire_time": moment(line.detail.end_time) if line.kind is Kind.HOLD else None,
         "sku": line.sku,
         "currency": line.currency,
         "amount": units(stored.amount_micros),
@@ -198,6 +209,7 @@ def refund(
 @click.argument("currency")
 @click.option("--id", "top_up_id", required=True, help="Names this top-up, such as a ticket.")
 @click.option("--source", default="support", show_default=True, help="Its heading in reports.")
+@new_owner_option
 @json_option
 @with_tenant
 def top_up(
@@ -207,6 +219,7 @@ def top_up(
     currency: str,
     top_up_id: str,
     source: str,
+    new_owner: bool,
     as_json: bool,
 ) -> None:
     """Issue new money into a wallet.
@@ -219,6 +232,7 @@ def top_up(
     """
     operation = TopUp(context.caller, top_up_id, owner, currency, amount, source)
     _check_step(context, currency, amount)
+    check_owner(context, owner, new_owner)
     _confirm("issued", context.run(operation), owner, amount, currency, as_json)
 
 
@@ -226,9 +240,12 @@ def top_up(
 @click.argument("owner")
 @click.option("--unfreeze", is_flag=True, help="Lift the freeze.")
 @click.option("--note", default="", help="Why, for the record.")
+@new_owner_option
 @json_option
 @with_tenant
-def freeze(context: Context, owner: str, unfreeze: bool, note: str, as_json: bool) -> None:
+def freeze(
+    context: Context, owner: str, unfreeze: bool, note: str, new_owner: bool, as_json: bool
+) -> None:
     """Stop an owner buying, sending and being paid out.
 
     It covers every currency. Credits and refunds still reach them.
@@ -237,6 +254,7 @@ def freeze(context: Context, owner: str, unfreeze: bool, note: str, as_json: boo
     Example:
       fleetledger freeze ada --note "account taken over"
     """
+    check_owner(context, owner, new_owner)
     context.run(SetFrozen(owner, not unfreeze, note))
     if as_json:
         print_json({"owner_id": owner, "frozen": not unfreeze})
