@@ -223,6 +223,7 @@ class Token(Record, frozen=True):
     create_time: datetime
     expire_time: datetime | None
     revoke_time: datetime | None
+    stored_bytes_per_hour: int | None
 
 
 class AllowanceUse(Record, frozen=True):
@@ -258,6 +259,10 @@ class Line(Record, frozen=True):
     note: str
     transaction_id: str
     session_id: str
+    order_state: OrderState
+    order_paid: Decimal
+    shares: list[Share]
+    refund_id: str
 
 
 class EventPage(Record, frozen=True):

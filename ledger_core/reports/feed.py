@@ -3,14 +3,14 @@
 A shard's lines commit in the order of their ids, without gaps. So a cursor only has to name the
 last line read of each shard, its *mark*, and no line can be skipped.
 
-After a restore the ids of lost lines are minted again, so a cursor also has a *check*: a digest of
-its marks' times and bodies. The check comes first, in the form of an id of the tenant's first
-shard, and that shard's mark always follows. Schema version 1 gave out the marks alone, and its
-replicas keep the last id of each shard, so each release follows the other's cursors in an upgrade.
+After a restore the ids of lost lines are minted again, so a cursor also carries a digest of its
+marks' times and bodies.
 """
 
-from collections.abc import Iterable
+import time
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from ledger_core.errors import Reason, Refusal
 from ledger_core.ledger import Context
@@ -23,14 +23,24 @@ from ledger_core.reports.lines import StatementLine, described, fitting
 from ledger_core.reports.paging import Page
 
 _SQL = named_queries(__package__, "feed")
+MAX_WAIT_SECONDS = 30
+# A wait ends this long before the call's deadline, so that its empty page still arrives.
+_ANSWER_SECONDS = 0.25
+
+
+class _Cursor(Struct):
+    tenant_id: int
+    marks: list[paging.Id]
+    # None in a cursor of schema version 1, which was a bare list of marks.
+    digest: str | None
 
 
 class _Shard(NamedTuple):
     # The id before its first line, and that of its last.
     start: int
     end: int
-    # Where it ended when version 1 stopped giving out cursors, if that is known.
-    version_1_end: int | None
+    # Its last line that schema version 1 wrote.
+    version_1_end: int
     mark: LineRow | None
 
     @property
@@ -42,13 +52,12 @@ def events(
     context: Context, cursor: str = "", page_size: int = 0, start_time: int | None = None
 ) -> Page[StatementLine]:
     """The lines after the cursor or, with none, those from `start_time` on."""
-    size = paging.page_size(page_size)
-    check, marks = _decode(cursor, context.caller.tenant_id)
-    if not cursor and start_time:
-        marks = _marks_before(context, start_time)
+    size, tenant_id = paging.page_size(page_size), context.caller.tenant_id
+    place = _decode(cursor, tenant_id)
+    marks = _marks_before(context, start_time) if start_time and not cursor else place.marks
     with context.read() as tx:
         shards = tx.documents(_SQL["shards"], _Shard, marks=marks)
-        if cursor and not _is_of_this_history(check, marks, shards):
+        if cursor and not _is_of_this_history(place, shards):
             raise Refusal(
                 Reason.CURSOR_LOST,
                 "the cursor has read lines that a restore has undone; start again from start_time",
@@ -56,14 +65,29 @@ def events(
         rows = _next_rows(tx, shards, size)
         lines = described(tx, rows)
     read = [shard.mark for shard in shards if shard.mark] + rows
-    last_read = {ids.shard_of(row.id): row for row in read}
-    return Page(lines, _encode(shards[0].start, last_read.values()))
+    last = sorted({ids.shard_of(row.id): row for row in read}.values(), key=lambda row: row.id)
+    return Page(lines, paging.encode_token(_cursor_at(tenant_id, last)))
 
 
-def _marks_before(context: Context, time: int) -> list[int]:
-    query = _SQL["last_before" if books.close_if_past(context, time) else "ends"]
+def wait_for_events(
+    context: Context, cursor: str, page_size: int, seconds: float
+) -> Page[StatementLine]:
+    """For a cursor that has caught up. The page is empty if no line came in time."""
+    watcher, tenant_id = context.ledger.line_watcher, context.caller.tenant_id
+    line_count = sum(map(ids.count_of, _decode(cursor, tenant_id).marks))
+    answer_by = context.deadline - _ANSWER_SECONDS
+    until = min(time.monotonic() + min(seconds, MAX_WAIT_SECONDS), answer_by)
+    if watcher.wait(tenant_id, line_count, until - time.monotonic()):
+        with watcher.turn_to_read:
+            if time.monotonic() < answer_by:
+                return events(context, cursor, page_size)
+    return Page([], cursor)
+
+
+def _marks_before(context: Context, start_time: int) -> list[int]:
+    query = _SQL["last_before" if books.close_if_past(context, start_time) else "ends"]
     with context.read() as tx:
-        return [mark for mark in tx.documents(query, int, time=time) if ids.count_of(mark)]
+        return [mark for mark in tx.documents(query, int, time=start_time) if ids.count_of(mark)]
 
 
 def _next_rows(tx: Tx, shards: list[_Shard], size: int) -> list[LineRow]:
@@ -81,38 +105,26 @@ def _next_rows(tx: Tx, shards: list[_Shard], size: int) -> list[LineRow]:
     return rows[: fitting(rows)]
 
 
-def _is_of_this_history(check: int | None, marks: list[int], shards: list[_Shard]) -> bool:
-    found = [shard.mark for shard in shards if shard.mark]
-    if {row.id for row in found} != set(marks):
-        return False
-    if check is not None:
-        return check == _check_of(found)
-    if all(shard.version_1_end is None for shard in shards):
-        return True
-    return all(shard.after <= (shard.version_1_end or shard.start) for shard in shards)
+def _is_of_this_history(place: _Cursor, shards: list[_Shard]) -> bool:
+    found = _cursor_at(place.tenant_id, [shard.mark for shard in shards if shard.mark])
+    if place.digest is not None:
+        return place == found
+    # Version 1 cannot have read a line of this history that was written after it.
+    return place.marks == found.marks and all(s.after <= s.version_1_end for s in shards)
 
 
-def _check_of(marks: list[LineRow]) -> int:
-    """`marks` are in the order of their ids."""
-    return ids.count_of(int(ids.digest(encode(marks).decode()), 16))
+def _cursor_at(tenant_id: int, marks: list[LineRow]) -> _Cursor:
+    return _Cursor(tenant_id, [row.id for row in marks], ids.digest(encode(marks).decode()))
 
 
-def _encode(first_start: int, last_read: Iterable[LineRow]) -> str:
-    marks = sorted(last_read, key=lambda row: row.id)
-    mark_ids = [row.id for row in marks]
-    if not mark_ids or ids.shard_of(mark_ids[0]) != 0:
-        mark_ids.insert(0, first_start)
-    return paging.encode_token([first_start + _check_of(marks), *mark_ids])
-
-
-def _decode(cursor: str, tenant_id: int) -> tuple[int | None, list[int]]:
-    """The check, which a cursor of version 1 lacks, and the marks."""
-    listed = paging.decode_token(cursor, list[paging.Id], list[int](), "cursor")
-    if any(ids.tenant_of(each) != tenant_id for each in listed):
+def _decode(cursor: str, tenant_id: int) -> _Cursor:
+    place: _Cursor | list[int] = paging.decode_token(
+        cursor, _Cursor | list[paging.Id], list[int](), "cursor"
+    )
+    if isinstance(place, list):
+        place = _Cursor(tenant_id, place, None)
+    if {place.tenant_id, *map(ids.tenant_of, place.marks)} != {tenant_id}:
         raise invalid("cursor", "is not of this tenant's feed")
-    check = None
-    if [ids.shard_of(each) for each in listed[:2]] == [0, 0]:
-        check = ids.count_of(listed.pop(0))
-    if len(set(map(ids.shard_of, listed))) < len(listed):
+    if len(set(map(ids.shard_of, place.marks))) < len(place.marks):
         raise invalid("cursor", "is not one that this call gave out")
-    return check, [each for each in listed if ids.count_of(each)]
+    return place

@@ -2,7 +2,7 @@
 -- Each shard as the class _Shard, with the line that the cursor read last in it.
 select json_agg(json_build_array(
     shard_start(s.id), s.last_line_id,
-    (select last_line_id from version_1_ends where shard_id = s.id and was_stopped),
+    coalesce((select last_line_id from version_1_ends where shard_id = s.id), shard_start(s.id)),
     (select line_document(id) from unnest(%(marks)s::bigint[]) m (id)
      where shard_of(id) = s.id and id <= s.last_line_id limit 1)
 ) order by s.id)

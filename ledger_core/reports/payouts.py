@@ -33,9 +33,12 @@ def external(
 ) -> Page[PayoutRecord]:
     """Oldest first, with the state that each has now."""
     size = paging.page_size(page_size)
-    after = paging.decode_token(page_token, tuple[paging.Time, paging.Id], (0, 0))
-    # No transaction has the id 0, so this place is just before everything at the start time.
-    time, transaction_id = max(after, (start_time or 0, 0))
+    tenant_id = context.caller.tenant_id
+    listing = paging.Listing(tenant_id, "payouts", currency, start_time, end_time)
+    # No transaction has the id 0, so the first place is just before everything at the start time.
+    time, transaction_id = listing.place(
+        page_token, tuple[paging.Time, paging.Id], (start_time or 0, 0)
+    )
     context.check_currency(currency)
     if end_time is not None and not page_token:
         books.close_if_past(context, end_time)
@@ -50,14 +53,13 @@ def external(
             limit=size + 1,
         )
         postings = {each.header.id: each for each in read_transactions(tx, found)}
-        tenant_id = context.caller.tenant_id
         reversal_keys = {
             each: ids.tenant_key(tenant_id, Kind.PAYOUT_REVERSAL, postings[each].memo().payout_id)
             for each in found
         }
         claimed = set(tx.documents(_SQL["claimed"], str, keys=list(reversal_keys.values())))
     records = [_record(postings[each], reversal_keys[each] in claimed) for each in found]
-    return paging.cut(records, size, lambda record: (record.time, record.transaction_id))
+    return listing.cut(records, size, lambda record: (record.time, record.transaction_id))
 
 
 def _record(posting: Transaction, is_reversed: bool) -> PayoutRecord:

@@ -93,7 +93,7 @@ EARNINGS_KIND_PAYOUT: EarningsKind
 EARNINGS_KIND_PAYOUT_REVERSAL: EarningsKind
 
 class Line(_message.Message):
-    __slots__ = ("line_id", "kind", "owner_id", "currency", "amount_micros", "reference_id", "renewal", "sku", "scope", "token_id", "time", "metadata", "source", "note", "transaction_id", "session_id")
+    __slots__ = ("line_id", "kind", "owner_id", "currency", "amount_micros", "reference_id", "renewal", "sku", "scope", "token_id", "time", "metadata", "source", "note", "transaction_id", "session_id", "order_state", "order_paid_micros", "shares", "refund_id")
     class MetadataEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -117,6 +117,10 @@ class Line(_message.Message):
     NOTE_FIELD_NUMBER: _ClassVar[int]
     TRANSACTION_ID_FIELD_NUMBER: _ClassVar[int]
     SESSION_ID_FIELD_NUMBER: _ClassVar[int]
+    ORDER_STATE_FIELD_NUMBER: _ClassVar[int]
+    ORDER_PAID_MICROS_FIELD_NUMBER: _ClassVar[int]
+    SHARES_FIELD_NUMBER: _ClassVar[int]
+    REFUND_ID_FIELD_NUMBER: _ClassVar[int]
     line_id: str
     kind: LineKind
     owner_id: str
@@ -133,7 +137,11 @@ class Line(_message.Message):
     note: str
     transaction_id: str
     session_id: str
-    def __init__(self, line_id: _Optional[str] = ..., kind: _Optional[_Union[LineKind, str]] = ..., owner_id: _Optional[str] = ..., currency: _Optional[str] = ..., amount_micros: _Optional[int] = ..., reference_id: _Optional[str] = ..., renewal: _Optional[int] = ..., sku: _Optional[str] = ..., scope: _Optional[str] = ..., token_id: _Optional[str] = ..., time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., metadata: _Optional[_Mapping[str, str]] = ..., source: _Optional[str] = ..., note: _Optional[str] = ..., transaction_id: _Optional[str] = ..., session_id: _Optional[str] = ...) -> None: ...
+    order_state: _types_pb2.OrderState
+    order_paid_micros: int
+    shares: _containers.RepeatedCompositeFieldContainer[_types_pb2.Share]
+    refund_id: str
+    def __init__(self, line_id: _Optional[str] = ..., kind: _Optional[_Union[LineKind, str]] = ..., owner_id: _Optional[str] = ..., currency: _Optional[str] = ..., amount_micros: _Optional[int] = ..., reference_id: _Optional[str] = ..., renewal: _Optional[int] = ..., sku: _Optional[str] = ..., scope: _Optional[str] = ..., token_id: _Optional[str] = ..., time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., metadata: _Optional[_Mapping[str, str]] = ..., source: _Optional[str] = ..., note: _Optional[str] = ..., transaction_id: _Optional[str] = ..., session_id: _Optional[str] = ..., order_state: _Optional[_Union[_types_pb2.OrderState, str]] = ..., order_paid_micros: _Optional[int] = ..., shares: _Optional[_Iterable[_Union[_types_pb2.Share, _Mapping]]] = ..., refund_id: _Optional[str] = ...) -> None: ...
 
 class ListStatementRequest(_message.Message):
     __slots__ = ("owner_id", "currency", "start_time", "end_time", "page_size", "page_token")
@@ -425,7 +433,7 @@ class ListTokensResponse(_message.Message):
     def __init__(self, tokens: _Optional[_Iterable[_Union[Token, _Mapping]]] = ..., next_page_token: _Optional[str] = ...) -> None: ...
 
 class Token(_message.Message):
-    __slots__ = ("token_id", "role", "scope", "label", "create_time", "expire_time", "revoke_time")
+    __slots__ = ("token_id", "role", "scope", "label", "create_time", "expire_time", "revoke_time", "stored_bytes_per_hour")
     TOKEN_ID_FIELD_NUMBER: _ClassVar[int]
     ROLE_FIELD_NUMBER: _ClassVar[int]
     SCOPE_FIELD_NUMBER: _ClassVar[int]
@@ -433,6 +441,7 @@ class Token(_message.Message):
     CREATE_TIME_FIELD_NUMBER: _ClassVar[int]
     EXPIRE_TIME_FIELD_NUMBER: _ClassVar[int]
     REVOKE_TIME_FIELD_NUMBER: _ClassVar[int]
+    STORED_BYTES_PER_HOUR_FIELD_NUMBER: _ClassVar[int]
     token_id: str
     role: _backend_pb2.Role
     scope: str
@@ -440,7 +449,8 @@ class Token(_message.Message):
     create_time: _timestamp_pb2.Timestamp
     expire_time: _timestamp_pb2.Timestamp
     revoke_time: _timestamp_pb2.Timestamp
-    def __init__(self, token_id: _Optional[str] = ..., role: _Optional[_Union[_backend_pb2.Role, str]] = ..., scope: _Optional[str] = ..., label: _Optional[str] = ..., create_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., expire_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., revoke_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
+    stored_bytes_per_hour: int
+    def __init__(self, token_id: _Optional[str] = ..., role: _Optional[_Union[_backend_pb2.Role, str]] = ..., scope: _Optional[str] = ..., label: _Optional[str] = ..., create_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., expire_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., revoke_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., stored_bytes_per_hour: _Optional[int] = ...) -> None: ...
 
 class ListAllowancesRequest(_message.Message):
     __slots__ = ("scope", "owner_id", "page_size", "page_token")

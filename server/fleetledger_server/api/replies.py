@@ -14,6 +14,7 @@ from ledger_core.reports.balances import Figures
 from ledger_core.reports.lines import StatementLine
 from ledger_core.reports.orders import Receipt
 from ledger_core.rules.operation import Confirmation
+from ledger_core.rules.orders import Order
 
 Reply = TypeVar("Reply")
 
@@ -120,9 +121,9 @@ def order(receipt: Receipt) -> ledger_pb2.Order:
     )
 
 
-def statement_line(item: StatementLine) -> report_pb2.Line:
+def statement_line(item: StatementLine, its_order: Order | None) -> report_pb2.Line:
     row, line = item
-    return report_pb2.Line(
+    message = report_pb2.Line(
         line_id=str(row.id),
         kind=_LINE_KINDS[line.kind],  # type: ignore[arg-type]
         owner_id=line.owner_id,
@@ -139,7 +140,14 @@ def statement_line(item: StatementLine) -> report_pb2.Line:
         note=line.detail.note,
         transaction_id=text_id(row.transaction_id),
         session_id=text_id(row.session_id),
+        refund_id=line.detail.refund_id,
     )
+    if its_order:
+        message.order_state = its_order.state  # type: ignore[assignment]
+        message.order_paid_micros = its_order.paid_micros
+        for seller_id, basis_points in its_order.shares:
+            message.shares.add(seller_id=seller_id, basis_points=basis_points)
+    return message
 
 
 def currency(stored: Currency) -> backend_pb2.Currency:

@@ -11,6 +11,7 @@ from ledger_core.reports import (
     capacity,
     earnings,
     feed,
+    line_orders,
     lines,
     orders,
     payouts,
@@ -29,16 +30,14 @@ def list_statement(context: Context, request: pb.ListStatementRequest) -> pb.Lis
         request.page_token,
     )
     return pb.ListStatementResponse(
-        lines=map(replies.statement_line, page.items), next_page_token=page.next_token
+        lines=_lines(context, page.items), next_page_token=page.next_token
     )
 
 
 def list_events(context: Context, request: pb.ListEventsRequest) -> pb.ListEventsResponse:
     start_time = requests.time(request, "start_time")
     page = feed.events(context, request.cursor, request.page_size, start_time)
-    return pb.ListEventsResponse(
-        lines=map(replies.statement_line, page.items), cursor=page.next_token
-    )
+    return pb.ListEventsResponse(lines=_lines(context, page.items), cursor=page.next_token)
 
 
 def list_token_lines(
@@ -47,7 +46,7 @@ def list_token_lines(
     token_id = requests.minted_id("token_id", request.token_id)
     page = lines.token_lines(context, token_id, request.page_size, request.page_token)
     return pb.ListTokenLinesResponse(
-        lines=map(replies.statement_line, page.items), next_page_token=page.next_token
+        lines=_lines(context, page.items), next_page_token=page.next_token
     )
 
 
@@ -194,6 +193,7 @@ def list_tokens(context: Context, request: pb.ListTokensRequest) -> pb.ListToken
             create_time=replies.timestamp(token.create_time),
             expire_time=replies.timestamp(token.expire_time),
             revoke_time=replies.timestamp(token.revoke_time),
+            stored_bytes_per_hour=token.stored_bytes_per_hour,
         )
         for token in page.items
     ]
@@ -222,3 +222,7 @@ def list_allowances(
         for stored in page.items
     ]
     return pb.ListAllowancesResponse(allowances=listed, next_page_token=page.next_token)
+
+
+def _lines(context: Context, items: list[lines.StatementLine]) -> list[pb.Line]:
+    return list(map(replies.statement_line, items, line_orders.orders_of(context, items)))

@@ -6,24 +6,16 @@ create table external_payouts (
     primary key (tenant_id, time, transaction_id)
 );
 
--- Where each shard's history ended at this migration. Payouts up to there are not in the table above.
+-- Where each shard's history ended at this migration. Payouts up to there are not in the table above,
+-- and no feed cursor that version 1 gave out for this history is further on.
 create table version_1_ends (
     shard_id integer primary key,
     tenant_id integer not null,
     last_transaction_id bigint not null,
     last_line_id bigint not null,
-    last_time timestamptz not null,
-    -- No replica was connected, as after a restore, so no feed cursor of version 1 can be further on.
-    was_stopped boolean not null
+    last_time timestamptz not null
 );
-
--- No payout may fall between these ends and the making of the trigger.
-lock table transactions in share row exclusive mode;
 select set_config('fleetledger.tenant', 'all', true);
 insert into version_1_ends
-select id, tenant_id, last_transaction_id, last_line_id, last_time, not exists (
-    select from pg_stat_activity
-    where datname = current_database() and application_name = 'fleetledger'
-      and pid <> pg_backend_pid())
-from shards;
+select id, tenant_id, last_transaction_id, last_line_id, last_time from shards;
 select set_config('fleetledger.tenant', '', true);
