@@ -3,12 +3,22 @@
 from benchmarks.calls import calls, co_write
 from benchmarks.pinning import pinning
 from benchmarks.rates import hot_seller, overload, scopes, sdk
-from benchmarks.upkeep import drain, large, settle
+from benchmarks.upkeep import drain, importing, large, settle
 from fleetledger_server.bench.suites import Suite
 from fleetledger_server.cli.bench import suite_command
 
 QUICK: list[Suite] = [sdk, settle, drain]
-SUITES: list[Suite] = [*QUICK, hot_seller, scopes, overload, calls, co_write, pinning, large]
+SUITES: list[Suite] = [
+    *QUICK,
+    hot_seller,
+    scopes,
+    overload,
+    calls,
+    co_write,
+    pinning,
+    importing,
+    large,
+]
 
 if __name__ == "__main__":
     suite_command(SUITES, default=QUICK)()

@@ -170,6 +170,7 @@ CASES = [
     Case("GetCapacity", lambda *_: {}),
     _listing("ListEarnings", lambda _: _EARNINGS),
     _listing("ListPayable", lambda _: {"currency": CURRENCY}),
+    _listing("ListPayouts", lambda _: {"currency": CURRENCY}),
     Case("ListCurrencies", lambda *_: {}),
     _listing("ListTokens", lambda _: {}),
     _listing("ListAllowances", lambda _: {"scope": _SCOPE}),

@@ -139,7 +139,7 @@ def _move_back(pid: int, cgroup: Path) -> None:
 
 def _own_cpu_cgroup() -> Path:
     """Version 1 has a hierarchy for the cpu controller. Version 2 has only one, with no name."""
-    paths = {}
+    paths: dict[str, str] = {}
     for line in Path("/proc/self/cgroup").read_text().splitlines():
         _, controllers, path = line.split(":", 2)
         paths |= dict.fromkeys(controllers.split(","), path.lstrip("/"))

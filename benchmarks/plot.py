@@ -1,9 +1,9 @@
 """Draws the four fleet rates as multiples of B.
 
     fleetledger bench fleet --repeat 3 --json > figures.json
-    python benchmarks/plot.py figures.json docs/performance.svg [--peers peers.json]
+    python benchmarks/plot.py figures.json docs/performance.svg --peers benchmarks/peers.json
 
-Other ledgers' figures are a list of {"name": ..., "method": "BatchRecord", "times_b": ...}.
+The optional peers are a list of {"name": ..., "method": "BatchRecord", "times_b": ...}.
 """
 
 import argparse

@@ -1,8 +1,9 @@
-"""What sales cost afterwards: settling them, draining them, and carrying millions of them."""
+"""Work apart from selling: settlement, the drain, an import, and carrying a large history."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
 from statistics import median
+from tempfile import NamedTemporaryFile
 
 from benchmarks.rates import fetch_ops
 from fleetledger_server.bench.figures import SALES_RATE, BenchFailed, Figure, milliseconds
@@ -34,6 +35,22 @@ def drain(rig: Rig) -> Iterator[Figure]:
             taken = milliseconds(worlds.backend.drain_accruals)
             worlds.check_books()
             yield Figure(f"{rows:,} rows", taken, "ms")
+
+
+def importing(rig: Rig) -> Iterator[Figure]:
+    """`fleetledger import` of a million wallets."""
+    wallets = rig.size(1_000_000)
+    for _ in range(rig.repeats):
+        with open_fleet(rig, worlds=1) as worlds, NamedTemporaryFile("w", suffix=".csv") as file:
+            file.write("owner_id,currency,amount\n")
+            file.writelines(f"old-{n},{CURRENCY},{1 + n % 500}\n" for n in range(wallets))
+            file.flush()
+            deployment = worlds.deployment
+            _, seconds, megabytes = deployment.time_command(
+                "import", file.name, "--tenant", deployment.tenant
+            )
+        yield Figure(f"{wallets:,} wallets", seconds, "s")
+        yield Figure(f"{wallets:,} wallets", megabytes, "MB")
 
 
 def large(rig: Rig) -> Iterator[Figure]:

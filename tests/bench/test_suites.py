@@ -28,6 +28,7 @@ EXPECTED = {
     "replicas": ("Charge, 2 replicas", "sales/s"),
     "overload": ("largest process, during", "MB"),
     "co_write": ("a charge, median", "ms"),
+    "importing": ("1,000 wallets", "s"),
     "large": ("BatchRecord, 5,000 sales stored", "of fresh"),
 }
 

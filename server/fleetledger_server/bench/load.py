@@ -1,6 +1,7 @@
 """Sends calls that are encoded beforehand, all from one thread, to take little of the machine."""
 
 import asyncio
+import atexit
 import random
 import time
 from collections.abc import Iterable, Sequence
@@ -29,6 +30,9 @@ CHANNEL_OPTIONS = [
 # asyncio rounds a sleep up to a whole millisecond.
 _SLEEP_STEP_SECONDS = 0.001
 _CONNECT_SECONDS = 60
+# One event loop for all senders, since grpcio may hand a loop an event after its channels close.
+_RUNNER = asyncio.Runner()
+atexit.register(_RUNNER.close)
 
 
 def path_of(method: str) -> str:
@@ -72,20 +76,18 @@ class Sender:
 
     def __init__(self, addresses: Sequence[str]) -> None:
         self._addresses = addresses
-        self._runner = asyncio.Runner()
         self._channels: list[grpc.aio.Channel] = []
 
     def __enter__(self) -> Self:
         try:
-            self._runner.run(self._connect())
+            _RUNNER.run(self._connect())
         except BaseException:
             self.__exit__()
             raise
         return self
 
     def __exit__(self, *_: object) -> None:
-        with self._runner:
-            self._runner.run(self._disconnect())
+        _RUNNER.run(self._disconnect())
 
     def closed_loop(self, calls: Iterable[Call], callers: int) -> list[Answer]:
         """Each caller sends when its last call is answered. A failed call ends the run.
@@ -102,7 +104,7 @@ class Sender:
         async def all_callers() -> None:
             await asyncio.gather(*(caller() for _ in range(callers)))
 
-        self._runner.run(all_callers())
+        _RUNNER.run(all_callers())
         for call, code, reply, *_ in failures:
             raise BenchFailed(f"{call.method} got {code.name}: {reply.decode(errors='replace')}")
         return answers
@@ -130,7 +132,7 @@ class Sender:
                     await asyncio.sleep(due - time.perf_counter() - _SLEEP_STEP_SECONDS)
                     running.create_task(arrive(calls, due))
 
-        self._runner.run(keep_the_schedule())
+        _RUNNER.run(keep_the_schedule())
         return answers
 
     async def _send(self, call: Call, timeout_seconds: float, due: float | None = None) -> Answer:
@@ -152,5 +154,8 @@ class Sender:
                 raise BenchFailed(f"connection {len(self._channels):,} was not accepted") from None
 
     async def _disconnect(self) -> None:
+        # A run that a signal interrupted would otherwise go on sending.
+        for task in asyncio.all_tasks() - {asyncio.current_task()}:
+            task.cancel()
         for channel in self._channels:
             await channel.close(None)

@@ -7,6 +7,7 @@ import secrets
 import shutil
 import subprocess
 import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
@@ -20,7 +21,7 @@ from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
 from fleetledger.testing import TENANT, ThrowawayServer
 from fleetledger_server.bench.figures import BenchFailed
-from fleetledger_server.bench.watching import NewProcesses
+from fleetledger_server.bench.watching import NewProcesses, every
 from fleetledger_server.embedded_postgres import PrivatePostgres, find_binaries
 from ledger_core.errors import SetupError
 from ledger_core.postgres.connecting import connect
@@ -60,6 +61,14 @@ class Deployment:
     @property
     def server(self) -> ThrowawayServer:
         return self.replicas[0]
+
+    def time_command(self, *arguments: str) -> tuple[str, float, float]:
+        """A `fleetledger` command's output, its seconds with start-up, and its peak megabytes."""
+        with every(0.1, NewProcesses().largest_megabytes) as memory:
+            start = time.perf_counter()
+            printed = self.server.run(*arguments)
+            seconds = time.perf_counter() - start
+        return printed, seconds, max(memory)
 
     def bytes_on_disk(self) -> int:
         with connect(self.url) as connection:

@@ -11,7 +11,6 @@ from fleetledger_server.bench.figures import (
     BenchFailed,
     Figure,
     latencies,
-    milliseconds,
 )
 from fleetledger_server.bench.fleet import (
     BATCH_CHARGE,
@@ -25,7 +24,7 @@ from fleetledger_server.bench.fleet import (
 from fleetledger_server.bench.live import live
 from fleetledger_server.bench.load import PATIENCE_SECONDS
 from fleetledger_server.bench.rig import Rig
-from fleetledger_server.bench.watching import NewProcesses, every
+from fleetledger_server.bench.watching import every
 
 Suite = Callable[[Rig], Iterator[Figure]]
 
@@ -37,9 +36,15 @@ def fleet(rig: Rig) -> Iterator[Figure]:
     for path in (BATCH_RECORD, BATCH_CHARGE, RECORD, CHARGE):
         for _ in range(rig.repeats):
             with open_fleet(rig) as worlds:
-                rates = worlds.run_path(path, rig.size(path.sales))
+                calls = worlds.plan_path(path, sales := rig.size(path.sales))
+                before = worlds.deployment.processes.processor_seconds()
+                rates = worlds.run(calls, path.callers)
+                after = worlds.deployment.processes.processor_seconds()
             yield Figure(str(path), rates.finished, SALES_RATE)
             yield Figure(f"{path}, until confirmed", rates.confirmed, SALES_RATE)
+            for part, seconds in after.items():
+                each = max(0, seconds - before[part]) / sales * 1e6
+                yield Figure(f"{path.method}, processor time, {part}", each, "µs a sale")
 
 
 def latency(rig: Rig) -> Iterator[Figure]:
@@ -74,25 +79,25 @@ def _while_settling(worlds: Fleet, path: Path, sales: int, rate: float) -> list[
 def storage(rig: Rig) -> Iterator[Figure]:
     """Bytes on disk for a sale, with indexes and dead rows, and `verify` on the result."""
     with open_fleet(rig) as worlds:
-        for path, kind in ((BATCH_RECORD, "recorded sale"), (BATCH_CHARGE, "charge")):
-            sales, before = rig.size(path.sales), worlds.deployment.bytes_on_disk()
+        for path in (BATCH_RECORD, BATCH_CHARGE, RECORD, CHARGE):
+            sales = rig.size(path.sales if path.batch > 1 else path.sales // 4)
+            before = worlds.deployment.bytes_on_disk()
             worlds.run_path(path, sales)
-            yield Figure(f"a {kind}", (worlds.deployment.bytes_on_disk() - before) / sales, "bytes")
+            yield Figure(
+                str(path), (worlds.deployment.bytes_on_disk() - before) / sales, "bytes a sale"
+            )
         for _ in range(rig.repeats):
             yield from verify(worlds)
 
 
 def verify(worlds: Fleet) -> Iterator[Figure]:
-    """The whole command, with its start-up. A row is a line, or a transaction with its entries."""
-    printed: list[str] = []
-    with every(0.1, NewProcesses().largest_megabytes) as memory:
-        run = worlds.deployment.server.run
-        taken = milliseconds(lambda: printed.append(run("verify")))
-    counts = re.findall(r"([\d,]+) (?:transaction|line)", printed[0])
+    """A row is a line, or a transaction with its entries."""
+    printed, seconds, megabytes = worlds.deployment.time_command("verify")
+    counts = re.findall(r"([\d,]+) (?:transaction|line)", printed)
     rows = sum(int(count.replace(",", "")) for count in counts)
     yield Figure("verify", rows, "rows")
-    yield Figure("verify", rows / taken * 1e3, "rows/s")
-    yield Figure("verify, largest process", max(memory), "MB")
+    yield Figure("verify", rows / seconds, "rows/s")
+    yield Figure("verify, largest process", megabytes, "MB")
 
 
 def replicas(rig: Rig) -> Iterator[Figure]:

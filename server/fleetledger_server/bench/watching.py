@@ -1,6 +1,7 @@
 """Things that go on beside a measurement."""
 
 import threading
+import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
@@ -43,6 +44,13 @@ class NewProcesses:
             with suppress(psutil.NoSuchProcess):
                 found += [child, *child.children(recursive=True)]
         return found
+
+    def processor_seconds(self) -> dict[str, float]:
+        """Used so far. On a quiet machine that also runs PostgreSQL, the rest is PostgreSQL's."""
+        machine, sender = psutil.cpu_times(), time.process_time()
+        server = sum(sum(process.cpu_times()[:2]) for process in self.running())
+        rest = machine.user + machine.system - server - sender
+        return {"server": server, "sender": sender, "rest of the machine": rest}
 
     def largest_megabytes(self) -> float:
         largest = 0
