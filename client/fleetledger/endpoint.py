@@ -9,7 +9,8 @@ complete a handshake.
 import json
 import threading
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -23,6 +24,7 @@ from fleetledger.v1 import backend_pb2, ledger_pb2, report_pb2
 
 PROBE_SECONDS = 2.0
 _CHECK_INTERVAL_SECONDS = 2.0
+_SLOW_SECONDS = 2.0
 _SHUN_SECONDS = 5.0
 _NO_REPLY = {grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.DEADLINE_EXCEEDED}
 _CHANNEL_OPTIONS = {
@@ -70,7 +72,8 @@ class Tls:
 class _Channel:
     def __init__(self, channel: grpc.Channel) -> None:
         self.close = channel.close
-        self.calls_in_flight = 0
+        # Of the calls in flight, by thread and oldest first.
+        self.start_times: dict[int, float] = {}
         self.methods: dict[type[Message], grpc.UnaryUnaryMultiCallable[bytes, Any]] = {
             request_class: channel.unary_unary(
                 f"/{method.containing_service.full_name}/{method.name}",
@@ -106,34 +109,27 @@ class Endpoint:
             if tls.server_name:
                 self._options["grpc.ssl_target_name_override"] = tls.server_name
 
-        self._lock = threading.Lock()  # Guards what follows, and each channel's count of calls.
+        self._lock = threading.Lock()  # Guards what follows, and each channel's `start_times`.
         self._channel = self._open()
         self._needs_check = False
-        self._timed_out = False
+        self._may_be_frozen = False
         self._next_check = 0.0
         self._checker: threading.Thread | None = None
 
     def call(self, request_class: type[Message], data: bytes, **options: Any) -> Any:
-        with self._lock:
-            channel = self._channel
-            channel.calls_in_flight += 1
-        try:
-            return channel.methods[request_class](data, **options)
-        except grpc.RpcError as error:
-            with self._lock:
-                if error.code() in _NO_REPLY and channel is self._channel:
-                    self._needs_check = True
-                    self._timed_out |= error.code() is grpc.StatusCode.DEADLINE_EXCEEDED
-            raise
-        finally:
-            self._let_go(channel)
+        with self._using_channel() as channel:
+            try:
+                return channel.methods[request_class](data, **options)
+            except grpc.RpcError as error:
+                with self._lock:
+                    if error.code() in _NO_REPLY and channel is self._channel:
+                        self._needs_check = True
+                        self._may_be_frozen |= error.code() is grpc.StatusCode.DEADLINE_EXCEEDED
+                raise
 
     def replies_within(self, seconds: float) -> bool:
-        with self._lock:
-            channel = self._channel
-            channel.calls_in_flight += 1
-        replied = channel.replies_within(seconds)
-        self._let_go(channel)
+        with self._using_channel() as channel:
+            replied = channel.replies_within(seconds)
         if not replied:
             self._needs_check = True
         return replied
@@ -144,12 +140,15 @@ class Endpoint:
         self.check_if_due()
 
     def check_if_due(self) -> None:
-        """After a call that got no reply, finds a working channel in the background."""
-        if not self._needs_check:
-            return
+        """If a call has had no reply, or is slow to, finds a working channel in the background."""
+        now = time.monotonic()
         with self._lock:
-            if time.monotonic() < self._next_check or (self._checker and self._checker.is_alive()):
+            is_slow = next(iter(self._channel.start_times.values()), now) < now - _SLOW_SECONDS
+            if not (self._needs_check or is_slow) or now < self._next_check:
                 return
+            if self._checker and self._checker.is_alive():
+                return
+            self._may_be_frozen |= is_slow
             checker = threading.Thread(target=self._check, name="fleetledger-check", daemon=True)
             with suppress(RuntimeError):  # Python may refuse new threads as it exits.
                 checker.start()
@@ -169,19 +168,29 @@ class Endpoint:
             return _Channel(grpc.insecure_channel(self.address, options))
         return _Channel(grpc.secure_channel(self.address, self._credentials, options))
 
-    def _let_go(self, channel: _Channel) -> None:
+    @contextmanager
+    def _using_channel(self) -> Iterator[_Channel]:
+        """The last one to use a channel that has been replaced closes it."""
+        thread_id = threading.get_ident()
         with self._lock:
-            channel.calls_in_flight -= 1
-            is_spent = channel is not self._channel and not channel.calls_in_flight
-        if is_spent:
-            channel.close()
+            channel = self._channel
+            channel.start_times[thread_id] = time.monotonic()
+        try:
+            yield channel
+        finally:
+            with self._lock:
+                del channel.start_times[thread_id]
+                is_spent = channel is not self._channel and not channel.start_times
+            if is_spent:
+                channel.close()
 
     def _check(self) -> None:
-        # After a timeout a reply proves little: it may come from the frozen replica's neighbour.
-        is_up = (not self._timed_out and self.replies_within(PROBE_SECONDS)) or self._reconnect()
+        # If a replica may be frozen, a reply proves little: it may come from another one.
+        is_sound = not self._may_be_frozen and self.replies_within(PROBE_SECONDS)
+        is_up = is_sound or self._reconnect()
         with self._lock:
             self.is_down = self._needs_check = not is_up
-            self._timed_out = False
+            self._may_be_frozen = False
             self._next_check = time.monotonic() + _CHECK_INTERVAL_SECONDS
 
     def _reconnect(self) -> bool:
@@ -190,8 +199,6 @@ class Endpoint:
         if not new.replies_within(PROBE_SECONDS):
             new.close()
             return False
-        with self._lock:
-            old, self._channel = self._channel, new
-            old.calls_in_flight += 1
-        self._let_go(old)
+        with self._using_channel(), self._lock:
+            self._channel = new
         return True

@@ -28,6 +28,22 @@ def test_a_frozen_replica_behind_a_shared_name_gets_one_sale(server, cleanup, co
     assert len(re.findall(rb"late-\d", relay.swallowed)) == 1
 
 
+def test_other_buyers_leave_a_frozen_replica_before_any_attempt_ends(
+    server, cleanup, connect, monkeypatch
+):
+    monkeypatch.setattr(endpoint, "_SLOW_SECONDS", 0.1)
+    relay = cleanup.enter_context(Relay(server.port))
+    client = connect(f"ipv4:{server.address},{relay.address}", attempt_seconds=2)
+    for n in range(50):
+        client.record(sale(n))
+    relay.frozen = True
+    eventually(lambda: b"stuck" in relay.swallowed or not client.record.future(sale("stuck")))
+    client.record(sale("first", "bo"))
+    client._connection._endpoints[0].wait_for_check()
+    assert all(client.record(sale(f"late-{n}", "bo")).paid for n in range(10))
+    assert b"late-" not in relay.swallowed
+
+
 def test_a_frozen_address_gets_no_sale_until_it_replies(server, cleanup, connect, monkeypatch):
     monkeypatch.setattr(endpoint, "_SHUN_SECONDS", 0)
     monkeypatch.setattr(endpoint, "_CHECK_INTERVAL_SECONDS", 0)
