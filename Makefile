@@ -6,7 +6,8 @@ export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
-.PHONY: help run test lint test-pythons test-postgres-18 test-pgbouncer soak generate lock tools postgres
+.PHONY: help run test lint test-pythons test-heavy test-postgres-18 test-pgbouncer
+.PHONY: soak generate lock tools postgres
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "make %-17s %s\n", $$1, $$2 }' Makefile
@@ -29,6 +30,10 @@ lint: .venv/.installed-dev ## Check style, types, layers, protos and generated f
 
 test-pythons: tools ## Run the transport and SDK tests on every other supported Python
 	scripts/test_pythons.sh $(ARGS)
+
+test-heavy: tools ## Run the tests that need large programs, such as Kubernetes (needs micromamba)
+	@scripts/install_tools.sh etcd kube-apiserver
+	$(BIN)/pytest tests/heavy $(ARGS)
 
 test-postgres-18: tools ## Run the test suite on PostgreSQL 18 (needs micromamba)
 	FLEETLEDGER_PG_BINDIR="$(CURDIR)/.tools/postgresql-18/bin" $(PYTEST) $(ARGS)

@@ -21,7 +21,7 @@ def require_tool(name: str) -> str:
 
 def go_without(name: str) -> NoReturn:
     """Skips the test, except in CI, where nobody would see."""
-    reason = f"{name} is not installed; `make tools` installs it where it can"
+    reason = f"{name} is not installed; the make targets install it where they can"
     if in_ci():
         pytest.fail(reason, pytrace=False)
     pytest.skip(reason)
