@@ -12,18 +12,8 @@ from grpc import StatusCode
 from benchmarks.transports import sdk_sale
 from fleetledger import Client, Confirmation, Future
 from fleetledger.v1 import types_pb2
-from fleetledger_server.bench.figures import (
-    SALES_RATE,
-    Figure,
-    milliseconds,
-)
-from fleetledger_server.bench.fleet import (
-    BATCH_CHARGE,
-    BATCH_RECORD,
-    CHARGE,
-    Fleet,
-    open_fleet,
-)
+from fleetledger_server.bench.figures import SALES_RATE, Figure, milliseconds
+from fleetledger_server.bench.fleet import BATCH_CHARGE, BATCH_RECORD, CHARGE, Fleet, open_fleet
 from fleetledger_server.bench.rig import Rig
 from fleetledger_server.bench.watching import every
 

@@ -79,7 +79,8 @@ def _while_settling(worlds: Fleet, path: Path, sales: int, rate: float) -> list[
 def storage(rig: Rig) -> Iterator[Figure]:
     """Bytes on disk for a sale, with indexes and dead rows, and `verify` on the result."""
     with open_fleet(rig) as worlds:
-        for path in (BATCH_RECORD, BATCH_CHARGE, RECORD, CHARGE):
+        # The short runs go first, or they would fit into room that the long ones leave free.
+        for path in (RECORD, CHARGE, BATCH_RECORD, BATCH_CHARGE):
             sales = rig.size(path.sales if path.batch > 1 else path.sales // 4)
             before = worlds.deployment.bytes_on_disk()
             worlds.run_path(path, sales)
