@@ -1,24 +1,65 @@
-"""Reads rows that money is about to move on, and checks them against their hashes first."""
+"""Reads rows that money is about to move on, and checks them against their hashes first.
 
-from collections.abc import Callable, Iterable, Iterator
+Each read is one statement, for as many keys as it is given and any tenants that `tx` can see.
+"""
+
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import TypeVar
+from typing import NamedTuple
 
 import msgspec
+from msgspec import Raw, Struct
 from psycopg import errors
 
-from ledger_core.commit.reader import Claim, read_claimed_postings, read_claims
 from ledger_core.errors import Refusal
 from ledger_core.model import chains, ids
 from ledger_core.model.rows import Line, LineRow, Segment, Session, Transaction, line_decoder
-from ledger_core.postgres.postings import read_transactions
-from ledger_core.postgres.queries import Query, Tx, decode, named_queries
-from ledger_core.rules.accruals import parked_parts
-
-K = TypeVar("K")
-T = TypeVar("T")
+from ledger_core.postgres.postings import Postings
+from ledger_core.postgres.queries import Query, Tx, named_queries
 
 _SQL = named_queries(__package__, "evidence")
+
+
+class Claim(NamedTuple):
+    """The line that a caller's id stands for."""
+
+    row: LineRow
+    # The first and the latest.
+    follow_ups: list[LineRow]
+
+
+class Journal(Struct, array_like=True):
+    session: Session
+    # Each with the text of its lines. A settled session has none here, and only it has `net_ids`.
+    segments: list[tuple[Segment, str]]
+    net_ids: list[int]
+
+    def verified_lines(self) -> Iterator[Line]:
+        """Checks the whole chain, and then decodes the lines one at a time."""
+        segments = [_with_bodies(*each) for each in self.segments]
+        what = f"the journal of session {self.session.id}"
+        if not chains.journal_is_intact(self.session, segments):
+            raise chains.broken(what)
+        with unreadable_is_broken(what):
+            for segment in segments:
+                yield from map(line_decoder.decode, segment.bodies)
+
+
+class _Link(Struct, array_like=True):
+    """A segment of a session's chain, with the rest of what its hash covers."""
+
+    session: Session
+    segment: Segment
+    bodies: str
+    previous_hash: str
+
+
+class _ClaimEvidence(Struct, array_like=True):
+    # The claimed line and then its follow-ups. One that was recorded in a session has a link.
+    lines: list[tuple[LineRow, _Link | None]]
+    follow_up_count: int
+    # A refund takes each share back from wherever its accrual says that it is.
+    is_misdrained: bool
 
 
 @contextmanager
@@ -30,103 +71,68 @@ def unreadable_is_broken(what: str) -> Iterator[None]:
         raise chains.broken(what) from error
 
 
-def readable_part(tx: Tx, read: Callable[[Tx, list[K]], list[T]], keys: list[K]) -> list[T]:
-    """Leaves out the keys whose rows cannot be read, so that one does not fail a whole slice."""
-    tx.script("savepoint readable_part")
-    with suppress(Refusal), unreadable_is_broken("a row"):
-        return read(tx, keys)
-    tx.script("rollback to readable_part")
-    if len(keys) < 2:
-        return []
-    middle = len(keys) // 2
-    return readable_part(tx, read, keys[:middle]) + readable_part(tx, read, keys[middle:])
-
-
 def read_segments(tx: Tx, query: Query, **params: object) -> list[Segment]:
     """Unchecked. The query gives the bodies beside the document, which saves escaping them."""
     result, segments = tx.run(query, **params), []
     for row in range(result.ntuples):
-        segment: Segment = decode(result.get_value(row, 0) or b"", Segment)
-        segment.bodies = (result.get_value(row, 1) or b"").decode().split("\n")
-        segments.append(segment)
+        segment = msgspec.json.decode(result.get_value(row, 0) or b"", type=Segment)
+        segments.append(_with_bodies(segment, (result.get_value(row, 1) or b"").decode()))
     return segments
 
 
-def verified_journal(tx: Tx, session: Session) -> Iterator[Line]:
-    """Checks the whole chain first. Lines that are dropped as they come stay in the CPU's cache."""
-    with unreadable_is_broken("the session's journal"):
-        segments = read_segments(
-            tx, _SQL["journal"], session_id=session.id, count=session.movement_count
-        )
-        if not chains.journal_is_intact(session, segments):
-            raise chains.broken(f"the journal of session {session.id}")
-        for segment in segments:
-            yield from map(line_decoder.decode, segment.bodies)
+@unreadable_is_broken("a session's journal")
+def read_journals(tx: Tx, session_ids: list[int]) -> dict[int, Journal]:
+    """Leaves out the sessions that are unknown or cannot be decoded."""
+    journals = {}
+    for session_id, document in tx.documents(_SQL["journals"], tuple[int, Raw], ids=session_ids):
+        with suppress(msgspec.DecodeError):
+            journals[session_id] = msgspec.json.decode(document, type=Journal)
+    return journals
 
 
 @unreadable_is_broken("the transaction")
 def verified_posting(tx: Tx, key: str) -> Transaction | None:
-    for posted in read_claimed_postings(tx, [key]):
-        if not chains.is_intact(posted):
-            raise chains.broken(f"transaction {posted.header.id}")
-        return posted
-    return None
+    found: Postings | None = tx.value(_SQL["posting"], Postings, keys=[key])
+    if found is None:
+        return None
+    (posted,) = found.transactions()
+    if not chains.is_intact(posted):
+        raise chains.broken(f"transaction {posted.header.id}")
+    return posted
 
 
 @unreadable_is_broken("an earlier line")
 def verified_claims(tx: Tx, keys: list[str]) -> dict[str, Claim | Refusal]:
     """Each key's line with its follow-ups, or a refusal. Unknown keys are left out."""
-    claims = read_claims(tx, keys)
-    if not claims:
-        return {}
-    rows = [row for claim in claims for row in (claim.row, *claim.follow_ups)]
-    stored = read_transactions(tx, [row.transaction_id for row in rows if row.transaction_id])
-    posted = {transaction.header.id: transaction for transaction in stored}
-    # A deleted follow-up leaves its transaction behind.
-    origins = [claim.row.id for claim in claims]
-    counts = dict(tx.documents(_SQL["follow_up_counts"], tuple[int, int], ids=origins))
-
-    sound = {
-        claim.key: claim
-        for claim in claims
-        if _is_in_place(tx, claim, counts[claim.row.id])
-        and all(_is_covered(tx, row, posted) for row in (claim.row, *claim.follow_ups))
+    answer = tuple[list[tuple[str, int, Raw]], Postings | None]
+    claims, postings = tx.value(_SQL["claims"], answer, keys=keys) or ([], None)
+    posted = {each.header.id: each for each in postings.transactions()} if postings else {}
+    return {
+        key: _sound_claim(key, document, posted) or chains.broken(f"line {line_id}")
+        for key, line_id, document in claims
     }
-    for key in _misdrained(tx, sound.values()):
-        del sound[key]
-    return {c.key: sound.get(c.key) or chains.broken(f"line {c.row.id}") for c in claims}
 
 
-def _misdrained(tx: Tx, claims: Iterable[Claim]) -> set[str]:
-    """Their keys. A refund takes each share back from wherever its accrual says that it is."""
-    shares = [
-        (claim.key, row.number, seller_id)
-        for claim in claims
-        for row in (claim.row, *claim.follow_ups)
-        if row.transaction_id
-        for seller_id in parked_parts(row.line())
-    ]
-    if not shares:
-        return set()
-    _, sale_ids, seller_ids = zip(*shares, strict=True)
-    found = set(tx.documents(_SQL["misdrained_sales"], int, ids=sale_ids, seller_ids=seller_ids))
-    return {key for key, sale_id, _ in shares if sale_id in found}
-
-
-def _is_in_place(tx: Tx, claim: Claim, follow_up_count: int) -> bool:
-    """Whether the rows that led to these lines agree with their bodies."""
-    assert tx.tenant_id is not None
+def _sound_claim(key: str, document: Raw, posted: dict[int, Transaction]) -> Claim | None:
     try:
-        line, details = claim.row.line(), [row.line().detail for row in claim.follow_ups]
+        evidence = msgspec.json.decode(document, type=_ClaimEvidence)
+        row, *follow_ups = [row for row, _ in evidence.lines]
+        line, details = row.line(), [each.line().detail for each in follow_ups]
     except msgspec.DecodeError:
-        return False
-    steps = sorted({1, follow_up_count}) if follow_up_count else []
-    return claim.key == ids.key_of(tx.tenant_id, line) and [
-        (detail.origin_id, detail.step) for detail in details
-    ] == [(claim.row.id, step) for step in steps]
+        return None
+    # The rows that led to these lines are not hashed, so they must agree with the bodies.
+    steps = sorted({1, evidence.follow_up_count}) if evidence.follow_up_count else []
+    is_sound = (
+        key == ids.key_of(ids.tenant_of(row.id), line)
+        and [(each.origin_id, each.step) for each in details] == [(row.id, n) for n in steps]
+        and all(_is_covered(*each, posted) for each in evidence.lines)
+        and not evidence.is_misdrained
+    )
+    return Claim(row, follow_ups) if is_sound else None
 
 
-def _is_covered(tx: Tx, row: LineRow, posted: dict[int, Transaction]) -> bool:
+def _is_covered(row: LineRow, link: _Link | None, posted: dict[int, Transaction]) -> bool:
+    """Whether the line is under a hash that matches."""
     if row.transaction_id:
         stored = posted.get(row.transaction_id)
         return bool(
@@ -134,13 +140,13 @@ def _is_covered(tx: Tx, row: LineRow, posted: dict[int, Transaction]) -> bool:
             and chains.is_intact(stored)
             and (stored.header.first_line_id, stored.header.time) == (row.id, row.time)
         )
-    around = tx.documents(
-        _SQL["segment_around"],
-        tuple[Session, Segment, str, str],
-        line_id=row.id,
-    )
-    for session, segment, bodies, previous_hash in around:
-        segment.bodies = bodies.split("\n")
-        is_intact = segment.hash == chains.segment_hash(previous_hash, session, segment)
-        return is_intact and row in segment.rows()
-    return False
+    if link is None:
+        return False
+    segment = _with_bodies(link.segment, link.bodies)
+    is_intact = segment.hash == chains.segment_hash(link.previous_hash, link.session, segment)
+    return is_intact and row in segment.rows()
+
+
+def _with_bodies(segment: Segment, text: str) -> Segment:
+    segment.bodies = text.split("\n")
+    return segment

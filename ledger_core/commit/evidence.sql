@@ -1,40 +1,75 @@
--- Stored rows together with all that their hashes cover.
+-- Stored rows together with all that their hashes cover. Each query is the whole of its evidence,
+-- so it sees one snapshot even in a co-writer's READ COMMITTED transaction. None names a tenant.
 
--- name: follow_up_counts
-select json_agg(json_build_array(id, (select count(*) from transactions where origin_id = w.id)))
-from unnest(%(ids)s::bigint[]) w (id)
-
--- name: segment_around
--- The segment that holds a recorded line, with its lines, its session and the hash before it.
-select json_agg(json_build_array(s.document, g.document, g.bodies, coalesce((
-    select encode(hash, 'hex') from segments
-    where session_id = s.id and time <= g.time and first_number + item_count = g.first_number
-    order by time desc limit 1), repeat('0', 64))))
+-- name: claims
+with claimed as materialized (
+    select key, line_id from claims where key = any (%(keys)s::uuid[])
+),
+-- Each claimed line, and the first and the latest of its follow-ups. A missing one is all nulls.
+found as materialized (
+    select c.key, c.line_id as origin_id, wanted.step, l.*
+    from claimed c cross join lateral (
+        select 0 as step, c.line_id
+        union all
+        select step, line_id from follow_ups
+        where origin_id = c.line_id and step = any (array[1, (
+            select step from follow_ups where origin_id = c.line_id order by step desc limit 1)])
+        offset 0
+    ) wanted left join lateral (
+        select tenant_id, time, segment_id, transaction_id, body, document
+        from lines_between(wanted.line_id, wanted.line_id) limit 1
+    ) l on true
+),
+checked as (
+    select key, origin_id, step, document,
+        -- A recorded line is hashed by its segment, together with its session and the hash before.
+        (select json_build_array(s.document, g.document, g.bodies, coalesce((
+            select encode(hash, 'hex') from segments
+            where session_id = s.id and time <= g.time and first_number + item_count = g.first_number
+            order by time desc limit 1), repeat('0', 64)))
+         from segment_documents g,
+            lateral (select * from session_documents where id = g.session_id offset 0) s
+         where f.transaction_id is null and g.first_line_id = f.segment_id) as link,
+        -- A share is pending though a drain credited it, or names a drain that did not.
+        transaction_id is not null and exists (
+            select from line_fields(f.body) sale, line_parts(sale.parts) part,
+                lateral (select * from share_of(f.transaction_id, part.seller_id) offset 0) s
+            where sale.kind in ('sale', 'capture') and s.parked_micros > 0 and case
+                when s.drain_id is not null then not exists (
+                    select from transactions t,
+                        lateral (select * from entries where transaction_id = t.id offset 0) e
+                    where t.id = s.drain_id and t.kind = 'drain' and e.owner_id = part.seller_id
+                      and f.transaction_id::text = any (drained_sales(t.memo)))
+                else was_drained(
+                    f.tenant_id, part.seller_id, s.currency, f.time, array[f.transaction_id])
+                end
+        ) as is_misdrained
+    from found f
+)
+select json_build_array(
+    json_agg(json_build_array(replace(key::text, '-', ''), origin_id, evidence)),
+    postings(array(select transaction_id from found where transaction_id is not null)))
 from (
-    select * from segment_documents
-    where first_line_id between %(line_id)s::bigint - 255 and %(line_id)s
-    order by first_line_id desc limit 1
-) g, lateral (select * from session_documents where id = g.session_id offset 0) s
+    select key, origin_id, json_build_array(
+        json_agg(json_build_array(document, link) order by step),
+        -- A deleted follow-up leaves its transaction behind.
+        (select count(*) from transactions t where t.origin_id = c.origin_id),
+        bool_or(is_misdrained)) as evidence
+    from checked c group by key, origin_id
+) each_claim
+having count(*) > 0
 
--- name: journal
--- As far as it went when the session's row was read.
-select document, bodies from segment_documents
-where session_id = %(session_id)s::bigint and first_number <= %(count)s::bigint
-order by first_number
+-- name: posting
+select postings(array(select id from transactions where key = any (%(keys)s::uuid[])))
 
--- name: misdrained_sales
--- Those with a share that is pending though a drain credited it, or names a drain that did not.
-select json_agg(w.id)
-from unnest(%(ids)s::bigint[], %(seller_ids)s::text[]) w (id, seller_id),
-    lateral (select * from share_of(w.id, w.seller_id) offset 0) s
-where s.parked_micros > 0 and case
-    when s.drain_id is not null then not exists (
-        select from transactions t, lateral (select * from entries where transaction_id = t.id offset 0) e
-        where t.id = s.drain_id and t.kind = 'drain' and e.owner_id = w.seller_id
-          and w.id::text = any (drained_sales(t.memo)))
-    else exists (
-        select from entries e, lateral (select * from transactions where id = e.transaction_id offset 0) t
-        where (e.owner_id, e.currency, e.tenant_id) = (w.seller_id, s.currency, %(tenant)s)
-          and e.time >= (select time from transactions where id = w.id)
-          and t.kind = 'drain' and w.id::text = any (drained_sales(t.memo)))
-    end
+-- name: journals
+-- A settled session has its nets in place of its segments.
+select json_agg(json_build_array(s.id, json_build_array(
+    s.document,
+    array(
+        select json_build_array(document, bodies) from segment_documents
+        where s.state <> 'settled' and session_id = s.id order by first_number),
+    array(
+        select id from transactions
+        where s.state = 'settled' and session_id = s.id order by time, id))))
+from session_documents s where id = any (%(ids)s::bigint[])

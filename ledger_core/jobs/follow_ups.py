@@ -25,7 +25,7 @@ def show_origins(tx: Tx, operations: Sequence[FollowUp[Any]]) -> list[Refusal | 
         try:
             if isinstance(claim, Refusal):
                 raise claim
-            operation.see(claim.row, claim.follow_ups) if claim else operation.see(None)
+            operation.see(*claim or (None, []))
             refusals.append(None)
         except Refusal as refusal:
             refusals.append(refusal)

@@ -50,7 +50,8 @@ def mixed_operations(context, seed):
     block = parked.number >> BLOCK_BITS
     session, _ = context.run(netting.Seal(settlement.unsettled_sessions(context, "lobby")[0]))
     with context.read() as tx:
-        chunks = netting.chunk(netting.net_journal(evidence.verified_journal(tx, session)))
+        journal = evidence.read_journals(tx, [session.id])[session.id]
+    chunks = netting.chunk(netting.net_journal(journal.verified_lines()))
 
     def a_sale():
         buyer, seller = pick([("ann", "cy"), ("ann", "new"), ("new", "cy"), ("cy", "ann")])
@@ -133,7 +134,8 @@ def test_nets_are_not_posted_for_a_journal_that_grew_in_the_same_commit(shop, le
     context = ledger.tenant(shop.name)
     (session,) = settlement.unsettled_sessions(context, "arena")
     with context.read() as tx:
-        chunks = netting.chunk(netting.net_journal(evidence.verified_journal(tx, session)))
+        journal = evidence.read_journals(tx, [session.id])[session.id]
+    chunks = netting.chunk(netting.net_journal(journal.verified_lines()))
     late = RecordSales(context.caller, "arena", [Sale("late", "cy", "GEM", 5)])
     shop.top_up("cy", 5)
     nets = netting.PostNets(shop.tenant_id, session, chunks, range(1))

@@ -7,10 +7,8 @@ import grpc
 import pytest
 
 from ledger_core.errors import Unavailable
-from ledger_core.jobs.leases import lease
 from ledger_core.ledger import Context, Ledger
 from ledger_core.model.callers import Role
-from ledger_core.postgres.queries import Tx
 from tests.faults.proxy import CUTS, Break
 from tests.faults.standby import Pair
 from tests.faults.tools import (
@@ -127,19 +125,3 @@ def test_a_write_gets_a_new_connection_when_the_pooled_one_has_died(
             waiting = background(top_up, tenant, "ann")
             time.sleep(stuck_seconds)
         assert waiting.result().available_micros == 2
-
-
-def test_a_connection_lost_while_a_lease_is_taken_is_an_outage(
-    studio, ledger, database_url, monkeypatch
-):
-    def cut_first(tx, query, holds=Tx.holds, **params):
-        sql(database_url, "select pg_terminate_backend(%s, 5000)", tx.connection.info.backend_pid)
-        return holds(tx, query, **params)
-
-    context = ledger.tenant(studio.name)
-    with monkeypatch.context() as patch:
-        patch.setattr(Tx, "holds", cut_first)
-        with pytest.raises(Unavailable), lease(context, "test"):
-            pass
-    with lease(context, "test") as held:
-        assert held

@@ -5,14 +5,15 @@ from contextlib import ExitStack
 import pytest
 
 from ledger_core.errors import Unavailable
-from ledger_core.jobs.drain import Drain
-from ledger_core.jobs.leases import lease
-from ledger_core.jobs.sweeps import SWEEPS
+from ledger_core.jobs.drain import Drain, DrainSweep
 from ledger_core.ledger import Context
+from ledger_core.limits import SECOND
 from ledger_core.model.callers import Role
 from ledger_core.postgres.database import COMMITTERS
+from ledger_core.reports.balances import balances
 from ledger_core.rules.purchases import Charges
 from ledger_core.rules.sales import Sale
+from tests.api.calls import outlast
 from tests.faults.proxy import Break, binds, is_commit
 from tests.faults.tools import (
     available,
@@ -27,6 +28,10 @@ from tests.faults.tools import (
 from tests.support.replica import eventually
 
 HAT = Sale("hat", "ann", "GEM", 100, (("maker", 10_000),))
+CLAIMS = """
+    select from pg_locks where locktype = 'advisory' and objsubid = 2
+      and database = (select oid from pg_database where datname = current_database())
+"""
 
 
 def test_a_stuck_owner_stalls_no_other_owner(ledger, database_url, background):
@@ -78,35 +83,46 @@ def test_a_frozen_replica_holds_its_rows_for_ten_seconds_at_most(
     proxy.close()
 
 
-def test_a_replica_frozen_in_mid_statement_loses_its_turn_to_drain(
-    ledger, proxied, proxy, background
-):
-    frozen = new_tenant(proxied)
-    tenant = Context(ledger, frozen.caller)
+def park_a_share(tenant):
+    tenant.ledger.tenants.update_settings(tenant.caller.tenant_id, drain_interval=SECOND)
     top_up(tenant, "ann", 100)
     tenant.run(Charges(tenant.caller, "", [HAT]))
-    proxy.plan(Break.FREEZE_MID_STATEMENT, when=binds("drain"))
-    background(Drain(frozen).finish, frozen)
-    eventually(proxy.has_struck)
 
-    drain = Drain(tenant)
-    drain.finish(within(tenant, 10))
-    assert drain.posting_count == 1
+
+def is_drained_by(sweep, tenant):
+    sweep.step()
+    return balances(tenant, ["maker"], "GEM")[0].balance.earned == 90
+
+
+def test_a_replica_frozen_in_mid_statement_loses_its_turn_to_drain(
+    ledger, database_url, proxied, proxy, background
+):
+    tenant = new_tenant(ledger)
+    park_a_share(tenant)
+    outlast(1)
+    proxy.plan(Break.FREEZE_MID_STATEMENT, when=binds("drain"))
+    background(DrainSweep(proxied).step)
+    eventually(proxy.has_struck)
+    eventually(lambda: sql(database_url, CLAIMS))
+
+    sweep = DrainSweep(ledger)
+    assert not is_drained_by(sweep, tenant)
+    eventually(lambda: is_drained_by(sweep, tenant), 20)
     proxy.close()
 
 
-def test_blocked_drains_leave_the_worker_its_leases(ledger, database_url, background):
+def test_blocked_drains_hold_up_no_worker(ledger, database_url, background):
     free, *stuck = (new_tenant(ledger) for _ in range(7))
     with ExitStack() as locks:
+        park_a_share(free)
         for tenant in stuck:
-            top_up(tenant, "ann", 100)
-            tenant.run(Charges(tenant.caller, "", [HAT]))
+            park_a_share(tenant)
             locks.enter_context(holding_every_shard(database_url, tenant.caller.tenant_id))
         drains = [Drain(tenant) for tenant in stuck]
         waiting = [background(d.finish, tenant) for d, tenant in zip(drains, stuck, strict=True)]
-        for _ in range(20):
-            with ExitStack() as leases:
-                assert all(leases.enter_context(lease(free, sweep.task)) for sweep in SWEEPS)
+        sweep = DrainSweep(ledger)
+        eventually(lambda: is_drained_by(sweep, free))
+        assert not any(call.done() for call in waiting)
     for call in waiting:
         call.result()
     assert [drain.posting_count for drain in drains] == [1] * len(stuck)

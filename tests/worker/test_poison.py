@@ -4,7 +4,9 @@ from contextlib import contextmanager
 
 import pytest
 
-from ledger_core.jobs import sweeps
+from ledger_core.jobs.expiry import ExpireSweep
+from ledger_core.jobs.renewals import RenewSweep
+from ledger_core.jobs.settlement import SettleSweep
 from tests.api.calls import outlast
 from tests.audit.tampering import tamper
 from tests.faults.tools import holding_every_shard, holding_owner, sql
@@ -43,7 +45,7 @@ def is_done(studio, owner_id):
 
 @pytest.fixture
 def studios(new_studio):
-    """The first is the older, and so comes first in the worker's rounds."""
+    """The first one's work is the older, and so comes first in the worker's slices."""
     return [new_studio(session_max_age=SECOND, drain_interval=SECOND) for _ in range(2)]
 
 
@@ -82,11 +84,14 @@ def test_one_poisoned_tenant_blocks_no_other(studios, database_url, start_worker
     nonsense = '{"session_max_age": "soon", "drain_interval": []}'
     with damaged(database_url, "tenants", "settings", nonsense, f"tenant_id = {bad.tenant_id}"):
         tally = start_worker()
-        eventually(lambda: is_done(good, "ann") and len(tally.failures) == len(sweeps.SWEEPS))
+        eventually(lambda: is_done(good, "ann") and len(tally.failures) == 4)
     assert f"for tenant {bad.tenant_id}" in caplog.text
 
 
-def test_stuck_locks_keep_no_other_hold_past_two_seconds(studios, database_url, start_worker):
+def test_stuck_locks_keep_no_other_hold_past_two_seconds(
+    studios, database_url, start_worker, caplog
+):
+    caplog.set_level("INFO", "ledger_core.jobs")
     stuck, other = studios
     for studio in studios:
         leave_work(studio, "stuck")
@@ -95,13 +100,15 @@ def test_stuck_locks_keep_no_other_hold_past_two_seconds(studios, database_url, 
         holding_owner(database_url, other.tenant_id, "stuck"),
     ):
         tally = start_worker()
-        eventually(lambda: tally.failures["expire"] >= 2)
+        eventually(lambda: "expire: 2 put off" in caplog.text)
         leave_work(other, "free")
         eventually(lambda: is_done(other, "free"))
         lines = other.ListStatement(owner_id="free", currency="GEM").lines
         released, held = (n.time.ToMilliseconds() for n in lines if n.reference_id == "boots")
         assert released - held <= 3_000
     eventually(lambda: all(is_done(studio, "stuck") for studio in studios))
+    assert not tally.failures
+    assert not [record for record in caplog.records if record.levelname == "ERROR"]
 
 
 def test_an_unreadable_hold_keeps_no_other_from_expiring(studio, ledger, database_url):
@@ -111,7 +118,7 @@ def test_an_unreadable_hold_keeps_no_other_from_expiring(studio, ledger, databas
     outlast(1)
     bad = f"tenant_id = {studio.tenant_id} and strpos(bodies, 'bad') > 0"
     with damaged(database_url, "segments", "time", "infinity", bad):
-        assert sweeps.ExpireSweep(ledger).step(studio.tenant_id).failures == 1
+        assert ExpireSweep(ledger).step().failures == 1
     assert studio.balance("ann").held_micros == 2
 
 
@@ -125,7 +132,7 @@ def test_an_altered_subscription_raises_the_alarm(
     studio.Subscribe(sale=sale("club", "ann", 5), period=SECOND)
     outlast(1)
     with damaged(database_url, "subscriptions", column, value, f"tenant_id = {studio.tenant_id}"):
-        assert sweeps.RenewSweep(ledger).step(studio.tenant_id).failures == 1
+        assert RenewSweep(ledger).step().failures == 1
     assert (len(alarms), studio.balance("ann").available_micros) == (1, 5)
 
 
@@ -140,5 +147,18 @@ def test_a_session_with_an_infinite_age_keeps_no_other_from_settling(
     outlast(1)
     bad = f"tenant_id = {studio.tenant_id} and scope = 'bad'"
     with damaged(database_url, "sessions", "open_time", time, bad):
-        assert sweeps.SettleSweep(ledger).step(studio.tenant_id).failures == failures
+        assert SettleSweep(ledger).step().failures == failures
     assert studio.balance("ann").unsettled_micros == -1
+
+
+def test_a_session_whose_journal_cannot_be_read_is_sealed(new_studio, ledger, database_url):
+    studio = new_studio(session_max_age=SECOND)
+    studio.top_up("ann", 3)
+    first, _ = (studio.Record(scope=s, sale=sale(s, "ann", 1)) for s in ("bad", "good"))
+    outlast(1)
+    bad = f"tenant_id = {studio.tenant_id} and scope = 'bad'"
+    with damaged(database_url, "segments", "time", "infinity", bad):
+        assert SettleSweep(ledger).step().failures == 1
+    assert studio.balance("ann").unsettled_micros == -1
+    second = studio.Record(scope="bad", sale=sale("next", "ann", 1))
+    assert second.confirmation.session_id != first.confirmation.session_id

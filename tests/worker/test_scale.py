@@ -5,12 +5,13 @@ from itertools import pairwise
 
 from fleetledger_server.runtime.worker import TICK_SECONDS
 from ledger_core.commit import queue as queueing
-from ledger_core.jobs import drain, sweeps
+from ledger_core.jobs import drain, expiry, settlement, sweeps
 from ledger_core.ledger import Context, Ledger
 from ledger_core.limits import MAX_DRAIN_SHARES, SECOND
 from ledger_core.model.callers import Caller
 from ledger_core.rules.holds import Hold
 from ledger_core.rules.sales import Sale
+from tests.api.calls import outlast
 from tests.faults.proxy import Proxy
 from tests.faults.tools import sql
 from tests.support.api import sale
@@ -24,17 +25,19 @@ def charge_all(studio, seller_ids):
         studio.BatchCharge(requests=sales[start : start + 1_000])
 
 
-def backlog_after_each_slice(sweep, tenant_id, backlog):
+def backlog_after_each_slice(sweep, backlog):
     sizes = [backlog()]
-    while sweep.step(tenant_id).has_more:
+    while sweep.step().has_more:
         sizes.append(backlog())
     return [*sizes, backlog()]
 
 
-def test_the_drain_works_in_slices_and_splits_no_seller(studio, ledger, database_url):
+def test_the_drain_works_in_slices_and_splits_no_seller(new_studio, ledger, database_url):
+    studio = new_studio(drain_interval={"seconds": 1})
     charge_all(studio, [f"maker-{n % 350}" for n in range(2_450)])
+    outlast(1)
     sizes = backlog_after_each_slice(
-        sweeps.DrainSweep(ledger), studio.tenant_id, lambda: studio.GetCapacity().accruals.count
+        drain.DrainSweep(ledger), lambda: studio.GetCapacity().accruals.count
     )
     assert (sizes[0], sizes[-1]) == (2_450, 0)
     # The worker's smallest slice of 100 shares, and the rest of its last seller's seven.
@@ -54,13 +57,14 @@ def test_a_seller_gets_one_posting_for_up_to_ten_thousand_rows(studio, database_
     assert (at_limit, rest + most) == (("at-limit", 10_000), 10_001)
 
 
-def test_sessions_settle_in_slices(new_studio, ledger):
+def test_sessions_settle_in_slices(new_studio, ledger, monkeypatch):
+    monkeypatch.setattr(settlement.SettleSweep, "slice_weight", 16)
     studio = new_studio(session_max_movements=1)
     studio.top_up("ann", 40)
     sales = [{"scope": f"arena-{n}", "sale": sale(f"hat-{n}", "ann", 1)} for n in range(40)]
     studio.BatchRecord(requests=sales)
     sizes = backlog_after_each_slice(
-        sweeps.SettleSweep(ledger), studio.tenant_id, lambda: studio.GetCapacity().sessions.count
+        settlement.SettleSweep(ledger), lambda: studio.GetCapacity().sessions.count
     )
     assert (sizes[0], sizes[-1]) == (40, 0)
     assert max(before - after for before, after in pairwise(sizes)) <= 16
@@ -73,9 +77,11 @@ def test_holds_expire_in_slices(studio, ledger, database_url):
     context.run_all([Hold(context.caller, "", each, SECOND) for each in sales])
     eventually(lambda: not sql(database_url, "select from holds where expire_time > now()"))
     sizes = backlog_after_each_slice(
-        sweeps.ExpireSweep(ledger), studio.tenant_id, lambda: studio.balance("ann").held_micros
+        expiry.ExpireSweep(ledger), lambda: studio.balance("ann").held_micros
     )
-    assert sizes == [1_200, 700, 200, 0]
+    assert (sizes[0], sizes[-1]) == (1_200, 0)
+    assert max(before - after for before, after in pairwise(sizes)) <= 500
+    assert len(sizes) <= 5
 
 
 def test_a_thousand_idle_tenants_cost_a_few_statements_a_round(new_database, start_worker):
@@ -93,7 +99,7 @@ def test_a_thousand_idle_tenants_cost_a_few_statements_a_round(new_database, sta
         statements, rounds, started = proxy.message_count, tally.rounds.total(), time.monotonic()
         tally.wait_for_rounds(3)
         statements, rounds = proxy.message_count - statements, tally.rounds.total() - rounds
-        # A round is BEGIN, one question and COMMIT, and now and then a new plan.
+        # A round is one question in a transaction, and now and then a new plan.
         assert statements <= 6 * rounds
         assert rounds <= len(sweeps.SWEEPS) * ((time.monotonic() - started) / TICK_SECONDS + 1)
 

@@ -2,7 +2,7 @@
 
 from fleetledger.v1.types_pb2 import SESSION_STATE_OPEN, SESSION_STATE_SETTLED
 from ledger_core.commit import evidence
-from ledger_core.commit import write as commit
+from ledger_core.commit.committer import Committer
 from ledger_core.jobs import settlement
 from ledger_core.rules import netting
 from tests.faults.tools import sql
@@ -52,7 +52,8 @@ def test_a_half_settled_session_is_finished(studio, ledger, start_worker):
     context = ledger.tenant(studio.name)
     session, _ = context.run(netting.Seal(*settlement.unsettled_sessions(context, "arena")))
     with context.read() as tx:
-        chunks = netting.chunk(netting.net_journal(evidence.verified_journal(tx, session)))
+        journal = evidence.read_journals(tx, [session.id])[session.id]
+    chunks = netting.chunk(netting.net_journal(journal.verified_lines()))
     context.run(netting.PostNets(studio.tenant_id, session, chunks, range(1)))
     assert studio.books()["netting_clearing"]
 
@@ -117,12 +118,11 @@ def test_two_workers_do_no_work_twice(new_studio, start_worker, monkeypatch):
         studio.Hold(sale=sale(f"boots-{n}", "ann", 100), ttl=SECOND)
     attempts = []
 
-    def counting(tx, config, operations, *more, write=commit.write):
-        written = write(tx, config, operations, *more)
-        attempts.extend(operations if config.tenant_id == studio.tenant_id else ())
-        return written
+    def counting(committer, work, *more, submit=Committer.submit_apart):
+        attempts.extend(each for caller, each in work if caller.tenant_id == studio.tenant_id)
+        return submit(committer, work, *more)
 
-    monkeypatch.setattr(commit, "write", counting)
+    monkeypatch.setattr(Committer, "submit_apart", counting)
     tallies = [start_worker(), start_worker()]
     done = {"issuance": -(10**6), "wallet": 10**6 - 8_000, "earned": 7_200, "revenue": 800}
     eventually(lambda: studio.books() == done)

@@ -8,7 +8,8 @@ import threading
 from typing import Protocol
 
 from ledger_core.errors import LedgerError
-from ledger_core.jobs.sweeps import SWEEPS, Sweep
+from ledger_core.jobs.base import Progress, Sweep
+from ledger_core.jobs.sweeps import SWEEPS
 from ledger_core.ledger import Ledger
 
 log = logging.getLogger(__name__)
@@ -18,10 +19,10 @@ TICK_SECONDS = 0.5
 
 class WorkObserver(Protocol):
     def swept(self, task: str) -> None:
-        """A round got through every tenant that was due, which may be none."""
+        """A slice of the work that was due has ended. It may have been empty."""
 
     def sweep_failed(self, task: str, count: int) -> None:
-        """A round, a tenant's slice or this many items failed."""
+        """A whole slice failed, or this many of its items."""
 
 
 class Worker:
@@ -43,32 +44,14 @@ class Worker:
             thread.join(timeout=2)
 
     def _run(self, sweep: Sweep) -> None:
-        has_more = True
-        while not self._stopping.wait(0 if has_more else TICK_SECONDS):
+        progress = Progress(has_more=True)
+        while not self._stopping.wait(0 if progress.has_more else TICK_SECONDS):
             try:
-                has_more = self._round(sweep)
+                progress = sweep.step()
                 self._observer.swept(sweep.task)
             except Exception as error:
-                has_more = False
-                self._failed(sweep, "all tenants", error)
-
-    def _round(self, sweep: Sweep) -> bool:
-        """One slice for each tenant in turn, so that no backlog holds up another tenant."""
-        has_more = False
-        for tenant_id in sweep.due_tenants():
-            if self._stopping.is_set():
-                break
-            try:
-                progress = sweep.step(tenant_id)
-            except Exception as error:
-                self._failed(sweep, f"tenant {tenant_id}", error)
-                continue
-            has_more |= progress.has_more
+                fault = None if isinstance(error, LedgerError) else error
+                log.warning("could not %s: %s", sweep.task, error, exc_info=fault)
+                progress = Progress(failures=1)
             if progress.failures:
                 self._observer.sweep_failed(sweep.task, progress.failures)
-        return has_more
-
-    def _failed(self, sweep: Sweep, whom: str, error: Exception) -> None:
-        fault = None if isinstance(error, LedgerError) else error
-        log.warning("could not %s for %s: %s", sweep.task, whom, error, exc_info=fault)
-        self._observer.sweep_failed(sweep.task, 1)
