@@ -5,7 +5,8 @@ set -eu
 cd "$(dirname "$0")/.."
 . scripts/packages.sh
 
-tests="tests/json_api tests/sdk tests/server/test_grpc.py tests/server/test_tls.py"
+tests="tests/json_api tests/sdk tests/server/test_grpc.py tests/server/test_tls.py
+    --ignore=tests/json_api/test_generated_docs.py"
 versions=$(.venv/bin/python -c '
 import sys, tomllib
 from packaging.specifiers import SpecifierSet

@@ -31,22 +31,36 @@ commit
 
 -- name: lock_and_run
 declare
-    relation text;
+    wanted pg_class;
     deadline timestamptz := clock_timestamp() + make_interval(secs => {seconds});
+    wait_ms integer;
 begin
-    foreach relation in array {relations}::text[] loop
-        perform set_config('lock_timeout', greatest(
-            1, ceil(1000 * extract(epoch from deadline - clock_timestamp())))::text, true);
-        begin
-            -- This changes nothing. LOCK TABLE would lock a view's tables too, out of turn.
-            execute format('alter table %I owner to %s', relation, (
-                select relowner::regrole from pg_class
-                where relnamespace = 'fleetledger'::regnamespace and relname = relation));
-        exception when lock_not_available then
-            raise lock_not_available using table = relation;
-        end;
+    for wanted in
+        select c.* from unnest({relations}::text[]) with ordinality r (name, place)
+        join pg_class c on c.relnamespace = 'fleetledger'::regnamespace and c.relname = r.name
+        order by place
+    loop
+        wait_ms := 1;
+        loop
+            begin
+                perform set_config('lock_timeout', wait_ms::text, true);
+                -- This changes nothing. LOCK TABLE would lock a view's tables too, out of turn.
+                execute format('alter table %I owner to %s', wanted.relname, wanted.relowner::regrole);
+                exit;
+            exception when lock_not_available then
+                wait_ms := 1000 * extract(epoch from deadline - clock_timestamp());
+                -- It is no use waiting for somebody who is waiting for us.
+                if wait_ms < 1 or exists (
+                    select from pg_locks where relation = wanted.oid and granted
+                      and pg_backend_pid() = any (pg_blocking_pids(pid))
+                ) then
+                    raise lock_not_available using table = wanted.relname;
+                end if;
+            end;
+        end loop;
     end loop;
     -- An earlier try may have looked at pg_stat_activity, which stands still from then on.
     perform pg_stat_clear_snapshot();
+    perform set_config('lock_timeout', ceil(1000 * {seconds})::text, true);
     execute {script};
 end
