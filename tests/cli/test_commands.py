@@ -184,3 +184,8 @@ def test_bad_input_gets_one_clear_line(run, studio, command, status, message):
     done = run(*command.split(), expect=status)
     assert done.stdout == ""
     assert message in done.stderr.splitlines()[-1]
+
+
+def test_an_empty_database_url_does_not_mean_the_private_ledger(run, database_url):
+    assert "is empty" in run("capacity", "--database-url", "", expect=2).stderr
+    run("capacity", "--database-url", f"{database_url}\n")

@@ -56,10 +56,22 @@ class Where:
             yield ledger
 
 
+def _database_url(text: str) -> str:
+    """A URL from a file often ends in a newline. An empty one must not mean the private ledger."""
+    if not text.strip():
+        raise click.BadParameter("is empty")
+    return text.strip()
+
+
 def with_database(command: Command) -> Command:
     """Adds the database options, and passes them on as `where`."""
 
-    @setting("--database-url", metavar="URL", help="PostgreSQL to use. Default: a private one.")
+    @setting(
+        "--database-url",
+        metavar="URL",
+        type=_database_url,
+        help="PostgreSQL to use. Default: a private one.",
+    )
     @setting(
         "--data-dir",
         type=click.Path(file_okay=False, path_type=Path),
