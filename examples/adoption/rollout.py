@@ -107,10 +107,7 @@ def find_planted_faults(connection: Connection, journal: CoWriter, start: dateti
 
 def cut_over(connection: Connection, client: Client) -> None:
     old = dict(connection.execute("select id::text, (wallet ->> 'gems')::bigint from users"))
-    new = {balance.owner_id: balance.available for balance in client.balances(old, "GEMS")}
-    if new != old:
-        sys.exit("the balances differ")
-    print(f"All {len(old)} balances are equal.")
+    print(fleetledger("reconcile", "--balances", "--query", (HERE / "balances.sql").read_text()))
     print(fleetledger("co-write", "off"))
     richest = max(old, key=lambda owner_id: old[owner_id])
     client.charge(Sale("first-order", richest, "GEMS", 30))

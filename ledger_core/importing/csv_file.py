@@ -2,19 +2,23 @@
 
 import csv
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple, TextIO
 
 from ledger_core.errors import LedgerError
-from ledger_core.importing.amounts import SCIENTIFIC, DecimalMark, Notation, quoted
+from ledger_core.importing.amounts import DecimalMark, Notation, is_number, quoted
+from ledger_core.importing.id_cells import LongIds, unwrapped
 from ledger_core.importing.progress import Progress
 
 _DELIMITERS = ",;\t|"
 _MOST_TITLE_LINES = 100
 _LONGEST_LINE = 1 << 17
 _PROGRESS_LINES = 4_096
+# What can follow a comma inside an amount.
+_TAIL = re.compile(r"\d{1,6}(\.\d*)?[-)]?", re.ASCII)
+_THOUSANDS = re.compile(r"\D?[1-9]\d{0,2},\d{3}(\.\d*)?\D?", re.ASCII)
 
 
 class InputError(LedgerError):
@@ -27,6 +31,19 @@ class Row(NamedTuple):
     ids: list[str]
     currency: str
     micros: int
+    # The ids with whatever a spreadsheet's user wrapped them in.
+    written_ids: Sequence[str] = ()
+    # Why the row may not mean what it reads as, and what to do about it.
+    doubt: str | None = None
+
+
+class _Record(NamedTuple):
+    line: int
+    # The wanted cells. The last is the amount.
+    cells: list[str]
+    width: int
+    # The cell after the amount, if a comma in the amount could have made it and gone unnoticed.
+    tail: str
 
 
 class _Header(NamedTuple):
@@ -35,6 +52,48 @@ class _Header(NamedTuple):
     places: list[int]
     width: int
     last_named: int
+
+    @property
+    def could_hide_a_split(self) -> bool:
+        """Whether a row has a spare column to spill into, if a comma cuts its amount in two."""
+        spare = set(range(self.places[-1], self.last_named + 1)) - set(self.places)
+        return self.delimiter == "," and bool(spare)
+
+
+class _Tails:
+    """Tells a column of numbers after the amount from the second halves of amounts like 1,250."""
+
+    def __init__(self) -> None:
+        self._widths: set[int] = set()
+        self._lengths: set[int] = set()
+        self._has_gap = self._has_trailing_zero = self._has_unjoinable = False
+        self._are_thousands = True
+
+    def see(self, record: _Record) -> None:
+        tail = record.tail
+        self._widths.add(record.width)
+        if not tail:
+            self._has_gap = True
+            return
+        self._lengths.add(len(tail))
+        self._has_trailing_zero |= len(tail) > 1 and tail.endswith("0")
+        self._has_unjoinable |= not is_number(f"{record.cells[-1]},{tail}")
+        self._are_thousands &= _is_thousands(record)
+
+    def may_be_split(self, record: _Record, mark: DecimalMark | None) -> bool:
+        if not record.tail or not is_number(f"{record.cells[-1]},{record.tail}"):
+            return False
+        if mark is DecimalMark.POINT and not _is_thousands(record):
+            return False
+        if self._has_gap or len(self._widths) > 1 or self._are_thousands:
+            return True
+        # Every row has a number there. Decimals would be of one length, or never end in zero.
+        could_be_decimals = len(self._lengths) == 1 or not self._has_trailing_zero
+        return mark is not DecimalMark.POINT and could_be_decimals and not self._has_unjoinable
+
+
+def _is_thousands(record: _Record) -> bool:
+    return bool(_THOUSANDS.fullmatch(f"{record.cells[-1]},{record.tail}"))
 
 
 def find_columns(names: Sequence[str], wanted: Sequence[str]) -> dict[str, int]:
@@ -57,43 +116,77 @@ class CsvFile:
     text: TextIO
     name: str
     mark: DecimalMark | None = None
+    # Lines that the user has looked at, and that mean what they read as.
+    accepted_lines: Collection[int] = ()
+    # The user says that no comma between two cells belongs to an amount.
+    accepts_columns: bool = False
 
     def rows(self, id_columns: Sequence[str], exact: bool, progress: Progress) -> Iterator[Row]:
         """Every row, with those columns and then `currency` and `amount`. Others are ignored."""
         columns = [*id_columns, "currency", "amount"]
-        if self.mark:
-            notation = Notation(self.mark, "--decimal")
-        else:
-            notation = Notation.shown_by((line, cells[-1]) for line, cells in self._cells(columns))
-        progress.begin("Reading", self.text.buffer.seek(0, 2))
-        for line, (*ids, currency, amount) in self._cells(columns):
-            for column, text in zip(id_columns, ids, strict=True):
-                if "E+" in text and SCIENTIFIC.fullmatch(text):
-                    cause = f"{column} {quoted(text)} is a long id that a spreadsheet has rounded"
-                    raise self.error(line, f"{cause}; export the column as text")
+        # What one cell means can depend on the rest of its column, so that is looked at first.
+        notation, tails = Notation(self.mark, "--decimal"), _Tails()
+        long_ids = [LongIds(column) for column in id_columns]
+        for record in self._records(columns, "Looking through", progress):
+            if not notation.mark:
+                notation = Notation.shown_by(record.line, unwrapped(record.cells[-1]))
+            tails.see(record)
+            for column, text in zip(long_ids, record.cells, strict=False):
+                column.see(text)
+
+        for record in self._records(columns, "Reading", progress):
+            *ids, currency, amount = cells = list(map(unwrapped, record.cells))
             try:
+                if not all(cells):
+                    empty = columns[cells.index("")]
+                    raise ValueError(f"{empty} is empty; fill it in, or remove the row")
                 micros = notation.micros(amount, exact)
             except ValueError as error:
-                raise self.error(line, str(error)) from None
-            if not line % _PROGRESS_LINES:
-                progress.reach(self.text.buffer.tell())
-            yield Row(line, ids, currency.upper(), micros)
+                raise self.error(record.line, str(error)) from None
+            written_ids, doubt = record.cells[: len(ids)], None
+            if not self.accepts_columns and tails.may_be_split(record, notation.mark):
+                doubt = (
+                    f"{quoted(f'{amount},{record.tail}')} may be one amount or two cells; put "
+                    "quotes around one amount, or give --accept-columns if they are two"
+                )
+            for column, text in zip(long_ids, written_ids, strict=True):
+                doubt = doubt or self.doubt(record.line, column.damage(text))
+            yield Row(record.line, ids, currency.upper(), micros, written_ids, doubt)
 
     def error(self, line: int, cause: str) -> InputError:
         return InputError(f"{self.name}, line {line}: {cause}")
 
-    def _cells(self, columns: list[str]) -> Iterator[tuple[int, list[str]]]:
+    def doubt(self, line: int, cause: str | None) -> str | None:
+        """Adds the way on for a row that only looks wrong. None if the user has taken it."""
+        if cause is None or line in self.accepted_lines:
+            return None
+        return f"{cause}, or give --accept-line {line} if it is right"
+
+    def _records(self, columns: list[str], stage: str, progress: Progress) -> Iterator[_Record]:
+        progress.begin(stage, self.text.buffer.seek(0, 2))
         lines = self._lines()
         header_line, header = self._header(lines, columns)
+        # The reader does not say which cells were quoted, so each record's own text is kept.
+        written: list[str] = []
+
+        def kept() -> Iterator[str]:
+            for text in lines:
+                written.append(text)
+                yield text
+
         # Strictly, or a quote that is never closed would swallow the rows after it.
-        reader = csv.reader(lines, delimiter=header.delimiter, skipinitialspace=True, strict=True)
-        line = header_line + 1
+        reader = csv.reader(kept(), delimiter=header.delimiter, skipinitialspace=True, strict=True)
+        line, has_tails = header_line + 1, header.could_hide_a_split
         try:
             for record in reader:
                 cells = [cell.strip() for cell in record]
                 if any(cells):
-                    yield line, _pick(cells, header, columns)
+                    tail = _tail(cells, header, "".join(written)) if has_tails else ""
+                    yield _Record(line, _pick(cells, header), len(cells), tail)
+                written.clear()
                 line = header_line + reader.line_num + 1
+                if not line % _PROGRESS_LINES:
+                    progress.reach(self.text.buffer.tell())
         except csv.Error as error:
             raise self.error(line, f"this is not valid CSV ({error}); check its quotes") from None
         except ValueError as error:
@@ -134,7 +227,13 @@ class CsvFile:
         )
 
 
-def _pick(cells: list[str], header: _Header, columns: list[str]) -> list[str]:
+def _tail(cells: list[str], header: _Header, written: str) -> str:
+    pair = cells[header.places[-1] :][:2]
+    is_bare_number = len(pair) == 2 and _TAIL.fullmatch(pair[1]) and ",".join(pair) in written
+    return pair[1] if is_bare_number else ""
+
+
+def _pick(cells: list[str], header: _Header) -> list[str]:
     # An unquoted 1,000 is two cells. It pushes the later ones along, even if the last is empty.
     if any(cells[header.last_named + 1 :]) or (
         len(cells) > header.width and header.places[-1] < header.last_named
@@ -143,7 +242,4 @@ def _pick(cells: list[str], header: _Header, columns: list[str]) -> list[str]:
             "there are more cells than the header has columns; "
             f"a value that holds {header.delimiter!r} needs quotes around it"
         )
-    picked = [cells[place] if place < len(cells) else "" for place in header.places]
-    if not all(picked):
-        raise ValueError(f"{columns[picked.index('')]} is empty; fill it in, or remove the row")
-    return picked
+    return [cells[place] if place < len(cells) else "" for place in header.places]

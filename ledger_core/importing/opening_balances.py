@@ -1,45 +1,58 @@
-"""Import: checks a whole file of opening balances, and only then credits them."""
+"""Import: checks a whole file of opening balances, and only then credits them.
 
-import re
+A row that cannot be right stops the import at once. One that only looks wrong is a *doubt*. That
+stops it too, unless the user accepts the line or the row is already imported.
+"""
+
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import islice, starmap
 from typing import NamedTuple
 
 from ledger_core.errors import LedgerError, Refusal
+from ledger_core.importing import id_cells
 from ledger_core.importing.amounts import in_units, quoted
+from ledger_core.importing.crediting import Credit, commit_all, first_top_up_id, whole_balance
 from ledger_core.importing.csv_file import CsvFile
 from ledger_core.importing.progress import Progress
-from ledger_core.importing.spool import Spool, open_spool
+from ledger_core.importing.total_rows import Candidate, TotalFinder
 from ledger_core.ledger import Context
-from ledger_core.limits import MAX_AMOUNT_MICROS, MAX_BALANCE_MICROS, MAX_BATCH_ITEMS
+from ledger_core.limits import MAX_BALANCE_MICROS
 from ledger_core.model import ids
 from ledger_core.model.checks import check_id
 from ledger_core.model.config import Config
 from ledger_core.model.rows import Kind, Line
 from ledger_core.postgres.queries import named_queries
-from ledger_core.rules.top_ups import TopUp
+from ledger_core.spool import Spool, open_spool
 
 _SQL = named_queries(__package__, "adoption")
-_SOURCE = "import"
-# A spreadsheet's total would pass for a wallet, and double the money that is issued.
-_TOTAL = re.compile(r"\b((sub)?totals?|sum)\b", re.IGNORECASE)
+_SPOOL = named_queries(__package__, "spool")
 _LOOKUP_WALLETS = 5_000
-# So that the rules run for one batch while PostgreSQL writes the others.
-_BATCHES_IN_FLIGHT = 3
+_LOOKUP_KEYS = 20_000
+# The sample has this many rows from each end of the file.
+_SAMPLE_ROWS = 4
+_LISTED_DOUBTS = 20
 
 
-class _Opening(NamedTuple):
+class Opening(NamedTuple):
     owner_id: str
     currency: str
     micros: int
     line: int
+    # The owner's cell, before an apostrophe or ="..." was taken off.
+    written_id: str
+    # The same for every spelling of one UUID.
+    identity: str
+    doubt: str | None = None
 
     @property
     def wallet(self) -> str:
         return f"the {self.currency} wallet of {quoted(self.owner_id)}"
+
+    @property
+    def credit(self) -> Credit:
+        return Credit(self.owner_id, self.currency, self.micros)
 
 
 @dataclass
@@ -52,52 +65,218 @@ class ImportSummary:
     # Those among the credited that held money before, to which the opening balance is added.
     already_funded: int = 0
     credited_micros: Counter[str] = field(default_factory=Counter)
+    # The first rows, the last ones and the largest, in the file's order.
+    sample: list[Opening] = field(default_factory=list)
 
 
 def import_balances(
-    context: Context, file: CsvFile, dry_run: bool, progress: Progress
+    context: Context, file: CsvFile, dry_run: bool, progress: Progress, add_to_funded: bool = False
 ) -> ImportSummary:
     config = context.ledger.tenants.fresh_config(context.caller.tenant_id)
-    summary = ImportSummary()
-    with open_spool() as spool:
-        count = spool.add("add_read_opening", _checked_rows(file, config, progress))
-        progress.begin("Checking", count)
-        openings = _without_repeats(file, map(_Opening._make, spool.read("read_openings")))
-        while chunk := list(islice(openings, _LOOKUP_WALLETS)):
-            spool.add("add_due_opening", _still_due(context, file, chunk, summary))
-            progress.reach(summary.credited + summary.already_imported + summary.zero)
+    with open_spool(_SPOOL["create"].text) as spool:
+        run = _Import(context, config, file, spool, progress, add_to_funded)
+        run.check()
         if not dry_run:
-            _credit(context, spool, summary, progress)
-    return summary
+            run.credit()
+    return run.summary
 
 
-def is_opening_balance(line: Line) -> bool:
-    return (
-        line.detail.source == _SOURCE
-        and line.kind is Kind.TOP_UP
-        and line.reference_id == _top_up_id(line.owner_id, line.currency)
-    )
+class _Known(NamedTuple):
+    """What the ledger has for some rows of the file."""
+
+    # By the row's place among them.
+    holdings: dict[int, int]
+    # By id.
+    top_ups: dict[str, Line]
+    # Those that spell a row's UUID in another way.
+    owner_ids: set[str]
 
 
-def _top_up_id(owner_id: str, currency: str) -> str:
-    """From the wallet alone, so that no file, in any order, can credit it a second time."""
-    return "import:" + ids.digest(f"{owner_id}\n{currency}")
+@dataclass
+class _Import:
+    context: Context
+    config: Config
+    file: CsvFile
+    spool: Spool
+    progress: Progress
+    add_to_funded: bool
+    summary: ImportSummary = field(default_factory=ImportSummary)
+    # The doubts that stop the import: the first few by line, and how many there are.
+    doubts: list[tuple[int, str]] = field(default_factory=list)
+    doubt_count: int = 0
 
+    def check(self) -> None:
+        rows = (opening[:-1] for opening in self._read())
+        self.progress.begin("Checking", self.spool.add(_SPOOL["add_read_opening"].text, rows))
+        in_order = starmap(Opening, self.spool.read(_SPOOL["read_openings"].text))
+        openings, done = self._beside_neighbours(in_order), 0
+        while chunk := list(islice(openings, _LOOKUP_WALLETS)):
+            known = self._look_up(chunk)
+            due = [row.credit for place, row in enumerate(chunk) if self._is_due(row, place, known)]
+            self.spool.add(_SPOOL["add_due_opening"].text, due)
+            self.doubts = sorted(self.doubts)[:_LISTED_DOUBTS]
+            done += len(chunk)
+            self.progress.reach(done)
+        if self.doubts:
+            (line, cause), *others = self.doubts
+            if others:
+                lines = ", ".join(str(other) for other, _ in others)
+                unlisted = self.doubt_count - len(self.doubts)
+                cause += f". Also in doubt: line{'s' * (len(others) > 1)} {lines}"
+                cause += f" and {unlisted:,} more" if unlisted else ""
+            raise self.file.error(line, cause)
 
-def _checked_rows(file: CsvFile, config: Config, progress: Progress) -> Iterator[_Opening]:
-    sums: Counter[str] = Counter()
-    for line, (owner_id,), code, micros in file.rows(["owner_id"], exact=True, progress=progress):
+    def credit(self) -> None:
+        summary, total, done = self.summary, self.summary.credited, 0
+        self.progress.begin("Crediting", total)
+        credits = starmap(Credit, self.spool.read(_SPOOL["due_openings"].text))
         try:
-            check_id("owner_id", owner_id)
-        except Refusal as refusal:
-            raise file.error(line, str(refusal)) from None
-        if fault := _fault_in_money(config, code, micros):
-            raise file.error(line, fault)
-        if micros and micros == sums[code] and _TOTAL.search(owner_id):
-            cause = f"{quoted(owner_id)} is the total of the rows above it, not a wallet; remove it"
-            raise file.error(line, cause)
-        sums[code] += micros
-        yield _Opening(owner_id, code, micros, line)
+            for credit, was_replayed in commit_all(self.context, self.config, credits):
+                if was_replayed:
+                    summary.credited -= 1
+                    summary.already_imported += 1
+                    summary.credited_micros[credit.currency] -= credit.micros
+                done += 1
+                if not done % 1_000:
+                    self.progress.reach(done)
+        except LedgerError as error:
+            raise LedgerError(
+                f"the import stopped after {done:,} of {total:,} wallets: {error}; "
+                "run it again to resume"
+            ) from error
+
+    def _read(self) -> Iterator[Opening]:
+        """Makes the checks that need the file's order, or no other row."""
+        file, totals = self.file, TotalFinder(self.file.accepted_lines)
+        first: list[Opening] = []
+        last: deque[Opening] = deque(maxlen=_SAMPLE_ROWS)
+        largest: list[Opening] = []
+        for row in file.rows(["owner_id"], exact=True, progress=self.progress):
+            line, (owner_id,), code, micros, (written_id,), doubt = row
+            try:
+                check_id("owner_id", owner_id)
+            except Refusal as refusal:
+                raise file.error(line, f"{refusal}, and is {quoted(owner_id)}") from None
+            if fault := _fault_in_money(self.config, code, micros):
+                raise file.error(line, fault)
+            self._note(line, doubt)
+            if micros:
+                self._note(line, file.doubt(line, id_cells.fault_in_owner(owner_id)))
+                if totals.sums_rows_above(candidate := Candidate(line, owner_id, micros), code):
+                    self._note_total(candidate)
+            identity = id_cells.plain_uuid(owner_id) or owner_id
+            opening = Opening(owner_id, code, micros, line, written_id, identity)
+            (first if len(first) < _SAMPLE_ROWS else last).append(opening)
+            if not largest or micros > largest[0].micros:
+                largest = [opening]
+            yield opening
+        for candidate in totals.others():
+            self._note_total(candidate)
+        self.summary.sample = sorted({*first, *largest, *last}, key=lambda each: each.line)
+
+    def _note(self, line: int, doubt: str | None) -> None:
+        if doubt:
+            self.spool.add(_SPOOL["add_doubt"].text, [(line, doubt)])
+
+    def _note_total(self, row: Candidate) -> None:
+        named = f"{quoted(row.owner_id)} with {in_units(row.micros)}"
+        cause = f"{named} looks like a total of other rows, not a wallet; remove the row"
+        self._note(row.line, self.file.doubt(row.line, cause))
+
+    def _beside_neighbours(self, by_identity: Iterable[Opening]) -> Iterator[Opening]:
+        """Finds repeated wallets, and UUIDs that are spelt in two ways."""
+        last = first_spelling = None
+        for opening in by_identity:
+            if last and last[:2] == opening[:2]:
+                cause = f"{opening.wallet} is also on line {last.line}; give each wallet one row"
+                raise self.file.error(opening.line, cause)
+            last = opening
+            if first_spelling is None or first_spelling.identity != opening.identity:
+                first_spelling = opening
+            if first_spelling.owner_id == opening.owner_id:
+                yield opening
+            else:
+                other = f"{quoted(first_spelling.owner_id)} on line {first_spelling.line}"
+                yield opening._replace(doubt=opening.doubt or self._respelt(opening, other))
+
+    def _respelt(self, opening: Opening, other: str) -> str | None:
+        cause = (
+            f"{quoted(opening.owner_id)} is the same UUID as {other}, but would be another owner; "
+            "write it as your game does"
+        )
+        return self.file.doubt(opening.line, cause)
+
+    def _look_up(self, chunk: list[Opening]) -> _Known:
+        tenant_id = self.context.caller.tenant_id
+        keys = (
+            ids.tenant_key(tenant_id, Kind.TOP_UP, top_up_id)
+            for row in chunk
+            for top_up_id in {*_first_ids(row), *row.credit.parts(self.config)}
+        )
+        spellings = [other for row in chunk for other in id_cells.other_spellings(row.owner_id)]
+        with self.context.read() as tx:
+            holdings = tx.documents(
+                _SQL["holdings"],
+                tuple[int, int],
+                owner_id=[row.owner_id for row in chunk],
+                currency=[row.currency for row in chunk],
+            )
+            owner_ids = (
+                tx.documents(_SQL["known_owners"], str, owner_id=spellings) if spellings else []
+            )
+            top_ups = {}
+            while some := list(islice(keys, _LOOKUP_KEYS)):
+                for line in tx.documents(_SQL["claimed_lines"], Line, key=some):
+                    top_ups[line.reference_id] = line
+        return _Known(dict(holdings), top_ups, set(owner_ids))
+
+    def _is_due(self, row: Opening, place: int, known: _Known) -> bool:
+        """Counts the row, or notes its doubt."""
+        summary, holds, due = self.summary, known.holdings.get(place, 0), row.micros
+        if earlier := next(filter(None, map(known.top_ups.get, _first_ids(row))), None):
+            if (imported := whole_balance(earlier)) != row.micros:
+                raise self.file.error(
+                    row.line,
+                    f"{row.wallet} was imported with {in_units(imported)}, not "
+                    f"{in_units(row.micros)}; correct a balance with a top-up or a transfer",
+                )
+            parts = Credit(earlier.owner_id, row.currency, imported).parts(self.config)
+            due = sum(micros for part_id, micros in parts.items() if part_id not in known.top_ups)
+            if not due or earlier.owner_id != row.owner_id:
+                summary.already_imported += 1
+                return False
+        elif doubt := row.doubt or self._doubt_from_ledger(row, holds, known):
+            self.doubts.append((row.line, doubt))
+            self.doubt_count += 1
+            return False
+        if not due:
+            summary.zero += 1
+            return False
+        if holds + due > MAX_BALANCE_MICROS:
+            limit = in_units(MAX_BALANCE_MICROS)
+            raise self.file.error(row.line, f"{row.wallet} would hold more than {limit}")
+        summary.credited += 1
+        summary.already_funded += holds != 0 and not earlier
+        summary.credited_micros[row.currency] += due
+        return True
+
+    def _doubt_from_ledger(self, row: Opening, holds: int, known: _Known) -> str | None:
+        if holds and not self.add_to_funded and row.micros:
+            return (
+                f"{row.wallet} already holds {in_units(holds)}; remove the row, or give "
+                f"--add-to-funded to add {in_units(row.micros)} to that"
+            )
+        if row.micros and (others := id_cells.other_spellings(row.owner_id) & known.owner_ids):
+            return self._respelt(row, f"{quoted(min(others))} in the ledger")
+        return None
+
+
+def _first_ids(row: Opening) -> list[str]:
+    """A row also counts as imported if its owner was once taken with the wrapping left on."""
+    return [
+        first_top_up_id(owner, row.currency)
+        for owner in dict.fromkeys((row.owner_id, row.written_id))
+    ]
 
 
 def _fault_in_money(config: Config, code: str, micros: int) -> str | None:
@@ -106,108 +285,10 @@ def _fault_in_money(config: Config, code: str, micros: int) -> str | None:
         known = ", ".join(config.currencies) or "none yet"
         return f"{config.name} has no currency {quoted(code)} (it has {known}); create it first"
     if micros < 0:
-        rule = "is negative, and a wallet cannot open in debt"
-    elif micros > MAX_AMOUNT_MICROS:
-        rule = f"is more than the {in_units(MAX_AMOUNT_MICROS)} that one top-up can credit"
+        rule = "is negative, and a wallet cannot open in debt; make it 0, or remove the row"
     elif micros % currency.step_micros:
-        rule = f"is not a multiple of {in_units(currency.step_micros)}, the step of {code}"
+        step = in_units(currency.step_micros)
+        rule = f"is not a multiple of {step}, the step of {code}; round it in the export"
     else:
         return None
     return f"the amount {in_units(micros)} {rule}"
-
-
-def _without_repeats(file: CsvFile, by_wallet: Iterable[_Opening]) -> Iterator[_Opening]:
-    last = None
-    for opening in by_wallet:
-        if last and last[:2] == opening[:2]:
-            cause = f"{opening.wallet} is also on line {last.line}; give each wallet one row"
-            raise file.error(opening.line, cause)
-        yield (last := opening)
-
-
-def _still_due(
-    context: Context, file: CsvFile, chunk: list[_Opening], summary: ImportSummary
-) -> Iterator[tuple[str, str, int]]:
-    tenant_id = context.caller.tenant_id
-    owner_ids, currencies, _, _ = zip(*chunk, strict=True)
-    keys = [ids.tenant_key(tenant_id, Kind.TOP_UP, _top_up_id(*opening[:2])) for opening in chunk]
-    with context.read() as tx:
-        found = tx.documents(
-            _SQL["known_wallets"],
-            tuple[int, int, int | None],
-            owner_id=owner_ids,
-            currency=currencies,
-            key=keys,
-        )
-    known = {place: (holds, imported) for place, holds, imported in found}
-    for place, opening in enumerate(chunk):
-        holds, imported = known.get(place, (0, None))
-        if imported == opening.micros:
-            summary.already_imported += 1
-        elif imported:
-            raise file.error(
-                opening.line,
-                f"{opening.wallet} was imported with {in_units(imported)}, not "
-                f"{in_units(opening.micros)}; correct a balance with a top-up or a transfer",
-            )
-        elif not opening.micros:
-            summary.zero += 1
-        elif holds + opening.micros > MAX_BALANCE_MICROS:
-            limit = in_units(MAX_BALANCE_MICROS)
-            raise file.error(opening.line, f"{opening.wallet} would hold more than {limit}")
-        else:
-            summary.credited += 1
-            summary.already_funded += holds != 0
-            summary.credited_micros[opening.currency] += opening.micros
-            yield opening[:3]
-
-
-def _batches(context: Context, spool: Spool) -> Iterator[list[TopUp]]:
-    """An owner's wallets share a batch, since two commits that both add the owner would race."""
-    batch: list[TopUp] = []
-    for owner_id, currency, micros in spool.read("due_openings"):
-        if len(batch) >= MAX_BATCH_ITEMS and batch[-1].line.owner_id != owner_id:
-            yield batch
-            batch = []
-        top_up_id = _top_up_id(owner_id, currency)
-        batch.append(TopUp(context.caller, top_up_id, owner_id, currency, micros, _SOURCE))
-    if batch:
-        yield batch
-
-
-def _credit(context: Context, spool: Spool, summary: ImportSummary, progress: Progress) -> None:
-    def commit(batch: list[TopUp]) -> tuple[int, list[Line]]:
-        """Gives the batch's size, and what another import credited since the check."""
-        replayed = []
-        for top_up, outcome in zip(batch, context.run_all(batch), strict=True):
-            if isinstance(outcome, Refusal):
-                raise LedgerError(f"{quoted(top_up.line.owner_id)} was refused: {outcome}")
-            if outcome.replayed:
-                replayed.append(top_up.line)
-        return len(batch), replayed
-
-    def commits(threads: ThreadPoolExecutor) -> Iterator[Future[tuple[int, list[Line]]]]:
-        in_flight: deque[Future[tuple[int, list[Line]]]] = deque()
-        for batch in _batches(context, spool):
-            in_flight.append(threads.submit(commit, batch))
-            if len(in_flight) > _BATCHES_IN_FLIGHT:
-                yield in_flight.popleft()
-        yield from in_flight
-
-    done, total = 0, summary.credited
-    progress.begin("Crediting", total)
-    with ThreadPoolExecutor(_BATCHES_IN_FLIGHT) as threads:
-        for future in commits(threads):
-            try:
-                size, replayed = future.result()
-            except LedgerError as error:
-                raise LedgerError(
-                    f"the import stopped after {done:,} of {total:,} wallets: {error}; "
-                    "run it again to resume"
-                ) from error
-            for line in replayed:
-                summary.credited -= 1
-                summary.already_imported += 1
-                summary.credited_micros[line.currency] -= line.amount_micros
-            done += size
-            progress.reach(done)

@@ -1,30 +1,31 @@
-"""Compares an old ledger with the journal, movement by movement."""
+"""Compares an old ledger with the journal, movement by movement or balance by balance."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from enum import StrEnum, auto
 from itertools import groupby, repeat, zip_longest
 from typing import NamedTuple
 
+from ledger_core.importing.crediting import is_opening_balance
 from ledger_core.importing.csv_file import CsvFile, Row
-from ledger_core.importing.old_ledger import ID_COLUMNS, OldQuery
-from ledger_core.importing.opening_balances import is_opening_balance
+from ledger_core.importing.old_ledger import OldQuery
 from ledger_core.importing.progress import Progress
-from ledger_core.importing.spool import Spool, open_spool
 from ledger_core.ledger import Context
 from ledger_core.model import ids
 from ledger_core.model.rows import Line
 from ledger_core.postgres.database import Mode
 from ledger_core.postgres.queries import Tx, named_queries
+from ledger_core.spool import Spool, open_spool
 
 _SQL = named_queries(__package__, "adoption")
+_SPOOL = named_queries(__package__, "spool")
 _PAGE_LINES = 10_000
 # A row of the spool's query `unmatched`.
 _Unmatched = tuple[str, str, str, int, int, int, int, int]
 
 
 class Finding(StrEnum):
-    # The journal lacks a movement of the old ledger's.
+    # The journal lacks a movement or a balance of the old ledger's.
     MISSING = auto()
     # The old ledger lacks one of the journal's.
     EXTRA = auto()
@@ -33,6 +34,7 @@ class Finding(StrEnum):
 
 class Discrepancy(NamedTuple):
     finding: Finding
+    # Empty where balances are compared.
     reference_id: str
     owner_id: str
     currency: str
@@ -52,29 +54,56 @@ class Comparison(NamedTuple):
     discrepancies: Iterator[Discrepancy]
 
 
-@contextmanager
 def reconcile(
     context: Context,
     old: CsvFile | OldQuery,
     progress: Progress,
     since: int = 0,
     until: int | None = None,
-) -> Iterator[Comparison]:
+) -> AbstractContextManager[Comparison]:
     """Leaves out the journal before `since`. From `until` on it can match, but is never extra."""
-    with open_spool() as spool:
+    id_columns = ["reference_id", "owner_id"]
+    return _compare(
+        context, old, id_columns, lambda tx: _journal(tx, since, until, progress), progress
+    )
+
+
+def reconcile_balances(
+    context: Context, old: CsvFile | OldQuery, progress: Progress
+) -> AbstractContextManager[Comparison]:
+    """Compares what each wallet has available now. No row is the same as a balance of zero."""
+    return _compare(context, old, ["owner_id"], lambda tx: _balances(tx, progress), progress)
+
+
+@contextmanager
+def _compare(
+    context: Context,
+    old: CsvFile | OldQuery,
+    id_columns: Sequence[str],
+    read_ours: Callable[[Tx], Iterable[Sequence[object]]],
+    progress: Progress,
+) -> Iterator[Comparison]:
+    with open_spool(_SPOOL["create"].text) as spool:
         # The old side is read first, so that whatever it had is in the journal's snapshot.
         if isinstance(old, CsvFile):
-            counts = _spool_old(spool, old.rows(ID_COLUMNS, exact=False, progress=progress))
+            counts = _spool_old(spool, _undoubted_rows(old, id_columns, progress))
         elif old.url:
-            counts = _spool_old(spool, old.rows_elsewhere(old.url, progress))
+            counts = _spool_old(spool, old.rows_elsewhere(old.url, id_columns, progress))
         with context.read(Mode.SCAN) as tx:
             if isinstance(old, OldQuery) and not old.url:
-                counts = _spool_old(spool, old.rows_beside(tx, progress))
-            journal_count = spool.add("add_journal_movement", _journal(tx, since, until, progress))
+                counts = _spool_old(spool, old.rows_beside(tx, id_columns, progress))
+            journal_count = spool.add(_SPOOL["add_journal_movement"].text, read_ours(tx))
         progress.begin("Comparing", None)
-        unmatched = spool.read("unmatched")
+        unmatched = spool.read(_SPOOL["unmatched"].text)
         old_count, zero_count = counts
         yield Comparison(old_count, journal_count, zero_count, _paired(unmatched))
+
+
+def _undoubted_rows(file: CsvFile, id_columns: Sequence[str], progress: Progress) -> Iterator[Row]:
+    for row in file.rows(id_columns, exact=False, progress=progress):
+        if row.doubt:
+            raise file.error(row.place, row.doubt)
+        yield row
 
 
 def _spool_old(spool: Spool, rows: Iterable[Row]) -> tuple[int, int]:
@@ -82,20 +111,38 @@ def _spool_old(spool: Spool, rows: Iterable[Row]) -> tuple[int, int]:
 
     def movements() -> Iterator[tuple[object, ...]]:
         nonlocal zero_count
-        for place, names, currency, micros in rows:
-            if micros:
-                yield *names, currency, micros, place
+        for row in rows:
+            if row.micros:
+                *reference, owner_id = row.ids
+                yield "".join(reference), owner_id, row.currency, row.micros, row.place
             else:
                 zero_count += 1
 
-    return spool.add("add_old_movement", movements()), zero_count
+    return spool.add(_SPOOL["add_old_movement"].text, movements()), zero_count
+
+
+def _balances(tx: Tx, progress: Progress) -> Iterator[tuple[object, ...]]:
+    """Each as a movement with no reference and no line."""
+    progress.begin("Reading the balances", None)
+    owner_id, currency, done = "", "", 0
+    while page := tx.documents(
+        _SQL["balances_after"],
+        tuple[str, str, int],
+        owner_id=owner_id,
+        currency=currency,
+        rows=_PAGE_LINES,
+    ):
+        for owner_id, currency, micros in page:
+            yield "", owner_id, currency, micros, None, False
+        done += len(page)
+        progress.reach(done)
 
 
 def _journal(
     tx: Tx, since: int, until: int | None, progress: Progress
 ) -> Iterator[tuple[object, ...]]:
     """Every change to a wallet but the opening balances. A shard's line ids have no gaps."""
-    ends = tx.documents(named_queries("ledger_core.reports", "feed")["shard_ends"], int)
+    ends = tx.documents(_SQL["last_line_ids"], int)
     progress.begin("Reading the journal", sum(map(ids.count_of, ends)))
     done = 0
     for end in ends:

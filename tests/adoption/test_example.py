@@ -24,7 +24,7 @@ def test_a_nakama_style_wallet_moves_in_under_load(database_url, replica):
     assert re.search(r"^missing .* GEMS +77 ", done.stdout, re.MULTILINE)
     assert "1 missing, 0 extra, 1 different" in done.stderr
     assert "The two ledgers agree." in done.stdout
-    assert "All 21 balances are equal." in done.stdout
+    assert re.search(r"Compared 2\d old balances.* 0 missing, 0 extra, 0 different", done.stderr)
     assert "has taken 30 gems" in done.stdout
     with psycopg.connect(database_url) as connection:
         [(linked, sound)] = connection.execute(

@@ -20,8 +20,9 @@ HEADER = "owner_id,currency,amount\n"
 MANY = [f"player-{n},{code},{n + 1}" for n in range(1_100) for code in ("GEM", "COIN")]
 
 
-def load(game, *rows, dry_run=False):
-    return import_balances(game.context, csv_file(HEADER + "\n".join(rows)), dry_run, Progress())
+def load(game, *rows, dry_run=False, add_to_funded=False, header=HEADER, **options):
+    file = csv_file(header + "\n".join(rows), **options)
+    return import_balances(game.context, file, dry_run, Progress(), add_to_funded)
 
 
 def has_all_of_many(game):
@@ -32,7 +33,14 @@ def has_all_of_many(game):
 def test_balances_arrive_exactly_and_zeros_leave_no_trace(game):
     game.top_up("earlier", "bob", 1)
     long_id = "é" * 128
-    summary = load(game, "ada,GEM,0.000001", "bob,GEM,2", "eve,GEM,0", f"{long_id},GEM,1000000000")
+    summary = load(
+        game,
+        "ada,GEM,0.000001",
+        "bob,GEM,2",
+        "eve,GEM,0",
+        f"{long_id},GEM,1000000000",
+        add_to_funded=True,
+    )
     assert game.balances() == {"ada": Decimal("0.000001"), "bob": 3, long_id: 10**9}
     assert (summary.credited, summary.zero, summary.already_funded) == (3, 1, 1)
 
@@ -48,9 +56,9 @@ def test_a_dry_run_counts_and_writes_nothing(game):
         ("zed,GOLD,1", r"has no currency 'GOLD' \(it has COIN, GEM\)"),
         ("zed,COIN,1.5", "1.5 is not a multiple of 1, the step of COIN"),
         ("zed,GEM,-1", "-1 is negative"),
-        ("zed,GEM,1000000001", "is more than the 1000000000 that"),
+        ("zed,GEM,1000000000001", "which no wallet can hold"),
         ("z\x1bd,GEM,1", "owner_id must be"),
-        ("Total,GEM,10", "'Total' is the total of the rows above it"),
+        ("Total,GEM,10", "'Total' with 10 looks like a total"),
         ("ada,gem,0", "the GEM wallet of 'ada' is also on line 2"),
     ],
 )

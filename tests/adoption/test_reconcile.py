@@ -9,7 +9,8 @@ from ledger_core.importing.old_ledger import OldQuery
 from ledger_core.importing.opening_balances import import_balances
 from ledger_core.importing.progress import Progress
 from ledger_core.rules import purchases, sales
-from tests.adoption.conftest import UNIT, csv_file
+from tests.adoption.conftest import UNIT, Game, csv_file
+from tests.support.postgres import Cluster
 from tests.support.replica import run_command
 
 HEADER = "reference_id,owner_id,currency,amount\n"
@@ -131,3 +132,39 @@ def test_the_command_reads_a_pipe_and_exits_1_on_a_finding(game):
         }
     ]
     assert "1 missing, 0 extra, 0 different" in done.stderr
+
+
+def test_balances_are_compared_wallet_by_wallet(game, ledger, monkeypatch):
+    monkeypatch.setattr(reconciliation, "_PAGE_LINES", 2)
+    Game(ledger, game.url).top_up("another-tenants", "zed", 1)
+    for owner_id in ("ada", "bob", "cid", "dan", "fay"):
+        game.top_up(owner_id, owner_id, 5)
+    for owner_id, units in (("ada", 2), ("fay", 5)):
+        sale = sales.Sale("unsettled", owner_id, "GEM", units * UNIT)
+        game.context.run(purchases.RecordSales(game.context.caller, "match", [sale]))
+    rows = "ada,GEM,3 bob,GEM,6 cid,GEM,0 dan,GEM,5 dan,GEM,5 eve,GEM,1 gus,GEM,0"
+    old = csv_file("owner_id,currency,amount\n" + "\n".join(rows.split()))
+    with reconciliation.reconcile_balances(game.context, old, Progress()) as compared:
+        found = [
+            (d.finding, d.owner_id, d.old_micros, d.journal_micros) for d in compared.discrepancies
+        ]
+    assert found == [
+        ("different", "bob", 6 * UNIT, 5 * UNIT),
+        ("extra", "cid", None, 5 * UNIT),
+        ("missing", "dan", 5 * UNIT, None),
+        ("missing", "eve", UNIT, None),
+    ]
+
+
+def test_a_row_in_doubt_stops_a_comparison(game):
+    with pytest.raises(LedgerError, match=r"line 2: reference_id .* spreadsheet has rounded"):
+        findings(game, ["7.65612E+16,ada,GEM,1"])
+
+
+def test_an_old_ledger_on_a_standby_is_refused(game):
+    with Cluster() as old:
+        old.stop()
+        (old.log_path.with_suffix("") / "standby.signal").touch()
+        old.start()
+        with pytest.raises(LedgerError, match="is a standby"):
+            findings(game, OldQuery(ONE_ROW.format(1), old.url))

@@ -6,7 +6,8 @@ import tempfile
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from typing import BinaryIO
+from functools import wraps
+from typing import Any, BinaryIO, TextIO
 
 import click
 
@@ -17,7 +18,7 @@ from ledger_core.importing.csv_file import CsvFile
 from ledger_core.importing.old_ledger import OldQuery
 from ledger_core.importing.opening_balances import import_balances
 from ledger_core.importing.progress import Progress
-from ledger_core.importing.reconciliation import Discrepancy, Finding, reconcile
+from ledger_core.importing.reconciliation import Discrepancy, Finding, reconcile, reconcile_balances
 from ledger_core.ledger import Context
 
 
@@ -34,21 +35,51 @@ class _Bars(Progress, ExitStack):
         self._done = done
 
 
-def _csv_options(command: Command) -> Command:
-    decimal = click.option(
+def _with_csv_file(command: Command) -> Command:
+    """Adds the options for reading FILE, and passes it on as a CsvFile, if it was given."""
+
+    @click.option(
         "--decimal",
         type=click.Choice(DecimalMark, case_sensitive=False),
         help="The file's decimal mark, for when amounts such as 1,000 leave it open.",
     )
-    encoding = click.option(
+    @click.option(
         "--encoding", metavar="NAME", default="utf-8-sig", help="The file's. Default: UTF-8."
     )
-    return decimal(encoding(command))
+    @click.option(
+        "--accept-line",
+        metavar="N",
+        type=click.IntRange(1),
+        multiple=True,
+        help="Take a line that only looks wrong as it reads. Can be repeated.",
+    )
+    @click.option(
+        "--accept-columns",
+        is_flag=True,
+        help="Take 1,250 as an amount of 1 and the next column's 250.",
+    )
+    @wraps(command)
+    def run(
+        file: BinaryIO | None,
+        decimal: DecimalMark | None,
+        encoding: str,
+        accept_line: tuple[int, ...],
+        accept_columns: bool,
+        **rest: Any,
+    ) -> None:
+        if file is None:
+            command(file=None, **rest)
+            return
+        with _seekable_text(file, encoding) as text:
+            command(
+                file=CsvFile(text, file.name, decimal, set(accept_line), accept_columns), **rest
+            )
+
+    return run
 
 
 @contextmanager
-def _csv_file(file: BinaryIO, encoding: str, decimal: DecimalMark | None) -> Iterator[CsvFile]:
-    name = file.name
+def _seekable_text(file: BinaryIO, encoding: str) -> Iterator[TextIO]:
     with ExitStack() as stack:
         # The file is read twice, which a pipe does not allow.
         if not file.seekable():
@@ -60,21 +91,21 @@ def _csv_file(file: BinaryIO, encoding: str, decimal: DecimalMark | None) -> Ite
         except LookupError:
             message = f"{encoding!r} is not an encoding such as cp1252 or utf-16"
             raise click.BadParameter(message, param_hint="--encoding") from None
-        yield CsvFile(text, name, decimal)
+        yield text
 
 
 @click.command("import")
 @click.argument("file", type=click.File("rb"))
-@click.option("--dry-run", is_flag=True, help="Check the file and count, but write nothing.")
-@_csv_options
+@click.option("--dry-run", is_flag=True, help="Check, count and show some rows, but write nothing.")
+@click.option("--add-to-funded", is_flag=True, help="Add to wallets that already have money.")
+@_with_csv_file
 @output.json_option
 @with_tenant
 def import_(
     context: Context,
-    file: BinaryIO,
+    file: CsvFile,
     dry_run: bool,
-    decimal: DecimalMark | None,
-    encoding: str,
+    add_to_funded: bool,
     as_json: bool,
 ) -> None:
     """Load opening balances from a CSV file.
@@ -82,16 +113,30 @@ def import_(
     FILE has the columns owner_id, currency and amount, in units. All of it is checked before
     anything is written. Running it again, or after a failure, credits no wallet twice.
     """
-    with _csv_file(file, encoding, decimal) as balances, _Bars() as bars:
-        summary = import_balances(context, balances, dry_run, bars)
+    with _Bars() as bars:
+        summary = import_balances(context, file, dry_run, bars, add_to_funded)
     totals = sorted(summary.credited_micros.items())
-    record = {
+    record: dict[str, object] = {
         "to_credit" if dry_run else "credited": summary.credited,
         "total": {code: output.units(micros) for code, micros in totals},
         "already_imported": summary.already_imported,
         "zero_balances": summary.zero,
         "already_funded": summary.already_funded,
     }
+    sample = [
+        {
+            "line": row.line,
+            "owner_id": row.owner_id,
+            "currency": row.currency,
+            "amount": output.units(row.micros),
+        }
+        for row in summary.sample
+    ]
+    if dry_run and as_json:
+        record["sample"] = sample
+    elif dry_run:
+        output.print_table(sample, empty="The file has no rows.")
+        output.say("")
     output.print_record(record, as_json)
     if dry_run:
         output.say("This was a dry run: nothing was written.", err=True)
@@ -118,47 +163,56 @@ def co_write(context: Context, state: str | None, as_json: bool) -> None:
 
 @click.command("reconcile", epilog=arguments.TIME_HELP)
 @click.argument("file", type=click.File("rb"), required=False)
+@click.option("--balances", is_flag=True, help="Compare what wallets have now, not movements.")
 @click.option("--query", metavar="SQL", help="A SELECT to read the old ledger with, not a file.")
 @setting("--old-database-url", metavar="URL", help="Where to run it. Default: the ledger's.")
 @click.option("--since", type=arguments.time, help="Leave out the journal before this time.")
 @click.option(
     "--until", type=arguments.time, help="Call nothing extra that the journal got from then on."
 )
-@_csv_options
+@arguments.time_zone_option
+@_with_csv_file
 @output.json_option
 @with_tenant
 def reconcile_(
     context: Context,
-    file: BinaryIO | None,
+    file: CsvFile | None,
+    balances: bool,
     query: str | None,
     old_database_url: str | None,
     since: int | None,
     until: int | None,
-    decimal: DecimalMark | None,
-    encoding: str,
     as_json: bool,
 ) -> None:
     """Compare an old ledger with the journal, movement by movement.
 
     FILE or --query gives the columns reference_id, owner_id, currency and amount: in units, and
     negative for a debit. Lists what is missing, extra or different, and exits 1 if anything is.
+
+    With --balances there is one row for each wallet, and no reference_id.
     """
     if (file is None) == (query is None):
         raise click.UsageError("give either a CSV file or --query")
     if since is not None and until is not None and until <= since:
         raise click.UsageError("--until must be later than --since")
+    if balances and (since is not None or until is not None):
+        raise click.UsageError("--balances compares the present, so it takes no --since or --until")
     found: Counter[Finding] = Counter()
     with ExitStack() as stack:
-        old: CsvFile | OldQuery = OldQuery(query or "", old_database_url)
-        if file:
-            old = stack.enter_context(_csv_file(file, encoding, decimal))
+        old = file or OldQuery(query or "", old_database_url)
         with _Bars() as bars:
-            compared = stack.enter_context(reconcile(context, old, bars, since or 0, until))
-        records = _records(compared.discrepancies, found, "old_line" if file else "old_row")
+            compared = stack.enter_context(
+                reconcile_balances(context, old, bars)
+                if balances
+                else reconcile(context, old, bars, since or 0, until)
+            )
+        place = "old_line" if file else "old_row"
+        records = _records(compared.discrepancies, found, place, balances)
         output.print_table(records, as_json, empty="The two ledgers agree.")
     zeros = f" ({compared.zero_count:,} more are zero)" if compared.zero_count else ""
+    noun = "balances" if balances else "movements"
     output.say(
-        f"Compared {compared.old_count:,} old movements{zeros} with {compared.journal_count:,} "
+        f"Compared {compared.old_count:,} old {noun}{zeros} with {compared.journal_count:,} "
         f"in the journal: {', '.join(f'{found[each]:,} {each}' for each in Finding)}.",
         err=True,
     )
@@ -167,11 +221,11 @@ def reconcile_(
 
 
 def _records(
-    discrepancies: Iterable[Discrepancy], found: Counter[Finding], place: str
+    discrepancies: Iterable[Discrepancy], found: Counter[Finding], place: str, of_balances: bool
 ) -> Iterator[output.Record]:
     for each in discrepancies:
         found[each.finding] += 1
-        yield {
+        record = {
             "finding": each.finding.value,
             "reference_id": each.reference_id,
             "owner_id": each.owner_id,
@@ -181,3 +235,6 @@ def _records(
             place: each.old_place,
             "journal_line_id": each.line_id and str(each.line_id),
         }
+        if of_balances:
+            del record["reference_id"], record["journal_line_id"]
+        yield record
