@@ -20,8 +20,8 @@ class Spool:
         """Returns how many there were."""
         return self._connection.executemany(statement, rows).rowcount
 
-    def read(self, query: str) -> Iterator[Any]:
-        return self._connection.execute(query)
+    def read(self, query: str, *values: object) -> Iterator[Any]:
+        return self._connection.execute(query, values)
 
 
 @contextmanager

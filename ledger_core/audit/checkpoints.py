@@ -1,6 +1,5 @@
 """The heads of every chain at one moment, and whether today's history still leads through them."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from hashlib import sha256
 from typing import Annotated
@@ -17,8 +16,10 @@ from ledger_core.postgres.queries import Tx, named_queries
 _SQL = named_queries(__package__, "checkpoints")
 
 # Counts stand in for ids, which are too large for the JSON numbers of many languages.
-Count = Annotated[int, Meta(ge=0, lt=1 << ids.COUNT_BITS)]
+Count = Annotated[int, Meta(ge=0, lt=2**ids.COUNT_BITS)]
 Hash = Annotated[str, Meta(pattern="^[0-9a-f]*$")]
+# A tenant's id and a shard's number.
+_ShardKey = tuple[int, int]
 
 
 class SessionHead(Struct, forbid_unknown_fields=True):
@@ -59,9 +60,9 @@ class Checkpoint(Struct, forbid_unknown_fields=True):
 def take(database: Database, tenant_id: int | None = None) -> Checkpoint:
     with database.transaction(tenant_id, Mode.SCAN) as tx:
         checkpoint: Checkpoint = tx.value(_SQL["heads"], Checkpoint)
-        shards = _shards_by_id(checkpoint)
-        for shard_id, settled_hash in _settled_hashes(tx, shards).items():
-            shards[shard_id].settled_hash = settled_hash
+        shards = _shards_of(checkpoint)
+        for key, settled_hash in _settled_hashes(tx, shards).items():
+            shards[key].settled_hash = settled_hash
     return checkpoint
 
 
@@ -73,49 +74,47 @@ def compare(tx: Tx, checkpoint: Checkpoint) -> Iterator[Finding]:
             problem = f"it has the tenant {tenant.name!r}, which is gone or renamed"
             yield Finding(tenant.id, "checkpoint", problem)
 
-    shards = _shards_by_id(checkpoint)
-    transactions = {
-        (shard_id << ids.COUNT_BITS) + shard.transaction_count: shard.hash
-        for shard_id, shard in shards.items()
+    shards = _shards_of(checkpoint)
+    transactions = [
+        (ids.shard_id(*key), shard.transaction_count, shard.hash)
+        for key, shard in shards.items()
         if shard.transaction_count
-    }
-    sessions = {
-        _session_id(shard_id, head.number): head.hash
-        for shard_id, shard in shards.items()
+    ]
+    sessions = [
+        (ids.shard_id(*key), head.number, head.hash)
+        for key, shard in shards.items()
         for head in shard.unsettled
-    }
+    ]
     for noun, heads in (("transaction", transactions), ("session", sessions)):
-        query = _SQL[f"lost_{noun}s"]
-        for lost_id in tx.documents(query, int, ids=list(heads), hashes=list(heads.values())):
+        columns = {
+            name: [head[n] for head in heads]
+            for n, name in enumerate(("shard_ids", "counts", "hashes"))
+        }
+        for lost_id in tx.documents(_SQL[f"lost_{noun}s"], int, **columns):
             yield finding_at(noun, lost_id, "the checkpoint's head was cut off or rehashed")
-    for shard_id, settled_hash in _settled_hashes(tx, shards).items():
-        if settled_hash != shards[shard_id].settled_hash:
+    for (tenant_id, number), settled_hash in _settled_hashes(tx, shards).items():
+        if settled_hash != shards[tenant_id, number].settled_hash:
             problem = "a session that was settled at the checkpoint was removed or rehashed"
-            yield Finding(shard_id >> 8, f"shard {shard_id & 0xFF}", problem)
+            yield Finding(tenant_id, f"shard {number}", problem)
 
 
-def _shards_by_id(checkpoint: Checkpoint) -> dict[int, ShardHeads]:
-    return {
-        ids.shard_id(t.id, shard.shard): shard for t in checkpoint.tenants for shard in t.shards
-    }
+def _shards_of(checkpoint: Checkpoint) -> dict[_ShardKey, ShardHeads]:
+    return {(t.id, shard.shard): shard for t in checkpoint.tenants for shard in t.shards}
 
 
-def _session_id(shard_id: int, number: int) -> int:
-    return (shard_id << ids.COUNT_BITS) + ids.FIRST_SESSION_COUNT + number
-
-
-def _settled_hashes(tx: Tx, shards: dict[int, ShardHeads]) -> dict[int, str]:
+def _settled_hashes(tx: Tx, shards: dict[_ShardKey, ShardHeads]) -> dict[_ShardKey, str]:
     """For each shard, hashes today's heads of the sessions that were settled at the checkpoint."""
-    unsettled = {_session_id(i, head.number) for i in shards for head in shards[i].unsettled}
-    last_ids = defaultdict(int, {i: _session_id(i, shards[i].session_count) for i in shards})
-    digests = {shard_id: sha256() for shard_id in shards}
-    after, last = pages.span_of(tx.tenant_id)
+    unsettled = {(key, head.number) for key, shard in shards.items() for head in shard.unsettled}
+    digests = {key: sha256() for key in shards}
+    after, last = pages.span_of(tx)
     while heads := tx.documents(
         _SQL["session_heads"], tuple[int, str], after=after, last=last, rows=pages.PAGE_ROWS
     ):
         for session_id, head in heads:
-            shard_id = session_id >> ids.COUNT_BITS
-            if 0 < session_id <= last_ids[shard_id] and session_id not in unsettled:
-                digests[shard_id].update(f"{head}\n".encode())
+            key = ids.tenant_of(session_id), ids.shard_of(session_id)
+            number = ids.count_of(session_id) - ids.FIRST_SESSION_COUNT
+            existed = key in shards and number <= shards[key].session_count
+            if existed and (key, number) not in unsettled:
+                digests[key].update(f"{head}\n".encode())
         after = heads[-1][0]
-    return {shard_id: digest.hexdigest() for shard_id, digest in digests.items()}
+    return {key: digest.hexdigest() for key, digest in digests.items()}

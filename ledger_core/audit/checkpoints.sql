@@ -5,18 +5,16 @@ select json_build_object(
     'time', to_char(now() at time zone 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS"Z"'),
     'tenants', coalesce(json_agg(json_build_object('id', tenant_id, 'name', name, 'shards', array(
         select json_build_object(
-            'shard', s.id & 255, 'transaction_count', s.last_transaction_id - base.id,
+            'shard', number_of_shard(s.id), 'transaction_count', s.last_transaction_id - base.id,
             'hash', encode(s.head_hash, 'hex'),
             'session_count', s.last_session_id - base.session_id, 'settled_hash', '',
             'unsettled', array(
                 select json_build_object('number', id - base.session_id, 'hash', encode(head_hash, 'hex'))
                 from sessions
-                where tenant_id = t.tenant_id and settle_time is null and id >> 39 = s.id
+                where tenant_id = t.tenant_id and settle_time is null and shard_of(id) = s.id
                 order by id))
-        from shards s, lateral (
-            select s.id::bigint << 39, (s.id::bigint << 39) + (1::bigint << 38)
-        ) base (id, session_id)
-        where s.id between t.tenant_id << 8 and (t.tenant_id << 8) + 255
+        from shards s, lateral (select shard_start(s.id), session_start(s.id)) base (id, session_id)
+        where s.id between first_shard(t.tenant_id) and last_shard(t.tenant_id)
           and (s.last_transaction_id > base.id or s.last_session_id > base.session_id)
         order by s.id)) order by tenant_id), '[]'))
 from tenants t
@@ -28,11 +26,19 @@ select json_agg(json_build_array(id, encode(head_hash, 'hex')) order by id) from
 ) page
 
 -- name: lost_transactions
-select json_agg(w.id) from unnest(%(ids)s::bigint[], %(hashes)s::text[]) w (id, hash)
+select json_agg(w.id) from (
+    select shard_start(shard_id) + count, hash
+    from unnest(%(shard_ids)s::bigint[], %(counts)s::bigint[], %(hashes)s::text[])
+        heads (shard_id, count, hash)
+) w (id, hash)
 where not exists (select from transactions where id = w.id and encode(hash, 'hex') = w.hash offset 0)
 
 -- name: lost_sessions
 -- A session that was open may have grown since, so its head then is any one of its segments.
-select json_agg(w.id) from unnest(%(ids)s::bigint[], %(hashes)s::text[]) w (id, hash)
+select json_agg(w.id) from (
+    select session_start(shard_id) + count, hash
+    from unnest(%(shard_ids)s::bigint[], %(counts)s::bigint[], %(hashes)s::text[])
+        heads (shard_id, count, hash)
+) w (id, hash)
 where not exists (
     select from segments where session_id = w.id and encode(hash, 'hex') = w.hash offset 0)

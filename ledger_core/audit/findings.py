@@ -45,6 +45,11 @@ class Report:
         return f"{prefix}{finding.place}: {finding.problem}"[:_LONGEST_TEXT]
 
     def summary(self) -> str:
+        if not self.tenant_names and not self.finding_count:
+            return (
+                "Nothing was checked: this ledger is new, and has never had a tenant. "
+                "If it was meant to be a restored one, the restore failed."
+            )
         checked = (
             f"Checked {_counted(len(self.tenant_names), 'tenant')}, "
             f"{_counted(self.transaction_count, 'transaction')}, "

@@ -5,16 +5,18 @@ from collections import defaultdict
 from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
-from operator import itemgetter
+from operator import attrgetter, itemgetter
 from typing import Any, NamedTuple, TypeVar
 
+import msgspec
 from msgspec import Struct
 from msgspec.structs import fields
 
 from ledger_core.commit.evidence import read_segments
-from ledger_core.limits import INT64_MAX, MAX_LEGS
+from ledger_core.limits import INT64_MAX
 from ledger_core.model import ids
-from ledger_core.model.rows import AccountKind, Entry, Kind, LineRow, Segment, Session
+from ledger_core.model.rows import Line, Segment, Session, Transaction, line_decoder
+from ledger_core.postgres.postings import read_transactions
 from ledger_core.postgres.queries import Tx, decode_list, named_queries
 
 T = TypeVar("T")
@@ -32,52 +34,12 @@ class Span(NamedTuple):
     last: int
 
 
-def span_of(tenant_id: int | None) -> Span:
-    if tenant_id is None:
+def span_of(tx: Tx) -> Span:
+    """The ids of the transaction's tenant, or all ids."""
+    if tx.tenant_id is None:
         return Span(-INT64_MAX - 1, INT64_MAX)
-    first = ids.shard_id(tenant_id, 0) << ids.COUNT_BITS
-    return Span(first - 1, first + (256 << ids.COUNT_BITS) - 1)
-
-
-class TransactionRow(Struct, gc=False):
-    id: int
-    tenant_id: int
-    time: int
-    kind: Kind
-    key: str | None
-    session_id: int | None
-    origin_id: int | None
-    first_line_id: int | None
-    line_count: int
-    leg_count: int
-    memo: str
-    hash: str
-
-    def line_ids(self) -> range:
-        first = self.first_line_id or 0
-        return range(first, min(first + min(self.line_count, MAX_LEGS), INT64_MAX))
-
-
-class EntryRow(Struct, gc=False):
-    transaction_id: int
-    leg: int
-    time: int | None
-    kind: AccountKind
-    owner_id: str | None
-    shard: int | None
-    currency: str
-    amount_micros: int
-    mature_time: int | None
-
-    def entry(self) -> Entry:
-        return Entry(
-            self.kind,
-            self.owner_id,
-            self.shard,
-            self.currency,
-            self.amount_micros,
-            self.mature_time,
-        )
+    span: Span = tx.value(_SQL["span"], Span)
+    return span
 
 
 class ShareRow(Struct, gc=False):
@@ -90,19 +52,6 @@ class ShareRow(Struct, gc=False):
     drain_id: int | None
     # The body of the order's latest follow-up.
     latest: str | None
-
-
-class NetRow(Struct, gc=False):
-    """An entry of one of a session's net postings."""
-
-    session_id: int
-    transaction_id: int
-    time: int
-    memo: str
-    kind: AccountKind
-    owner_id: str | None
-    currency: str
-    amount_micros: int
 
 
 class TallyRow(Struct, gc=False):
@@ -121,18 +70,16 @@ class TallyRow(Struct, gc=False):
 
 
 class PostingPage(NamedTuple):
-    transactions: list[TransactionRow]
-    # By transaction, but for the lines, which are by their own id.
-    entries: dict[int, list[EntryRow]]
+    transactions: list[Transaction]
+    # By transaction.
     shares: dict[int, list[ShareRow]]
-    lines: dict[int, LineRow]
 
 
 class SessionPage(NamedTuple):
     sessions: list[Session]
     # By session.
     segments: dict[int, list[Segment]]
-    nets: dict[int, list[NetRow]]
+    nets: dict[int, list[Transaction]]
 
 
 class LinePage(NamedTuple):
@@ -140,7 +87,8 @@ class LinePage(NamedTuple):
 
     last_id: int
     is_last: bool
-    segments: list[Segment]
+    # Each with those of its lines that can be read, and their ids.
+    segments: list[tuple[Segment, list[tuple[int, Line]]]]
     tallies: list[TallyRow]
     # Each one's line and key.
     claims: list[tuple[int, str]]
@@ -173,27 +121,24 @@ def tenant_names(tx: Tx) -> dict[int, str]:
 
 def posting_pages(tx: Tx, span: Span) -> Iterator[PostingPage]:
     after, last = span
-    while rows := _read(tx, "transactions", TransactionRow, after=after, last=last, rows=PAGE_ROWS):
-        bounds = {"first": rows[0].id, "last": rows[-1].id}
-        line_ids = [row.first_line_id for row in rows if row.first_line_id]
-        segments = read_segments(tx, _SQL["segments_holding"], ids=line_ids)
-        yield PostingPage(
-            rows,
-            _by("transaction_id", _read(tx, "entries", EntryRow, **bounds)),
-            _by("transaction_id", _read(tx, "shares", ShareRow, **bounds)),
-            {line.id: line for segment in segments for line in segment.rows()},
-        )
-        after = rows[-1].id
+    while page := tx.documents(
+        _SQL["transaction_ids"], int, after=after, last=last, rows=PAGE_ROWS
+    ):
+        shares = _read(tx, "shares", ShareRow, first=page[0], last=page[-1])
+        in_order = sorted(read_transactions(tx, page), key=attrgetter("header.id"))
+        yield PostingPage(in_order, _by("transaction_id", shares))
+        after = page[-1]
 
 
 def session_pages(tx: Tx, span: Span) -> Iterator[SessionPage]:
     after, last = span
     while rows := tx.documents(_SQL["sessions"], Session, after=after, last=last, rows=PAGE_ROWS):
         bounds = {"first": rows[0].id, "last": rows[-1].id}
+        nets = read_transactions(tx, tx.documents(_SQL["net_ids"], int, **bounds))
         yield SessionPage(
             rows,
             _by("session_id", read_segments(tx, _SQL["journals"], **bounds)),
-            _by("session_id", _read(tx, "nets", NetRow, **bounds)),
+            _by("header.session_id", nets),
         )
         after = rows[-1].id
 
@@ -210,9 +155,39 @@ def line_pages(tx: Tx, span: Span) -> Iterator[LinePage]:
         tallies = _read(tx, "tallies", TallyRow, after=after, last=last)
         is_last = last == span.last
         others = follow_ups.up_to(INT64_MAX if is_last else last)
-        yield LinePage(last, is_last, segments, tallies, claims.up_to(last), others)
+        read = [(segment, _readable_lines(segment)) for segment in segments]
+        yield LinePage(last, is_last, read, tallies, claims.up_to(last), others)
         after = last
     tx.script("close all")
+
+
+def all_rows(tx: Tx, query: str) -> Iterator[list[str]]:
+    """For a query with no parameters. The result stays on the server."""
+    tx.script(f"declare all_rows no scroll cursor for {query}")
+    while (result := tx.script(f"fetch {PAGE_ROWS} from all_rows")).ntuples:
+        for row in range(result.ntuples):
+            yield [(result.get_value(row, n) or b"").decode() for n in range(result.nfields)]
+    tx.script("close all_rows")
+
+
+def decoded(decoder: msgspec.json.Decoder[T], text: str) -> T | None:
+    """None if it is corrupt."""
+    try:
+        return decoder.decode(text)
+    except (msgspec.DecodeError, RecursionError):
+        return None
+
+
+def decoded_lines(bodies: list[str]) -> list[Line | None]:
+    try:
+        return list(map(line_decoder.decode, bodies))
+    except (msgspec.DecodeError, RecursionError):
+        return [decoded(line_decoder, body) for body in bodies]
+
+
+def _readable_lines(segment: Segment) -> list[tuple[int, Line]]:
+    numbered = enumerate(decoded_lines(segment.bodies), segment.first_line_id)
+    return [(line_id, line) for line_id, line in numbered if line and line_id <= INT64_MAX]
 
 
 def read_ahead(pages: Iterator[T]) -> Generator[T, None, None]:
@@ -240,7 +215,7 @@ def _field_types(row_type: type[Struct]) -> list[Any]:
 
 
 def _by(name: str, rows: Iterable[T]) -> dict[int, list[T]]:
-    groups = defaultdict(list)
+    groups, key_of = defaultdict(list), attrgetter(name)
     for row in rows:
-        groups[getattr(row, name)].append(row)
+        groups[key_of(row)].append(row)
     return groups

@@ -6,18 +6,17 @@ from contextlib import closing, contextmanager
 import msgspec
 import psycopg
 
-from ledger_core.audit import checkpoints, pages
+from ledger_core.audit import checkpoints, checks, pages
+from ledger_core.audit.check import SPOOL_TABLES, Check
 from ledger_core.audit.checkpoints import Checkpoint
 from ledger_core.audit.findings import MOST_LISTED, Finding, Report
-from ledger_core.audit.journals import check_sessions
-from ledger_core.audit.lines import LineChecker
-from ledger_core.audit.postings import PostingChecker
 from ledger_core.postgres.database import Database, Mode
-from ledger_core.postgres.queries import Tx, named_queries
+from ledger_core.postgres.queries import Query, Tx, named_queries
+from ledger_core.spool import open_spool
 
 _SQL = named_queries(__package__, "pages")
-# Each gives findings, and its name says what it checks.
-_SUMS = named_queries(__package__, "sums")
+_QUERIES = checks.queries()
+_UNREADABLE = (psycopg.DataError, psycopg.NotSupportedError, msgspec.DecodeError)
 
 # Is told how many more steps are done, and how many there are in all.
 Progress = Callable[[int, int], None]
@@ -40,10 +39,10 @@ class Audit:
     def __init__(self, tx: Tx, progress: Progress | None = None) -> None:
         self._report = Report(pages.tenant_names(tx))
         self._tx = tx
-        self._span = pages.span_of(tx.tenant_id)
+        self._span = pages.span_of(tx)
         self._progress = progress
-        # A step is a transaction, a line or one of the sums.
-        self._step_count = tx.value(_SQL["row_count"], int) + len(_SUMS) if progress else 0
+        # A step is a transaction, a line or one of the queries.
+        self._step_count = tx.value(_SQL["row_count"], int) + len(_QUERIES) if progress else 0
         self._last_id = 0
 
     def run(self, checkpoint: Checkpoint | None = None) -> Report:
@@ -51,49 +50,57 @@ class Audit:
         if checkpoint is not None:
             with self._stage("checkpoint"):
                 self._report.add(checkpoints.compare(self._tx, checkpoint))
-        self._check_postings()
-        self._check_journals()
-        self._check_lines()
-        self._tx.run(_SQL["allow_scans"], allowed="on")
-        self._check_sums()
+        with open_spool(SPOOL_TABLES) as spool:
+            every = [check_type(spool) for check_type in checks.check_types()]
+            self._show_postings(every)
+            self._show_sessions(every)
+            self._show_lines(every)
+            self._tx.run(_SQL["allow_scans"], allowed="on")
+            for check in every:
+                with self._stage(type(check).__name__):
+                    self._report.add(check.finish(self._tx))
+        for name, query in _QUERIES:
+            with self._stage(name.replace("_", " ")):
+                self._report.add(self._findings_of(query))
+            self._advance(1)
         return self._report
 
-    def _check_postings(self) -> None:
-        checker, coming = PostingChecker(), pages.posting_pages(self._tx, self._span)
+    def _show_postings(self, every: list[Check]) -> None:
+        coming = pages.posting_pages(self._tx, self._span)
         with self._stage("transactions"), closing(pages.read_ahead(coming)) as read:
             for page in read:
-                self._report.add(checker.check(page))
-                self._last_id = page.transactions[-1].id
+                for check in every:
+                    self._report.add(check.postings(page))
+                self._last_id = page.transactions[-1].header.id
                 self._report.transaction_count += len(page.transactions)
-                self._advance(sum(1 + len(row.line_ids()) for row in page.transactions))
+                self._advance(sum(1 + len(each.line_bodies) for each in page.transactions))
 
-    def _check_journals(self) -> None:
+    def _show_sessions(self, every: list[Check]) -> None:
         coming = pages.session_pages(self._tx, self._span)
         with self._stage("sessions"), closing(pages.read_ahead(coming)) as read:
             for page in read:
-                self._report.add(check_sessions(page))
+                for check in every:
+                    self._report.add(check.sessions(page))
                 self._last_id = page.sessions[-1].id
                 self._report.session_count += len(page.sessions)
                 self._advance(sum(len(s.bodies) for each in page.segments.values() for s in each))
 
-    def _check_lines(self) -> None:
-        checker, coming = LineChecker(), pages.line_pages(self._tx, self._span)
+    def _show_lines(self, every: list[Check]) -> None:
+        coming = pages.line_pages(self._tx, self._span)
         with self._stage("lines"), closing(pages.read_ahead(coming)) as read:
             for page in read:
-                self._report.add(checker.check(page))
+                for check in every:
+                    self._report.add(check.lines(page))
                 self._last_id = page.last_id
-                line_count = sum(len(segment.bodies) for segment in page.segments)
+                line_count = sum(len(segment.bodies) for segment, _ in page.segments)
                 self._report.line_count += line_count
                 self._advance(line_count)
 
-    def _check_sums(self) -> None:
-        for name, query in _SUMS.items():
-            with self._stage(name.replace("_", " ")):
-                result = self._tx.run(query, most=MOST_LISTED + 1, **self._span._asdict())
-                for row in range(result.ntuples):
-                    tenant, place, problem = (result.get_value(row, n) or b"" for n in range(3))
-                    self._report.add([Finding(int(tenant or 0), place.decode(), problem.decode())])
-            self._advance(1)
+    def _findings_of(self, query: Query) -> Iterator[Finding]:
+        result = self._tx.run(query, most=MOST_LISTED + 1, **self._span._asdict())
+        for row in range(result.ntuples):
+            tenant, place, problem = (result.get_value(row, n) or b"" for n in range(3))
+            yield Finding(int(tenant or 0), place.decode(), problem.decode())
 
     @contextmanager
     def _stage(self, name: str) -> Iterator[None]:
@@ -102,7 +109,7 @@ class Audit:
         self._tx.script("savepoint stage")
         try:
             yield
-        except (psycopg.DataError, psycopg.NotSupportedError, msgspec.DecodeError) as error:
+        except _UNREADABLE as error:
             self._tx.script("rollback to stage")
             place = f"{name} after {self._last_id}" if self._last_id else name
             problem = f"stopped at a value that cannot be read ({str(error).splitlines()[0]})"

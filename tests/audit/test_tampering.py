@@ -32,12 +32,12 @@ ROWS = {
     "drained accrual": ("accruals", "seller_id = 'smith'", "transaction_ids[1] || '|' || drain_id"),
     "balance": ("balances", "owner_id = 'maker' and currency = 'GEM'", "'balance of .maker'"),
     "total": ("totals", "kind = 'issuance'", "'total of issuance in ' || currency"),
-    "shard": ("shards", "last_transaction_id > id::bigint << 39", "'shard ' || (id & 255)"),
+    "shard": ("shards", "last_transaction_id > shard_start(id)", "'shard ' || number_of_shard(id)"),
     "hold": ("holds", "true", "'hold of line ' || line_id"),
     "subscription": ("subscriptions", "true", "'subscription of line ' || line_id"),
 }
 # A cancellation is no part of history.
-NOT_COVERED = {("subscription", "state")}
+NOT_COVERED = {("subscription", "state"), ("balance", "has_earned")}
 OTHER_VALUE = {
     "smallint": "coalesce({0}, 0) + 100",
     "integer": "coalesce({0}, 0) + 100",
@@ -59,7 +59,7 @@ OTHER_VALUE = {
 def find(connection, name):
     """The row's table, a condition for it alone, and the places that a finding may name."""
     table, condition, place = ROWS[name]
-    tenant = "line_id >> 47" if table == "claims" else "tenant_id"
+    tenant = "tenant_of(line_id)" if table == "claims" else "tenant_id"
     query = f"select ctid, {place} from {table} where {tenant} = 1 and {condition} limit 1"
     ctid, places = connection.execute(query).fetchone()
     return table, f"ctid = '{ctid}'", places
@@ -187,6 +187,14 @@ def test_two_rows_that_change_places_are_named(disarmed, name, column, neighbour
         (
             "update segments set bodies = repeat('[', 5000) where first_number = 1",
             "its body cannot be read",
+        ),
+        (
+            "update segments set bodies = replace(bodies, '\"end_time\":', '\"end_time\":99999999999999999999')",
+            "is queued for another time",
+        ),
+        (
+            "update segments set bodies = replace(bodies, '\"period\":', '\"period\":[')",
+            "has no first charge",
         ),
         ("update segments set bodies = bodies || e'\\n' || bodies", "does not match its hash"),
         ("update transactions set memo = '{\"accrual_ids\":[x,,'", "does not match its hash"),

@@ -6,9 +6,9 @@ from typing import cast
 
 import msgspec
 
+from ledger_core.audit.check import Check
 from ledger_core.audit.findings import Finding, finding_at
-from ledger_core.audit.lines import decoded, decoded_lines
-from ledger_core.audit.pages import NetRow, SessionPage
+from ledger_core.audit.pages import SessionPage, decoded, decoded_lines
 from ledger_core.model import chains
 from ledger_core.model.rows import (
     AccountKind,
@@ -18,6 +18,7 @@ from ledger_core.model.rows import (
     Segment,
     Session,
     SessionState,
+    Transaction,
 )
 from ledger_core.rules.netting import net_journal
 
@@ -25,18 +26,19 @@ _memo_decoder = msgspec.json.Decoder(Memo)
 _SALE = Kind.SALE
 
 
-def check_sessions(page: SessionPage) -> Iterator[Finding]:
-    for session in page.sessions:
-        segments = page.segments.get(session.id, ())
-        bodies = [body for segment in segments for body in segment.bodies]
-        lines = decoded_lines(bodies)
-        problems = list(_chain_problems(session, segments))
-        if not problems and all(lines):
-            journal = cast(list[Line], lines)
-            problems += _figure_problems(session, segments, bodies, journal)
-            problems += _net_problems(session, journal, page.nets.get(session.id, ()))
-        for problem in problems:
-            yield finding_at("session", session.id, problem)
+class Sessions(Check):
+    def sessions(self, page: SessionPage) -> Iterator[Finding]:
+        for session in page.sessions:
+            segments = page.segments.get(session.id, ())
+            bodies = [body for segment in segments for body in segment.bodies]
+            lines = decoded_lines(bodies)
+            problems = list(_chain_problems(session, segments))
+            if not problems and all(lines):
+                journal = cast(list[Line], lines)
+                problems += _figure_problems(session, segments, bodies, journal)
+                problems += _net_problems(session, journal, page.nets.get(session.id, ()))
+            for problem in problems:
+                yield finding_at("session", session.id, problem)
 
 
 def _chain_problems(session: Session, segments: Sequence[Segment]) -> Iterator[str]:
@@ -75,23 +77,25 @@ def _figure_problems(
             yield f"its {name} differs from its journal"
 
 
-def _net_problems(session: Session, lines: list[Line], entries: Sequence[NetRow]) -> Iterator[str]:
+def _net_problems(
+    session: Session, lines: list[Line], nets: Sequence[Transaction]
+) -> Iterator[str]:
     """Compares accounts, not chunks, so that it holds however a release cut them."""
     is_settled = session.state is SessionState.SETTLED
     if is_settled != (session.settle_time is not None) or (
-        is_settled and entries and session.settle_time not in {entry.time for entry in entries}
+        is_settled and nets and session.settle_time not in {net.header.time for net in nets}
     ):
         yield "its settle_time differs from its state or its nets"
-    if not entries and not is_settled:
+    if not nets and not is_settled:
         return
-    for transaction_id, text in {entry.transaction_id: entry.memo for entry in entries}.items():
-        memo = decoded(_memo_decoder, text)
+    for net in nets:
+        memo = decoded(_memo_decoder, net.memo_text)
         if memo is None or memo.journal_head != session.head_hash:
-            yield f"its net, transaction {transaction_id}, anchors another journal"
+            yield f"its net, transaction {net.header.id}, anchors another journal"
 
     posted: Counter[tuple[AccountKind, str, str]] = Counter()
     clearing: Counter[str] = Counter()
-    for entry in entries:
+    for entry in (entry for net in nets for entry in net.header.entries):
         if entry.kind is AccountKind.NETTING_CLEARING:
             clearing[entry.currency] += entry.amount_micros
         else:

@@ -1,51 +1,34 @@
 """Checks that lines have no gaps, and that the rows which lead to them agree with their bodies."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, TypeVar
+from itertools import count
+from typing import Any
 
-import msgspec
-
+from ledger_core.audit.check import Check
 from ledger_core.audit.findings import Finding, finding_at
 from ledger_core.audit.pages import LinePage, TallyRow
 from ledger_core.limits import MAX_LEGS
 from ledger_core.model import ids
-from ledger_core.model.rows import Line, Segment, line_decoder
-
-T = TypeVar("T")
-
-
-def decoded(decoder: msgspec.json.Decoder[T], text: str) -> T | None:
-    try:
-        return decoder.decode(text)
-    except (msgspec.DecodeError, RecursionError):
-        return None
+from ledger_core.model.rows import Line, Segment
+from ledger_core.spool import Spool
 
 
-def decoded_lines(bodies: list[str]) -> list[Line | None]:
-    try:
-        return list(map(line_decoder.decode, bodies))
-    except (msgspec.DecodeError, RecursionError):
-        return [decoded(line_decoder, body) for body in bodies]
-
-
-class LineChecker:
-    """Takes pages in the order of their ids."""
-
-    def __init__(self) -> None:
+class Lines(Check):
+    def __init__(self, spool: Spool) -> None:
+        super().__init__(spool)
         self._last_id = 0
         # Tallies whose last line is yet to come, each less the lines that it has had.
         self._open: dict[tuple[int | None, str, str], TallyRow] = {}
 
-    def check(self, page: LinePage) -> Iterator[Finding]:
+    def lines(self, page: LinePage) -> Iterator[Finding]:
         starting = {tally.first_line_id: tally for tally in page.tallies}
         claims: list[tuple[int, str]] = []
         follow_ups: list[tuple[int, int, int, int]] = []
-        for segment in page.segments:
-            read = list(enumerate(decoded_lines(segment.bodies), segment.first_line_id))
-            lines = [(line_id, line) for line_id, line in read if line]
-            if len(lines) < len(read):
-                unread = [line_id for line_id, line in read if not line]
-                yield finding_at("line", unread[0], "its body cannot be read")
+        for segment, lines in page.segments:
+            if len(lines) < len(segment.bodies):
+                read = dict(lines)
+                unread = next(n for n in count(segment.first_line_id) if n not in read)
+                yield finding_at("line", unread, "its body cannot be read")
             yield from self._segment_findings(segment, [line for _, line in lines])
             yield from self._tally_findings(segment, lines, starting)
             tenant_id = ids.tenant_of(segment.first_line_id)
