@@ -133,6 +133,8 @@ def test_a_tenant_that_was_removed_whole_is_caught(cluster, history_url, files):
         ).fetchall():
             tenant = "line_id >> 47" if table == "claims" else "tenant_id"
             connection.execute(f"delete from {table} where {tenant} = 2")
+    with superuser(url) as connection:
+        connection.execute("delete from tenant_roll where id = 2")
     assert "no findings" in run(url, "verify")
     assert "'south', which is gone" in run(url, *against(files), expect=1)
     assert "no findings" in run(url, *against(files), "--tenant", "north")

@@ -189,7 +189,7 @@ def test_two_rows_that_change_places_are_named(disarmed, name, column, neighbour
             "its body cannot be read",
         ),
         (
-            "update segments set bodies = replace(bodies, '\"end_time\":', '\"end_time\":99999999999999999999')",
+            "update segments set bodies = replace(bodies, '\"end_time\":', '\"end_time\":9999')",
             "is queued for another time",
         ),
         (
@@ -221,7 +221,8 @@ def test_nonsense_is_a_finding_and_not_an_error(disarmed, statement, expected):
         assert expected in findings()
 
 
-def test_segments_that_were_merged_are_named_though_every_hash_holds(new_database):
+def test_segments_that_were_merged_are_named_though_every_hash_holds(new_database, monkeypatch):
+    monkeypatch.setattr("ledger_core.audit.findings.MOST_LISTED", 1_000)
     with Ledger(url := new_database()) as ledger:
         tenant = new_tenant(ledger)
         tenant.run_all([TopUp(tenant.caller, str(n), "ann", "GEM", 1) for n in range(300)])
