@@ -8,7 +8,7 @@ from ledger_core.ledger import Context
 from ledger_core.limits import INT64_MAX, MAX_BATCH_ITEMS
 from ledger_core.model.checks import check_count, check_id, check_optional_id, check_range
 from ledger_core.model.rows import Allowance, Balance
-from ledger_core.postgres.queries import Tx, named_queries
+from ledger_core.postgres.queries import named_queries
 from ledger_core.reports import paging
 from ledger_core.reports.paging import Page
 from ledger_core.rules import earnings
@@ -30,12 +30,6 @@ class Figures(Struct, array_like=True, gc=False):
     def payable(self) -> int:
         return earnings.payable(self.balance, self.waiting)
 
-    def wallet_only(self) -> "Figures":
-        whole = self.balance
-        return Figures(
-            Balance(whole.owner_id, whole.currency, whole.available, whole.held), self.unsettled
-        )
-
 
 def balances(context: Context, owner_ids: Sequence[str], currency: str) -> list[Figures]:
     check_count("owner_ids", len(owner_ids), 1, MAX_BATCH_ITEMS)
@@ -43,19 +37,16 @@ def balances(context: Context, owner_ids: Sequence[str], currency: str) -> list[
         check_id("owner_ids", owner_id)
     context.check_currency(currency)
     scope, distinct = context.caller.scope, list(dict.fromkeys(owner_ids))
+    query = _SQL["allowed_wallets" if scope else "of_owners"]
     with context.read() as tx:
-        if scope and (stranger := first_not_allowed(tx, scope, distinct, currency)):
-            raise no_allowance(stranger, currency)
-        found = tx.documents(_SQL["of_owners"], Figures, owner_ids=distinct, currency=currency)
-    by_owner = {f.balance.owner_id: f.wallet_only() if scope else f for f in found}
+        found = tx.value(
+            query, list[Figures | None], owner_ids=distinct, currency=currency, scope=scope
+        )
+    by_owner = dict(zip(distinct, found, strict=True))
+    for owner_id, figures in by_owner.items():
+        if figures is None:
+            raise no_allowance(owner_id, currency)
     return [by_owner[owner_id] for owner_id in owner_ids]
-
-
-def first_not_allowed(tx: Tx, scope: str, owner_ids: list[str], currency: str) -> str | None:
-    owner_id: str | None = tx.value(
-        _SQL["not_allowed"], str, scope=scope, owner_ids=owner_ids, currency=currency
-    )
-    return owner_id
 
 
 def payable(
@@ -73,21 +64,15 @@ def payable(
     step = context.ledger.tenants.config(context.caller.tenant_id).currency(currency).step_micros
     minimum = max(1, -(-minimum_micros // step)) * step
     found: list[Figures] = []
+    limit = max(size + 1, 100)
+    asked = {"currency": currency, "minimum": minimum, "limit": limit, "many": 10 * limit}
     with context.read() as tx:
-        # The query leaves out whom it can cheaply. The rule itself has the last word.
-        while len(found) <= size and (
-            sellers := tx.documents(
-                _SQL["of_sellers"],
-                Figures,
-                currency=currency,
-                after=after,
-                minimum=minimum,
-                limit=max(size + 1, 100),
-            )
-        ):
-            found += [
-                seller for seller in sellers if seller.payable >= minimum and not seller.frozen
-            ]
+        # The query gives candidates, among whom the rule for payouts decides.
+        while len(found) <= size:
+            sellers = tx.documents(_SQL["of_sellers"], Figures, after=after, **asked)
+            found += [each for each in sellers if each.payable >= minimum and not each.frozen]
+            if len(sellers) < limit:
+                break
             after = sellers[-1].balance.owner_id
     return listing.cut(found, size, lambda figures: figures.balance.owner_id)
 

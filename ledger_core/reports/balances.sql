@@ -3,22 +3,49 @@ select json_agg(f.document order by w.place)
 from unnest(%(owner_ids)s::text[]) with ordinality w (owner_id, place),
     figures(%(tenant)s, w.owner_id, %(currency)s) f (document)
 
--- name: of_sellers
-select json_agg(f.document order by owner_id) from (
-    select owner_id from balances
-    where has_earned and (currency, tenant_id) = (%(currency)s, %(tenant)s)
-      and owner_id > %(after)s and earned - debt >= %(minimum)s::numeric
-    order by owner_id limit %(limit)s::integer
-) w, figures(%(tenant)s, w.owner_id, %(currency)s) f (document)
+-- name: allowed_wallets
+-- The wallet's part of the figures, or null where the scope holds no live allowance.
+select json_agg((
+    select json_build_array(
+        json_build_array(owner_id, currency, coalesce(b.available, 0), coalesce(b.held, 0)),
+        coalesce(b.available - b.posted, 0))
+    from allowances a left join lateral (
+        select available, posted, held from balances
+        where (owner_id, currency, tenant_id) = (w.owner_id, %(currency)s, %(tenant)s) offset 0
+    ) b on true
+    where (scope, owner_id, currency, tenant_id) = (%(scope)s, w.owner_id, %(currency)s, %(tenant)s)
+      and expire_time > now()
+) order by w.place)
+from unnest(%(owner_ids)s::text[]) with ordinality w (owner_id, place)
 
--- name: not_allowed
--- The first of these owners for whom the scope holds no live allowance.
-select to_json(owner_id) from unnest(%(owner_ids)s::text[]) w (owner_id)
-where not exists (
-    select from allowances a
-    where (a.scope, a.owner_id, a.currency, a.tenant_id)
-        = (%(scope)s, w.owner_id, %(currency)s, %(tenant)s) and expire_time > now())
-limit 1
+-- name: of_sellers
+-- The next owners who may be payable: those with earnings that never waited, and those whose wait
+-- is over. If the latter are few, they are found by time and sorted. If they are many, a walk in the
+-- order of ids soon fills a page. IS TRUE keeps that walk off the index by time.
+with matured as materialized (
+    select owner_id from waiting_sellers
+    where (currency, tenant_id) = (%(currency)s, %(tenant)s) and mature_time <= now()
+    order by mature_time limit %(many)s::integer
+),
+enough as not materialized (
+    select owner_id, has_earned from balances
+    where (currency, tenant_id) = (%(currency)s, %(tenant)s) and earned - debt >= %(minimum)s::numeric
+)
+select json_agg(f.document order by owner_id) from (
+    (select owner_id from enough where has_earned and owner_id > %(after)s
+     order by owner_id limit %(limit)s::integer)
+    union
+    (select owner_id from matured m
+     where (select count(*) from matured) < %(many)s and owner_id > %(after)s
+       and exists (select from enough where owner_id = m.owner_id offset 0))
+    union
+    (select owner_id from waiting_sellers w
+     where (select count(*) from matured) = %(many)s and owner_id > %(after)s
+       and (currency, tenant_id) = (%(currency)s, %(tenant)s) and (mature_time <= now()) is true
+       and exists (select from enough where owner_id = w.owner_id offset 0)
+     order by owner_id limit %(limit)s)
+    order by owner_id limit %(limit)s
+) w, figures(%(tenant)s, w.owner_id, %(currency)s) f (document)
 
 -- name: allowances
 select json_agg(document order by owner_id, currency) from (

@@ -14,7 +14,7 @@ from msgspec import Struct
 from ledger_core.ledger import Context
 from ledger_core.limits import INT64_MAX
 from ledger_core.model.checks import check_id
-from ledger_core.model.rows import Kind, Line, LineRow, Memo, encode
+from ledger_core.model.rows import Kind, Line, LineRow, Memo
 from ledger_core.postgres.queries import Tx, named_queries
 from ledger_core.reports import paging
 from ledger_core.reports.paging import END_OF_TIME, Page
@@ -165,8 +165,8 @@ class _Reader:
 
     def _recorded(self, session_id: int | None) -> list[tuple[LineRow, int]]:
         owner_id, currency = self._account.values()
-        needle = f"[{encode(owner_id).decode()},"
-        rows = self._tx.documents(_SQL["mentioning"], LineRow, session_id=session_id, needle=needle)
+        query = _SQL["mentioning"]
+        rows = self._tx.documents(query, LineRow, session_id=session_id, owner_id=owner_id)
         return [
             (row, micros)
             for row in rows

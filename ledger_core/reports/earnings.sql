@@ -39,5 +39,5 @@ from unnest(%(ids)s::bigint[]) with ordinality w (id, place),
 -- name: mentioning
 -- The session's sales that may have a share for the seller.
 select json_agg(document order by number desc) from line_documents
-where session_id = %(session_id)s::bigint and strpos(bodies, %(needle)s) > 0
-  and strpos(body, %(needle)s) > 0
+where session_id = %(session_id)s::bigint and may_name(bodies, %(owner_id)s)
+  and may_name(body, %(owner_id)s)

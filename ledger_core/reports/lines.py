@@ -8,16 +8,21 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from ledger_core.ledger import Context
-from ledger_core.limits import INT64_MAX, MAX_METADATA_BYTES, MAX_PAGE_BYTES
+from ledger_core.limits import (
+    INT64_MAX,
+    MAX_ID_BYTES,
+    MAX_METADATA_BYTES,
+    MAX_PAGE_BYTES,
+    MAX_SHARES,
+)
 from ledger_core.model.checks import check_id
-from ledger_core.model.rows import Kind, Line, LineRow, encode
+from ledger_core.model.rows import Kind, Line, LineRow
 from ledger_core.postgres.queries import Tx, named_queries
 from ledger_core.reports import paging
 from ledger_core.reports.paging import END_OF_TIME, Listing, Page
 from ledger_core.rules.spending import not_found
 
 _SQL = named_queries(__package__, "lines")
-_TRANSFER_BODY = f'["{Kind.TRANSFER}"'
 
 
 class StatementLine(NamedTuple):
@@ -48,7 +53,6 @@ def statement(
             LineRow,
             owner_id=owner_id,
             currency=currency,
-            wallet=f",{encode((owner_id, currency)).decode()[1:-1]},",
             start=start_time or 0,
             time=time,
             id=line_id,
@@ -88,12 +92,20 @@ def place_in(listing: Listing, page_token: str) -> tuple[int, int]:
 
 
 def fitting(rows: list[LineRow], extra_bytes: Sequence[int] = ()) -> int:
-    """How many of the rows fit one reply. A transfer's leg is yet to be given its metadata."""
+    """How many of the rows fit one reply."""
     sizes = (
-        len(row.body.encode()) + MAX_METADATA_BYTES * row.body.startswith(_TRANSFER_BODY) + extra
+        _most_bytes(row) + extra
         for row, extra in zip(rows, extra_bytes or [0] * len(rows), strict=True)
     )
     return max(1, bisect_right(list(accumulate(sizes)), MAX_PAGE_BYTES))
+
+
+def _most_bytes(row: LineRow) -> int:
+    """A reply also gives a transfer's later legs its metadata, and a release its hold's shares."""
+    line, size = row.line(), len(row.body.encode())
+    if line.kind is Kind.RELEASE:
+        return size + MAX_SHARES * (MAX_ID_BYTES + 8)
+    return size + MAX_METADATA_BYTES if line.detail.leg else size
 
 
 def _of_scope(

@@ -1,29 +1,121 @@
-"""A page reads about as many rows as it returns, however long the history behind it."""
+"""A read costs about what it returns, however long the history behind it."""
+
+from collections import Counter
+from contextlib import contextmanager
 
 import pytest
 
-from ledger_core.limits import INT64_MAX
-from ledger_core.model.rows import LineRow
-from ledger_core.postgres.queries import Query, named_queries
-from ledger_core.reports.paging import END_OF_TIME
-from tests.support.api import sale
+from ledger_core.ledger import Context
+from ledger_core.model.callers import Caller, Role
+from ledger_core.postgres.queries import Query, Tx
+from ledger_core.reports import balances, lines, orders
+from tests.support.api import order, sale, transfer
 
-FETCHED = Query("select idx_tup_fetch from pg_stat_xact_user_tables where relname = 'segments'")
+ROWS_READ = Query("""
+    select json_object_agg(relname, pg_stat_get_xact_tuples_returned(oid)) from pg_class
+    where relnamespace = 'fleetledger'::regnamespace and relkind in ('r', 'i')
+""")
 
 
-@pytest.mark.parametrize("name", ["statement", "of_scope"])
-def test_a_page_of_five_does_not_read_two_thousand_lines(new_studio, ledger, name):
+@pytest.fixture
+def cost(ledger, database_url, monkeypatch):
+    """Runs a report, and gives its result and how many rows it read of each table and index."""
+    rows, read = Counter(), Context.read
+
+    @contextmanager
+    def counted(context):
+        with read(context) as tx:
+            before = tx.value(ROWS_READ, dict[str, int])
+            yield tx
+            rows.update(Counter(tx.value(ROWS_READ, dict[str, int])) - Counter(before))
+
+    def run(studio, report, *args, scope="", **more):
+        role = Role.GAME_SERVER if scope else Role.BACKEND
+        context = Context(ledger, Caller(studio.tenant_id, role, scope))
+        # The first run makes the plans, and passes over dead rows for the last time.
+        report(context, *args, **more)
+        rows.clear()
+        with monkeypatch.context() as patch:
+            patch.setattr(Context, "read", counted)
+            return report(context, *args, **more), rows.copy()
+
+    return run
+
+
+def set_wait(studio, **wait):
+    studio.PutCurrency(currency={"code": "GEM", "earnings_wait": wait})
+
+
+def references(page):
+    return [item.line.reference_id for item in page.items]
+
+
+def test_a_page_of_five_does_not_read_two_thousand_lines(new_studio, cost):
     studio = new_studio(session_max_movements=50)
     studio.top_up("ann", 2_000)
     for batch in range(100):
         call = studio.BatchRecord if batch % 2 else studio.BatchCharge
         call(requests=[{"scope": "a", "sale": sale(f"{batch}-{n}", "ann", 1)} for n in range(20)])
 
-    asked = {"owner_id": "ann", "currency": "GEM", "start": 0, "scope": "a", "token_id": 0}
-    asked["wallet"] = ',"ann","GEM",'
-    with ledger.tenant(studio.name).read() as tx:
-        before = tx.value(FETCHED, int)
-        query = named_queries("ledger_core.reports", "lines")[name]
-        page = tx.documents(query, LineRow, **asked, time=END_OF_TIME, id=INT64_MAX, limit=5)
-        assert tx.value(FETCHED, int) - before < 25
-    assert [row.line().reference_id for row in page] == [f"99-{n}" for n in range(19, 14, -1)]
+    newest = [f"99-{n}" for n in range(19, 14, -1)]
+    page, rows = cost(studio, lines.statement, "ann", "GEM", page_size=5)
+    assert (references(page), rows.total() < 25) == (newest, True), rows
+    page, rows = cost(studio, orders.receipts_of_scope, "a", page_size=5)
+    assert [each.order.line.reference_id for each in page.items] == newest
+    assert rows.total() < 25, rows
+
+
+@pytest.mark.parametrize("figure", ["parked", "waiting"])
+def test_a_sellers_balance_costs_the_same_after_more_sales(new_studio, cost, figure):
+    studio = new_studio(fee=0, shards=1, accrual_split=figure == "parked")
+    set_wait(studio, seconds=3_600)
+    studio.top_up("ann", 10_000)
+    costs = []
+    for first, last in ((0, 10), (10, 100)):
+        for n in range(first, last):
+            studio.Charge(sale=sale(str(n), "ann", 10, "maker"))
+        for n in range(first, last, 2):
+            studio.Refund(refund_id="r", order=order(str(n), "ann"), amount_micros=2)
+        (figures,), rows = cost(studio, balances.balances, ["maker"], "GEM")
+        assert getattr(figures, figure) == 9 * last
+        costs.append(rows.total())
+    # The refunds may have filled one more slot of time.
+    assert costs[1] <= costs[0] + 2
+
+
+def test_balances_take_one_statement_and_a_host_pays_for_no_sum(studio, cost, ledger, monkeypatch):
+    studio.top_up("ann", 100)
+    studio.Charge(sale=sale("hat", "ann", 10, "maker"))
+    studio.game_server("a", {"maker": 1, "ann": 1})
+    found, rows = cost(studio, balances.balances, ["maker", "ann"], "GEM", scope="a")
+    assert [(each.balance.available, each.parked) for each in found] == [(0, 0), (90, 0)]
+    assert set(rows) == {"allowances_pkey", "balances_pkey"}
+
+    statements, run = [], Tx.run
+    monkeypatch.setattr(
+        Tx, "run", lambda tx, q, **params: statements.append(q.text) or run(tx, q, **params)
+    )
+    for caller in (Caller(studio.tenant_id), Caller(studio.tenant_id, Role.GAME_SERVER, "a")):
+        statements.clear()
+        balances.balances(Context(ledger, caller), ["maker", "ann"], "GEM")
+        assert len([text for text in statements if text.startswith("select json")]) == 1
+
+
+def test_orders_and_a_tokens_lines_cost_the_same_behind_more_transfers(new_studio, cost):
+    studio = new_studio(session_max_movements=10)
+    studio.top_up("ann", 10_000)
+    seller = studio.game_server("a", {"ann": 10_000}, allow_transfers=True)
+    trader = studio.game_server("a")
+    seller.Record(sale=sale("recorded", "ann", 1))
+    seller.Charge(sale=sale("charged", "ann", 1))
+    token_id = int(studio.ListTokens(scope="a").tokens[0].token_id)
+    costs = []
+    for first, last in ((0, 20), (20, 500)):
+        gifts = [transfer(str(n), {"ann": -1, "bob": 1}) for n in range(first, last)]
+        trader.BatchRecord(requests=[{"transfer": gift} for gift in gifts])
+        receipts, order_rows = cost(studio, orders.receipts_of_scope, "a")
+        page, line_rows = cost(studio, lines.token_lines, token_id)
+        listed = [each.order.line.reference_id for each in receipts.items]
+        assert listed == references(page) == ["charged", "recorded"]
+        costs.append((order_rows.total(), line_rows.total()))
+    assert costs[0] == costs[1]

@@ -9,6 +9,8 @@ from psycopg import errors
 from tests.database.writer import platform, violates, wallet
 
 HISTORY = ("transactions", "entries", "segments", "tallies", "follow_ups")
+DERIVED = ("balances", "past_totals", "latest_totals", "parked_totals", "scope_segments")
+DERIVED += ("maturities", "late_maturities", "waiting_sellers")
 SOUND = (wallet("ann", -10), wallet("bob", 10))
 OVERDRAFT = (wallet("ann", -101), wallet("bob", 101))
 CHARGEBACK = (wallet("ann", -100), platform("issuance", 100))
@@ -54,7 +56,10 @@ def test_entries_stay_in_their_tenant_and_currency(writer, new_writer):
         (wallet("bob", 1, "GOLD"), platform("issuance", -1, "GOLD")),
         (platform("revenue", 1, "LEAD"), platform("issuance", -1, "LEAD")),
     ):
-        with violates("account_exists", "totals_tenant_id_currency_fkey"), writer.transaction():
+        with (
+            violates("account_exists", "latest_totals_tenant_id_currency_fkey"),
+            writer.transaction(),
+        ):
             writer.post(*legs)
     with pytest.raises((errors.CheckViolation, errors.InsufficientPrivilege)), writer.transaction():
         writer.entries(writer.header(2), *SOUND, tenant_id=other.tenant_id)
@@ -135,17 +140,17 @@ def test_switching_the_tenant_before_commit_hides_nothing(writer, tenant):
 
 
 def test_history_and_derived_figures_cannot_be_edited(writer):
-    tables = (*HISTORY, "balances", "totals", "accruals", "sessions")
+    tables = (*HISTORY, *DERIVED, "accruals", "sessions")
     statements = [f"update {table} set tenant_id = tenant_id" for table in tables]
     statements += [f"delete from {table}" for table in (*tables, "claims", "shards")]
     statements += [
         f"truncate {table} cascade" for table in (*tables, "claims", "shards", "tenants")
     ]
+    statements += [f"insert into {table} select * from {table}" for table in DERIVED[1:]]
     statements += [
         "update balances set available = 1000",
         "update claims set line_id = line_id",
         "update accruals set transaction_ids = '{1}'",
-        "insert into totals select * from totals",
         f"insert into balances values ('cid', 'GEM', {writer.tenant_id}, 1000)",
     ]
     for statement in statements:

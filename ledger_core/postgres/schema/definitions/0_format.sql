@@ -49,9 +49,48 @@ language sql immutable parallel safe return shard_start(shard_id) | (1::bigint <
 create or replace function block_of(transaction_id bigint) returns bigint
 language sql immutable parallel safe return transaction_id >> 10;
 
+create or replace function shard_of_block(block bigint) returns bigint
+language sql immutable parallel safe return shard_of(block << 10);
+
 -- The lowest id at which the segment that holds a line can start, since none has over 256 lines.
 create or replace function earliest_segment(line_id bigint) returns bigint
 language sql immutable parallel safe return line_id - 255;
+
+-- A segment's bodies are separated by line breaks. It is either one item with all of its lines, or
+-- several items of one line each. `number` is the item's transaction id or sequence.
+create or replace function segment_lines(
+    first_line_id bigint, first_number bigint, item_count smallint, bodies text
+) returns table (id bigint, number bigint, body text) language sql immutable parallel safe as $$
+    select first_line_id + place - 1, first_number + least(place, item_count) - 1, body
+    from pg_catalog.string_to_table(bodies, e'\n') with ordinality listed (body, place)
+$$;
+
+create or replace function count_lines(bodies text) returns integer
+language sql immutable parallel safe return cardinality(string_to_array(bodies, e'\n'));
+
+create or replace function body_in(bodies text, first_line_id bigint, line_id bigint) returns text
+language sql immutable parallel safe
+return split_part(bodies, e'\n', (line_id - first_line_id + 1)::integer);
+
+-- The next four search the text, which is far cheaper than parsing it, and cannot fail.
+
+-- Whether the line is the first of an order.
+create or replace function begins_order(body text) returns boolean
+language sql immutable parallel safe
+return starts_with(body, '["sale"') or starts_with(body, '["hold"');
+
+create or replace function has_orders(bodies text) returns boolean
+language sql immutable parallel safe
+return begins_order(bodies) or strpos(bodies, e'\n["sale"') > 0 or strpos(bodies, e'\n["hold"') > 0;
+
+create or replace function is_of_wallet(body text, owner_id text, currency text) returns boolean
+language sql stable parallel safe return starts_with(
+    substr(body, strpos(body, ',')),
+    ',' || to_json(owner_id)::text || ',' || to_json(currency)::text || ',');
+
+-- False only if the owner is neither the buyer nor a seller in any of the lines.
+create or replace function may_name(bodies text, owner_id text) returns boolean
+language sql stable parallel safe return strpos(bodies, to_json(owner_id)::text) > 0;
 
 -- The fields of a line's body, in the order of the class Line. `parts` is an array of
 -- [seller, basis points, micros], and `detail` an object with the fields of the class Detail.
@@ -70,3 +109,14 @@ create or replace function line_parts(parts jsonb) returns table (
     select place, part ->> 0, (part ->> 1)::integer, (part ->> 2)::bigint
     from pg_catalog.jsonb_array_elements(parts) with ordinality listed (part, place)
 $$;
+
+-- The ids in a drain's memo. They stay text, so that a corrupt memo is a mismatch and not an error.
+create or replace function drained_sales(memo text) returns text[]
+language sql immutable parallel safe
+return string_to_array(split_part(split_part(memo, '[', 2), ']', 1), ',');
+
+-- Whether a row of `accruals` has one amount for each sale.
+create or replace function is_paired(ids bigint[], amounts bigint[]) returns boolean
+language sql immutable parallel safe
+return (array_dims(amounts) = array_dims(ids) and array_ndims(ids) = 1 and array_lower(ids, 1) = 1
+    and 0 <= all (amounts) and 0 < all (ids)) is true;

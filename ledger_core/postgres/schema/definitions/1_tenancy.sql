@@ -4,10 +4,14 @@
 create or replace function current_tenant() returns integer
 language plpgsql stable parallel safe cost 1 as $$
 declare
-    -- Whoever calls a function first in a session decides what its unqualified types mean, and the
-    -- triggers then run it with the owner's rights.
+    -- The type is qualified because a session resolves it once, at the first call. Otherwise a
+    -- caller's temporary type called `text` could later run inside a trigger, as the schema's owner.
     named pg_catalog.text := pg_catalog.current_setting('fleetledger.tenant', true);
 begin
+    -- Every policy comes through here, so a release that is too old can neither read nor write.
+    if fleetledger.is_outdated() then
+        perform fleetledger.refuse_release();
+    end if;
     if coalesce(named, '') = '' then
         raise exception 'no tenant is set' using errcode = 'insufficient_privilege',
             hint = 'Run SET LOCAL fleetledger.tenant = ID first.';
@@ -17,9 +21,9 @@ end $$;
 
 -- IS TRUE keeps the planner from choosing an index for the sake of the policy.
 --
--- A policy runs on rows, so an empty table would never ask for the tenant. The second arm of
--- all_tenants holds for no row and stops at its first test, but the planner calls the function to
--- estimate it, and so raises the error for every table.
+-- Policies are evaluated for rows, so a query on an empty table would succeed with no tenant set.
+-- The second half of all_tenants prevents that. It is false for every row, but the planner calls
+-- current_tenant() to estimate it, which raises the error.
 do $$
 declare
     tenant_table regclass;
@@ -30,7 +34,7 @@ begin
         where c.relnamespace = 'fleetledger'::regnamespace and c.relkind = 'r'
           and a.attname = 'tenant_id'
         union all
-        select 'claims'::regclass, '(line_id >> 47)'
+        select 'claims'::regclass, 'tenant_of(line_id)'
     loop
         execute format($policies$
             alter table %1$s enable row level security, force row level security;

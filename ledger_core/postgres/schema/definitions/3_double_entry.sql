@@ -2,53 +2,17 @@
 --
 -- Statement triggers check what was inserted as a set, and keep balances and totals. What they
 -- cannot prove sound goes to `open_checks`, whose deferred trigger decides at commit. That check
--- fails when it cannot see its rows, so switching the tenant hides nothing. Every trigger puts
--- pg_temp last on its path, so a temporary table shadows nothing. The functions that they call
--- qualify their variables' types, since a session keeps those from its first call, whoever made it.
+-- fails when it cannot see its rows, so switching the tenant hides nothing.
 --
--- OFFSET 0 and `= any (array[x])` hold joins to index probes, as in ../sql/read.sql and write.sql.
+-- Triggers run as the schema's owner. Each puts pg_temp last on its path, so that a caller's
+-- temporary table cannot stand in for a real one. Functions that anybody may call qualify their
+-- variables' types for the same reason: see `current_tenant`.
+--
+-- OFFSET 0 and `= any (array[x])` leave the planner nothing but one index probe for each row. A
+-- plain join that was planned while a table was tiny would scan it, and go on doing so as it grew.
 
-create or replace function refuse(rule text, message text) returns void
-language plpgsql as $$
-begin
-    raise exception '%', message using errcode = 'check_violation', constraint = rule;
-end $$;
-
-create or replace function refuse_edit() returns trigger
-language plpgsql set search_path = fleetledger, pg_temp as $$
-begin
-    perform refuse('append_only',
-        format('%s on %s is refused: a correction is a new posting', tg_op, tg_table_name));
-    return null;
-end $$;
-
-create or replace function add_to_totals(additions totals[]) returns void
-language plpgsql as $$
-begin
-    -- This setting switches foreign keys off.
-    if current_setting('session_replication_role') = 'replica' then
-        if exists (select tenant_id, currency from unnest(additions)
-                   except select tenant_id, code from currencies) then
-            perform refuse('account_exists', 'the tenant has no such currency');
-        end if;
-    end if;
-    -- The service holds this lock already. Any other writer must wait its turn.
-    perform pg_advisory_xact_lock(shard_lock(shard_id)) from unnest(additions);
-    insert into totals
-    select a.shard_id, a.currency, a.kind,
-        greatest(date_trunc('minute', a.minute, 'UTC'), latest.minute), a.tenant_id,
-        a.first_id, a.last_id, a.amount_micros + coalesce(latest.amount_micros, 0)
-    from unnest(additions) a
-    left join lateral (
-        select minute, amount_micros from totals t
-        where (t.shard_id, t.currency, t.kind) = (a.shard_id, a.currency, a.kind)
-        order by minute desc limit 1
-    ) latest on true
-    on conflict (shard_id, currency, kind, minute)
-    do update set last_id = excluded.last_id, amount_micros = excluded.amount_micros;
-end $$;
-
--- No transaction can have too many entries. So if a run of ids has the right total, each is whole.
+-- `after_entries` lets no transaction have more entries than it declared. So if consecutive new
+-- transactions have the right number between them, each is complete. Others are checked at commit.
 create or replace function after_transactions() returns trigger
 language plpgsql security definer set search_path = fleetledger, pg_temp as $$
 begin
@@ -57,26 +21,28 @@ begin
     where kind = 'chargeback' or exists (
         select from (
             select min(id) as first_id, max(id) as last_id, count(*), sum(leg_count) as legs
-            from added group by id >> 39
+            from added group by shard_of(id)
         ) run
         where count <> last_id - first_id + 1 or legs <> (
             select count(*) from entries where transaction_id between first_id and last_id));
     return null;
 end $$;
 
+-- Moves the balances and totals. A net changes `posted` alone, since its movements have changed
+-- `available` already.
 create or replace function after_entries() returns trigger
 language plpgsql security definer set search_path = fleetledger, pg_temp as $$
 declare
     stray_id bigint;
     placed boolean;
-    additions totals[];
+    additions past_totals[];
 begin
     with sums as materialized (
         select transaction_id as id, tenant_id, sum(amount_micros) as rest
         from added group by transaction_id, currency, tenant_id
     ),
     runs as materialized (
-        select min(id) as first_id, max(id) as last_id from sums group by id >> 39
+        select min(id) as first_id, max(id) as last_id from sums group by shard_of(id)
     ),
     headers as materialized (
         select t.* from runs, lateral (
@@ -109,7 +75,9 @@ begin
                 where kind = 'wallet' and transaction_id = any (s.chargebacks)), 0) as charged_back,
             coalesce(sum(amount_micros) filter (where kind = 'held'), 0) as held,
             coalesce(sum(amount_micros) filter (where kind = 'earned'), 0) as earned,
-            coalesce(sum(amount_micros) filter (where kind = 'receivable'), 0) as repaid
+            coalesce(sum(amount_micros) filter (where kind = 'receivable'), 0) as repaid,
+            bool_or(kind in ('earned', 'receivable') and amount_micros > 0 and mature_time is null)
+                as earns_at_once
         from added, special s where owner_id is not null
         group by owner_id, currency, tenant_id
     ),
@@ -135,9 +103,9 @@ begin
     )
     select (select min(id) from strays),
         (select count(*) from changed) = (select count(*) from changes), array(
-        select (transaction_id >> 39, currency, kind, s.time, tenant_id,
-            min(transaction_id), max(transaction_id), sum(amount_micros))::totals
-        from added group by transaction_id >> 39, currency, kind, tenant_id)
+        select (shard_of(transaction_id), currency, kind, s.time, tenant_id,
+            min(transaction_id), max(transaction_id), sum(amount_micros))::past_totals
+        from added group by shard_of(transaction_id), currency, kind, tenant_id)
     into stray_id, placed, additions from special s;
 
     if stray_id is not null then
@@ -150,7 +118,15 @@ begin
     return null;
 end $$;
 
--- A segment that began before the end of an older one would stand in for its lines.
+-- The session, if movements may still be added to it. It returns a set so that it can be inlined.
+create or replace function unsettled_session(session_id bigint, tenant integer)
+returns setof bigint language sql stable as $$
+    select id from fleetledger.sessions
+    where id = session_id and tenant_id = tenant and state <> 'settled'
+$$;
+
+-- A line is looked up in the last segment that starts at or before its id. So a new segment that
+-- overlapped an older one would replace that one's lines.
 create or replace function after_segments() returns trigger
 language plpgsql security definer set search_path = fleetledger, pg_temp as $$
 declare
@@ -158,22 +134,21 @@ declare
     misplaced boolean;
 begin
     select bool_or(
-            count <> (select count(*) from segments where first_line_id between first_id and shard_end)
+            count <> (select count(*) from segments where first_line_id between first_id and last_id)
             or first_id < (
-                select first_line_id + cardinality(string_to_array(bodies, e'\n')) from segments
+                select first_line_id + count_lines(bodies) from segments
                 where first_line_id >= reach and first_line_id < first_id
                 order by first_line_id desc limit 1)),
         exists (
             select from (select distinct session_id, tenant_id from added) a
             where session_id is not null and not exists (
-                select from sessions s
-                where s.id = a.session_id and s.tenant_id = a.tenant_id and state <> 'settled'
-                offset 0))
+                select from unsettled_session(a.session_id, a.tenant_id) offset 0))
     into overlap, misplaced
     from (
-        select count(*), min(first_line_id) as first_id, min(first_line_id) - 255 as reach,
-            min(first_line_id) | (1::bigint << 39) - 1 as shard_end
-        from added group by first_line_id >> 39
+        select count(*), min(first_line_id) as first_id,
+            earliest_segment(min(first_line_id)) as reach,
+            shard_end(shard_of(min(first_line_id))) as last_id
+        from added group by shard_of(first_line_id)
     ) run;
     if overlap then
         perform refuse('append_only', 'a segment must come after the last line of its shard');
@@ -184,12 +159,13 @@ begin
     return null;
 end $$;
 
+-- Moves `available` for recorded movements, and the total of all lines.
 create or replace function after_tallies() returns trigger
 language plpgsql security definer set search_path = fleetledger, pg_temp as $$
 declare
     placed boolean;
     mints boolean;
-    additions totals[];
+    additions past_totals[];
 begin
     with wallets as materialized (
         select owner_id, currency, tenant_id, sum(amount_micros) as amount
@@ -207,15 +183,12 @@ begin
     )
     select
         (select count(*) from changed) = (select count(*) from wallets) and coalesce(bool_and(
-            exists (
-                select from sessions s
-                where s.id = m.session_id and s.tenant_id = m.tenant_id and state <> 'settled'
-                offset 0)), true),
+            exists (select from unsettled_session(m.session_id, m.tenant_id) offset 0)), true),
         bool_or(m.amount > 0),
         array(
-            select (first_line_id >> 39, currency, 'lines', max(time), tenant_id,
-                min(first_line_id), max(last_line_id), sum(amount_micros))::totals
-            from added group by first_line_id >> 39, currency, tenant_id)
+            select (shard_of(first_line_id), currency, 'lines', max(time), tenant_id,
+                min(first_line_id), max(last_line_id), sum(amount_micros))::past_totals
+            from added group by shard_of(first_line_id), currency, tenant_id)
     into placed, mints, additions
     from (
         select session_id, tenant_id, sum(amount_micros) as amount
@@ -317,55 +290,3 @@ create or replace trigger check_added after insert on tallies
 drop trigger if exists decided_at_commit on open_checks;
 create constraint trigger decided_at_commit after insert on open_checks
     deferrable initially deferred for each row execute function run_open_check();
-
-create or replace trigger append_only before update or delete or truncate on transactions
-    for each statement execute function refuse_edit();
-create or replace trigger append_only before update or delete or truncate on entries
-    for each statement execute function refuse_edit();
-create or replace trigger append_only before update or delete or truncate on claims
-    for each statement execute function refuse_edit();
-create or replace trigger append_only before update or delete or truncate on tallies
-    for each statement execute function refuse_edit();
-create or replace trigger append_only before update or delete or truncate on follow_ups
-    for each statement execute function refuse_edit();
-create or replace trigger append_only before update or delete or truncate on segments
-    for each statement execute function refuse_edit();
-create or replace trigger never_removed before delete or truncate on accruals
-    for each statement execute function refuse_edit();
-create or replace trigger never_removed before delete or truncate on sessions
-    for each statement execute function refuse_edit();
-create or replace trigger never_removed before delete or truncate on shards
-    for each statement execute function refuse_edit();
-create or replace trigger terms_are_fixed
-    before update of block, time, tenant_id, seller_id, currency, transaction_ids on accruals
-    for each statement execute function refuse_edit();
-create or replace trigger terms_are_fixed
-    before update of id, tenant_id, scope, epoch, open_time on sessions
-    for each statement execute function refuse_edit();
--- AFTER, because a BEFORE trigger locks each row first, whatever its condition says.
-create or replace trigger drains_once after update on accruals for each row
-    when (old.drain_id is not null) execute function refuse_edit();
-create or replace trigger settles_once after update on sessions for each row
-    when (old.state = 'settled' or (old.state = 'sealed' and new.state <> 'settled'))
-    execute function refuse_edit();
-create or replace trigger starts_empty before insert on balances for each row
-    when ((new.available, new.posted, new.held, new.earned, new.debt) <> (0, 0, 0, 0, 0))
-    execute function refuse_edit();
-create or replace trigger by_triggers_only before update or delete or truncate on balances
-    for each statement when (pg_trigger_depth() = 0) execute function refuse_edit();
-create or replace trigger by_triggers_only before insert or update or delete or truncate on totals
-    for each statement when (pg_trigger_depth() = 0) execute function refuse_edit();
-
--- Otherwise session_replication_role would switch them off.
-do $$
-declare
-    guard record;
-begin
-    for guard in
-        select t.tgrelid::regclass as guarded, t.tgname from pg_trigger t
-        join pg_class c on c.oid = t.tgrelid
-        where c.relnamespace = 'fleetledger'::regnamespace and not t.tgisinternal
-    loop
-        execute format('alter table %s enable always trigger %I', guard.guarded, guard.tgname);
-    end loop;
-end $$;
