@@ -38,8 +38,10 @@ migrations:
   pauseSeconds: 2
   backoffLimit: 3
   activeDeadlineSeconds: 600
-  # Also on the `helm test` pod. Neither ends while a mesh sidecar runs beside it.
-  podAnnotations: {}
+  # Also on the `helm test` pod. These have a mesh inject a sidecar that ends with the pod.
+  podAnnotations:
+    sidecar.istio.io/nativeSidecar: "true"
+    config.alpha.linkerd.io/proxy-enable-native-sidecar: "true"
 
 # Set either existingSecret or allowPlaintext.
 tls:

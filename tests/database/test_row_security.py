@@ -8,8 +8,8 @@ from ledger_core.postgres.database import Database, Mode
 from ledger_core.postgres.schema import CONFINED_ROLE
 from tests.database.writer import wallet
 
-# A tag's seed grants nothing, and neither table has a tenant.
-SHARED = {"migrations", "token_seal"}
+# A tag's seed grants nothing, and the roll has to be whole even in a dump of one tenant.
+SHARED = {"migrations", "tenant_roll", "token_seal"}
 
 
 @pytest.fixture(params=["serving", "owner"])
