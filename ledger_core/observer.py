@@ -18,5 +18,8 @@ class Observer:
     def pool_waited(self, seconds: float) -> None:
         """A database connection was handed out after this long."""
 
+    def database_failed(self, cause: str) -> None:
+        """A statement or an attempt to connect failed, for a cause in `failures.TROUBLES`."""
+
     def chain_broken(self, tenant: str) -> None:
         """Stored rows did not match their hash, so money was left where it is."""

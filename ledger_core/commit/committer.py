@@ -1,32 +1,32 @@
-"""Group commit: whatever is queued for one tenant goes into one transaction, with no timer."""
+"""Group commit: whatever is queued goes into one transaction, with no timer."""
 
 import logging
 import threading
 import time
-from collections.abc import Sequence
-from itertools import groupby
-from operator import attrgetter
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
-from ledger_core.commit import write as commit
-from ledger_core.commit.queue import Request, RequestQueue
-from ledger_core.commit.reader import StaleConfig
+from ledger_core.commit import retry
+from ledger_core.commit.queue import LIGHT_WEIGHT, Request, RequestQueue
+from ledger_core.commit.reader import ANYBODY, Held, StaleConfig
+from ledger_core.commit.retry import Attempt, Holders, Step
+from ledger_core.commit.write import Batch, Written, needs_of, write
 from ledger_core.errors import DeadlinePassed, Unavailable
 from ledger_core.model.callers import Caller
 from ledger_core.postgres.database import COMMITTERS, Database, Mode, commit_only_within
-from ledger_core.postgres.failures import Blocked, KeyTaken, NeverBegan, Raced
+from ledger_core.postgres.failures import KeyTaken
 from ledger_core.rules.operation import Operation
 from ledger_core.tenancy.tenants import Tenants
 
 log = logging.getLogger(__name__)
 
-_MOST_RERUNS = 10
-# For this long after a full wait for a lock has failed, a tenant's commits step around locks.
-# Only another full wait prolongs it: a lock that is merely busy must be queued for, or a wide
-# request would never find all of its rows free at once.
-_HASTY_SECONDS = 2.0
 # For this long after a replay or a fault has cost a rerun, a tenant's commits look up every key.
-_WARY_SECONDS = 10.0
+_CHECK_ALL_KEYS_SECONDS = 10.0
+# Stands for whoever has a shard, or a row that is not committed yet.
+_UNKNOWN_HOLDER = "?"
+
+_Try = tuple[list[Request], Attempt]
 
 
 class Committer:
@@ -34,8 +34,8 @@ class Committer:
         self._database = database
         self._observer = database.observer
         self._tenants = tenants
-        self._hasty_until: dict[int, float] = {}
-        self._wary_until: dict[int, float] = {}
+        self._holders: defaultdict[int, Holders] = defaultdict(Holders)
+        self._check_all_keys_until: dict[int, float] = {}
         self.queue = RequestQueue()
         # Several, so that one can apply rules while the others wait for PostgreSQL.
         self._threads = [
@@ -61,8 +61,8 @@ class Committer:
     ) -> list[Any]:
         """Makes each operation a request of its own, of any tenant. An outcome may be any error."""
         requests = [Request(caller, (operation,), deadline, patient) for caller, operation in work]
-        for _, of_caller in groupby(requests, attrgetter("caller")):
-            self.queue.put(*of_caller)
+        if requests:
+            self.queue.put(*requests)
         results = [request.wait() for request in requests]
         return [result if isinstance(result, Exception) else result[0] for result in results]
 
@@ -76,113 +76,135 @@ class Committer:
         requests = None
         while requests := self.queue.take(requests):
             try:
-                self._attempt(requests, is_retry=self.queue.is_retry(requests))
+                self._see_through(requests)
             except BaseException as fault:
-                # A dead thread would keep its tenant's turn for ever.
+                # A dead thread would keep its lanes' turns for ever.
                 for request in requests:
                     request.finish(Unavailable("the server could not finish the commit"))
                 log.error("a commit was abandoned", exc_info=fault)
 
-    def _attempt(self, requests: list[Request], reruns: int = 0, is_retry: bool = False) -> None:
-        """Sees to it that each request is finished, set aside or past its deadline."""
-        now = time.monotonic()
-        requests = [r for r in requests if r.deadline > now and r.result is None]
-        if not requests:
-            return
-        tenant_id = requests[0].caller.tenant_id
-        # A retry holds up nobody's turn, so it is the one to see if a lock is still stuck.
-        margin = _HASTY_SECONDS / 2 if is_retry else 0.0
-        hasty = self._hasty_until.get(tenant_id, 0.0) > now + margin
-        try:
-            self._commit(tenant_id, requests, hasty)
-        except DeadlinePassed:
-            return
-        except Blocked as blocked:
-            self._observer.commit_retried("lock")
-            self._step_around(requests, blocked, hasty)
-        except Raced as raced:
-            self._observer.commit_retried("replay" if isinstance(raced, KeyTaken) else "race")
-            if isinstance(raced, StaleConfig):
-                self._tenants.forget(tenant_id)
-            elif isinstance(raced, KeyTaken):
-                self._wary_until[tenant_id] = time.monotonic() + _WARY_SECONDS
-            if reruns < _MOST_RERUNS:
-                self._attempt(requests, reruns + 1)
-            else:
-                self._isolate(requests, raced)
-        except Unavailable as unavailable:
-            if isinstance(unavailable, NeverBegan) and not reruns:
-                self._attempt(requests, 1)
-                return
-            for request in requests:
-                request.finish(Unavailable(str(unavailable)))
-        except Exception as fault:
-            self._observer.commit_retried("fault")
-            self._wary_until[tenant_id] = time.monotonic() + _WARY_SECONDS
-            self._isolate(requests, fault)
+    def _see_through(self, taken: list[Request]) -> None:
+        """Tries until each request is finished, queued again or past its deadline."""
+        to_try: list[_Try] = [(taken, Attempt(is_shared=taken[0].lane != taken[-1].lane))]
+        while to_try:
+            requests, attempt = to_try.pop()
+            now = time.monotonic()
+            if not (requests := [r for r in requests if r.deadline > now and r.result is None]):
+                continue
+            try:
+                failures = self._commit(requests, attempt)
+            except Exception as error:
+                failures = [(requests, error)]
+            for failed, cause in failures:
+                to_try += self._after(cause, failed, attempt)
 
-    def _commit(self, tenant_id: int, requests: list[Request], hasty: bool) -> None:
+    def _commit(
+        self, requests: list[Request], attempt: Attempt
+    ) -> list[tuple[list[Request], Exception]]:
+        """Finishes the requests, except those of tenants that it returns with an obstacle."""
         started = time.perf_counter()
-        config = self._tenants.config(tenant_id)
-        operations = [operation for request in requests for operation in request.operations]
-        mode = Mode.HASTY_COMMIT if hasty else Mode.COMMIT
-        # A replay that is taken for new might wait for a lock that it does not need.
-        presume_new = not hasty and self._wary_until.get(tenant_id, 0.0) <= time.monotonic()
-        with self._database.transaction(tenant_id, mode) as tx:
-            # Rolling back for only some would run the others twice, just when time is short.
-            deadline = max([request.deadline for request in requests])
+        by_tenant: defaultdict[int, list[Request]] = defaultdict(list)
+        for request in requests:
+            by_tenant[request.caller.tenant_id].append(request)
+        tenant_ids = sorted(by_tenant)
+        configs, batches = self._tenants.configs(tenant_ids), []
+        for tenant_id in tenant_ids:
+            config = configs.get(tenant_id) or self._tenants.config(tenant_id)
+            operations = [each for request in by_tenant[tenant_id] for each in request.operations]
+            batches.append(Batch(config, operations, range(config.shard_count)))
+
+        # Rolling back for only some would run the others twice, just when time is short.
+        deadline = max([request.deadline for request in requests])
+        avoided = self._avoided(tenant_ids[0], attempt)
+        with self._database.transaction(tenant_ids[0], Mode.COMMIT) as tx:
             seconds_left = deadline - time.monotonic()
-            shards = range(config.shard_count)
-            written = commit.write(tx, config, operations, shards, hasty, presume_new)
+            results = write(tx, batches, avoided, self._checks_all_keys(requests, avoided))
             if deadline <= time.monotonic():
                 raise DeadlinePassed
             commit_only_within(tx, seconds_left)
-        seconds = time.perf_counter() - started
+
+        failures: list[tuple[list[Request], Exception]] = []
+        for batch, result in zip(batches, results, strict=True):
+            of_tenant = by_tenant[batch.config.tenant_id]
+            if isinstance(result, Written):
+                self._observe(batch, result, time.perf_counter() - started)
+                outcomes = iter(result.outcomes)
+                for request in of_tenant:
+                    request.finish([next(outcomes) for _ in request.operations])
+            else:
+                failures.append((of_tenant, result))
+        return failures
+
+    def _avoided(self, tenant_id: int, attempt: Attempt) -> Collection[str] | None:
+        """The holders of locks that the commit is not to wait for."""
+        if attempt.is_shared or attempt.waits_for_nobody:
+            return [ANYBODY]
+        holders = self._holders.get(tenant_id)
+        return holders.recent(time.monotonic()) or None if holders else None
+
+    def _checks_all_keys(self, requests: list[Request], avoided: Collection[str] | None) -> bool:
+        """Looking them up costs a heavy commit a tenth more, and a light one next to nothing."""
+        return (
+            # A replay that is taken for new might wait for a lock that it does not need.
+            avoided is not None
+            or sum([request.weight for request in requests]) < LIGHT_WEIGHT
+            or self._check_all_keys_until.get(requests[0].caller.tenant_id, 0) > time.monotonic()
+        )
+
+    def _observe(self, batch: Batch, written: Written, seconds: float) -> None:
         try:
-            item_count = sum([operation.item_count for operation in operations])
+            item_count = sum([operation.item_count for operation in batch.operations])
             self._observer.committed(item_count, seconds, written.lock_seconds)
-            self._observer.moved(config.name, written.moved)
+            self._observer.moved(batch.config.name, written.moved)
         except Exception:
             log.exception("the observer failed")
-        start = 0
-        for request in requests:
-            end = start + len(request.operations)
-            request.finish(written.outcomes[start:end])
-            start = end
 
-    def _isolate(self, requests: list[Request], fault: Exception) -> None:
-        """Halves the requests until the fault is down to one, so that it harms no other."""
-        if len(requests) == 1:
-            log.error("a request cannot be committed", exc_info=fault)
-            requests[0].finish(fault)
-            return
-        for half in _halves(requests):
-            self._attempt(half)
+    def _after(self, error: Exception, requests: list[Request], attempt: Attempt) -> Iterator[_Try]:
+        """Takes the step that the policy names, and gives what is to be tried next."""
+        step, tenant_id = retry.next_step(error, attempt), requests[0].caller.tenant_id
+        if step not in (Step.DROP, Step.FAIL):
+            self._observer.commit_retried(retry.cause_of(error))
+        if isinstance(error, StaleConfig):
+            self._tenants.forget(tenant_id)
+        if isinstance(error, KeyTaken) or step is Step.HALVE:
+            self._check_all_keys_until[tenant_id] = time.monotonic() + _CHECK_ALL_KEYS_SECONDS
+        match step:
+            case Step.FAIL:
+                for request in requests:
+                    request.finish(Unavailable(str(error)))
+            case Step.GO_ALONE:
+                self.queue.put_back(requests)
+            case Step.RUN_AGAIN:
+                yield requests, Attempt(reruns=attempt.reruns + 1)
+            case Step.FIND_HOLDERS:
+                yield requests, Attempt(waits_for_nobody=True)
+            case Step.STEP_AROUND if isinstance(error, Held):
+                held_up = [r for r in requests if self._needs_any(r, error)] or requests
+                self._set_aside([held_up], [row.holder for row in error.rows] or [_UNKNOWN_HOLDER])
+                yield [request for request in requests if request not in held_up], Attempt()
+            case Step.SET_HALVES_ASIDE:
+                self._set_aside(_halves(requests), [_UNKNOWN_HOLDER])
+            case Step.HALVE if requests[1:]:
+                yield from ((half, Attempt()) for half in reversed(_halves(requests)))
+            case Step.HALVE:
+                log.error("a request cannot be committed", exc_info=error)
+                requests[0].finish(error)
 
-    def _step_around(self, requests: list[Request], blocked: Blocked, was_hasty: bool) -> None:
-        if not was_hasty:
-            self._hasty_until[requests[0].caller.tenant_id] = time.monotonic() + _HASTY_SECONDS
-            self._attempt(requests)
-        elif blocked.scopes or blocked.owners:
-            stuck = [request for request in requests if self._needs_any(request, blocked)]
-            self.queue.set_aside(stuck or requests)
-            if stuck:
-                self._attempt([request for request in requests if request not in stuck])
-        else:
-            # The lock is a shard, or a row that is not committed yet. Halving finds who needs it.
-            for half in _halves(requests):
-                self.queue.set_aside(half)
+    def _set_aside(self, groups: list[list[Request]], holders: list[str]) -> None:
+        is_stuck = self._holders[groups[0][0].caller.tenant_id].see(holders, time.monotonic())
+        if is_stuck:
+            self._database.end_frozen_writers()
+        for group in groups:
+            self.queue.set_aside(group, is_stuck)
 
-    def _needs_any(self, request: Request, blocked: Blocked) -> bool:
+    def _needs_any(self, request: Request, held: Held) -> bool:
         try:
             config = self._tenants.config(request.caller.tenant_id)
         except Unavailable:
             return True
-        needs = commit.needs_of(config, request.operations)
-        return not (
-            needs.locked_scopes().isdisjoint(blocked.scopes)
-            and needs.locked_owners().isdisjoint(blocked.owners)
-        )
+        needs = needs_of(config, request.operations)
+        locked = {lock: needs.locked(lock) for lock in {row.lock for row in held.rows}}
+        return any(row.name in locked[row.lock] for row in held.rows)
 
 
 def _halves(requests: list[Request]) -> list[list[Request]]:

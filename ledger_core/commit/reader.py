@@ -1,177 +1,126 @@
 """Locks what a commit's operations need, and reads it into books."""
 
-from collections.abc import Callable, Collection, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Collection, Sequence
+from operator import attrgetter
+from typing import Any, NamedTuple, TypeVar
 
 from msgspec import DecodeError, Struct
+from psycopg.pq.abc import PGresult
 
+from ledger_core.commit import statements
+from ledger_core.commit.statements import Part
 from ledger_core.model import chains
-from ledger_core.model.rows import (
-    Accrual,
-    Allowance,
-    Balance,
-    LineRow,
-    Session,
-    ShardHead,
-    Subscription,
-    Transaction,
-    Wallet,
-)
-from ledger_core.postgres.failures import Blocked, KeyTaken, Raced
-from ledger_core.postgres.postings import Postings
-from ledger_core.postgres.queries import Tx, decode, decode_list, named_queries
-from ledger_core.rules.books import Books, Needs, open_books
+from ledger_core.model.rows import Owner, ShardHead
+from ledger_core.model.tables import Lock, Row
+from ledger_core.postgres.failures import Blocked, Raced
+from ledger_core.postgres.queries import Tx, decode_list, named_queries, value_of
+from ledger_core.rules.books import Books, Tables
+from ledger_core.rules.needs import Needs
 
-_SQL = named_queries(__package__, "read")
+R = TypeVar("R", bound=Row)
+
+_SQL = named_queries(__package__, "commit")
+# Among the transactions to avoid, this stands for all of them.
+ANYBODY = "*"
 
 
 class StaleConfig(Raced):
     """The tenant's configuration has changed since the operations declared their needs."""
 
 
-class Locks(Struct, array_like=True):
-    head: ShardHead
-    config_version: int
-    frozen: set[str]
-    # These have no row to lock yet. A commit that changes anything of theirs inserts the row.
-    new_scopes: set[str]
-    new_owners: set[str]
-    busy_scopes: set[str]
-    busy_owners: set[str]
-    waited_seconds: float
+class HeldRow(NamedTuple):
+    lock: Lock
+    name: str
+    # PostgreSQL's id for the transaction that has it.
+    holder: str
 
 
-class Claim(Struct, array_like=True, gc=False):
-    key: str
-    row: LineRow
-    # The first and the latest.
-    follow_ups: list[LineRow]
+class Held(Blocked):
+    """Transactions that the commit was not to wait for have these rows, or else all its shards."""
+
+    def __init__(self, rows: Sequence[HeldRow]) -> None:
+        super().__init__()
+        self.rows = rows
 
 
-def lock_and_read(
-    tx: Tx, needs: Needs, shard_ids: list[int], skip_busy: bool
-) -> tuple[Locks, Books, set[Wallet]]:
-    """Returns the locks, the books, and which of their wallets have no row yet.
+class _Locks(Struct):
+    """Either what `take_locks` took, or why it did not."""
 
-    Reading is a statement of its own, because one that locks still reads its snapshot from before.
-    """
-    scopes, owners = list(needs.locked_scopes()), list(needs.locked_owners())
-    wanted = {"shards": shard_ids, "scopes": scopes, "owners": owners, "skip_busy": skip_busy}
-    asked = [(read, keys) for read in _READS if (keys := getattr(needs, read.need))]
-    tx.queue(tx.bind(_SQL["take_locks"], **wanted))
-    tx.queue(tx.bind_together([(_SQL[read.need], _columns(keys)) for read, keys in asked], False))
-    *_, locked, found = tx.flush()
-
-    locks: Locks = decode(locked.get_value(0, 0) or b"", Locks)
-    if locks.config_version != needs.config.version:
-        raise StaleConfig
-    if locks.busy_scopes or locks.busy_owners:
-        # Without skipping, a row can only have been missed by appearing a moment too late.
-        raise Blocked(locks.busy_scopes, locks.busy_owners) if skip_busy else Raced
-    books = open_books(needs.config, locks.head, locks.frozen)
-    for column, (read, _) in enumerate(asked):
-        try:
-            read.keep(books, decode_list(found.get_value(0, column), read.item_type))
-        except DecodeError as error:
-            raise chains.broken("a row that the call needs") from error
-
-    if locks.new_owners and any(owner_id in locks.new_owners for owner_id, _ in books.balances):
-        raise Raced
-    if locks.new_scopes and not locks.new_scopes.isdisjoint(
-        [*books.latest_sessions, *(scope for scope, _, _ in books.allowances)]
-    ):
-        raise Raced
-    new_wallets = needs.wallets - books.balances.keys()
-    books.balances.update((wallet, Balance(*wallet)) for wallet in new_wallets)
-    return locks, books, new_wallets
+    held: list[HeldRow] | None = None
+    head: ShardHead | None = None
+    config_version: int = 0
+    frozen: list[Owner] = []
+    absent: dict[Lock, set[str]] = {}
+    waited_seconds: float = 0.0
 
 
-def check_unclaimed(tx: Tx, keys: list[str]) -> None:
-    if keys and tx.holds(_SQL["any_claimed"], key=keys):
-        raise KeyTaken
+class Reading(NamedTuple):
+    books: Books
+    # A copy of the rows, which no rule can touch.
+    as_read: Tables
+    # The locks that have no row yet. A commit that changes anything that one guards inserts it.
+    absent_locks: dict[Lock, set[str]]
+    lock_seconds: float
 
 
-def read_claims(tx: Tx, keys: list[str]) -> list[Claim]:
-    return tx.documents(_SQL["claims"], Claim, key=keys)
+class Reader:
+    """Queues two statements, because one that locks still reads its snapshot from before."""
+
+    def __init__(
+        self, tx: Tx, needs: Needs, shard_ids: list[int], avoided: Collection[str] | None
+    ) -> None:
+        self._needs = needs
+        self._lookups = [lookup for lookup, values in needs.lookups.items() if values]
+        # In a fixed order, so that the same lookups make the same statement.
+        self._lookups.sort(key=lambda lookup: (lookup[0].table.name, lookup[1]))
+        self._place = tx.queue(
+            _SQL["take_locks"],
+            shards=shard_ids,
+            scopes=needs.locked(Lock.SCOPE),
+            owners=needs.locked(Lock.OWNER),
+            avoided=avoided,
+        )
+        parts = [_lookup(kind, by, needs.lookups[kind, by]) for kind, by in self._lookups]
+        query, params = statements.joined(parts, writes=False)
+        tx.queue(query, **params)
+
+    def open_books(self, results: list[PGresult]) -> Reading:
+        locks: _Locks = value_of(results[self._place], _Locks)
+        if locks.head is None:
+            raise Held(locks.held or [])
+        if locks.config_version != self._needs.config.version:
+            raise StaleConfig
+        tables, as_read = Tables(dict), Tables(dict)
+        for column, (kind, _) in enumerate(self._lookups):
+            document = results[self._place + 1].get_value(0, column)
+            tables[kind].update(rows := _by_key(kind, document))
+            if kind.table.is_stored:
+                # Decoding again is the quickest deep copy.
+                as_read[kind].update(
+                    _by_key(kind, document) if statements.changeable(kind) else rows
+                )
+            if statements.has_blank_rows(kind):
+                absent = self._needs[kind] - tables[kind].keys()
+                tables[kind].update({key: kind(*key) for key in absent})
+        for owner in locks.frozen:
+            if owner.owner_id not in tables[Owner]:
+                tables[Owner][owner.owner_id] = as_read[Owner][owner.owner_id] = owner
+        books = Books(self._needs.config, locks.head, tables)
+        return Reading(books, as_read, locks.absent, locks.waited_seconds)
 
 
-def read_claimed_postings(tx: Tx, keys: list[str]) -> list[Transaction]:
-    return _transactions(tx.documents(_SQL["claimed_postings"], Postings, key=keys))
+def _lookup(kind: type[Row], by: tuple[str, ...], values: Collection[Any]) -> Part:
+    return statements.part(statements.select(kind, by), kind, _columns(by, values))
 
 
-def _transactions(found: list[Postings]) -> list[Transaction]:
-    return [posted for each in found for posted in each.transactions()]
+def _columns(names: tuple[str, ...], values: Collection[Any]) -> dict[str, Sequence[Any]]:
+    columns = zip(*values, strict=True) if names[1:] else [list(values)]
+    return dict(zip(names, columns, strict=True))
 
 
-def _columns(keys: Collection[Any]) -> Sequence[Sequence[object]]:
-    return list(zip(*keys, strict=True)) if isinstance(next(iter(keys)), tuple) else [list(keys)]
-
-
-def _keep_claims(books: Books, claims: list[Claim]) -> None:
-    for claim in claims:
-        books.claims[claim.key] = claim.row
-        books.follow_ups[claim.row.id] = claim.follow_ups
-
-
-def _keep_postings(books: Books, found: list[Postings]) -> None:
-    books.claimed_postings = {str(posted.header.key): posted for posted in _transactions(found)}
-
-
-def _keep_balances(books: Books, balances: list[Balance]) -> None:
-    books.balances = {(balance.owner_id, balance.currency): balance for balance in balances}
-
-
-def _keep_allowances(books: Books, allowances: list[Allowance]) -> None:
-    books.allowances |= {(a.scope, a.owner_id, a.currency): a for a in allowances}
-
-
-def _keep_dead_grants(books: Books, grants: list[tuple[str, str, str, str]]) -> None:
-    books.dead_grants = set(grants)
-
-
-def _keep_sessions(books: Books, sessions: list[Session]) -> None:
-    books.sessions = {session.id: session for session in sessions}
-
-
-def _keep_latest_sessions(books: Books, sessions: list[Session]) -> None:
-    for session in sessions:
-        books.latest_sessions[session.scope] = books.sessions.setdefault(session.id, session)
-
-
-def _keep_accruals(books: Books, accruals: list[Accrual]) -> None:
-    books.accruals = {accrual.key(): accrual for accrual in accruals}
-
-
-def _keep_maturities(books: Books, maturities: list[tuple[int, str, str, int]]) -> None:
-    books.maturities = {maturity[:3]: maturity[3] for maturity in maturities}
-
-
-def _keep_waiting(books: Books, sums: list[tuple[str, str, int]]) -> None:
-    books.waiting = {(owner_id, currency): micros for owner_id, currency, micros in sums}
-
-
-def _keep_subscriptions(books: Books, subscriptions: list[Subscription]) -> None:
-    books.subscriptions = {subscription.key: subscription for subscription in subscriptions}
-
-
-class _Read(NamedTuple):
-    # The field of Needs, and the query of the same name.
-    need: str
-    item_type: Any
-    keep: Callable[[Books, Any], None]
-
-
-_READS = (
-    _Read("claims", Claim, _keep_claims),
-    _Read("claimed_postings", Postings, _keep_postings),
-    _Read("wallets", Balance, _keep_balances),
-    _Read("allowances", Allowance, _keep_allowances),
-    _Read("allowances_of", Allowance, _keep_allowances),
-    _Read("dead_grants", tuple[str, str, str, str], _keep_dead_grants),
-    _Read("sessions", Session, _keep_sessions),
-    _Read("latest_sessions", Session, _keep_latest_sessions),
-    _Read("accruals", Accrual, _keep_accruals),
-    _Read("maturities", tuple[int, str, str, int], _keep_maturities),
-    _Read("waiting", tuple[str, str, int], _keep_waiting),
-    _Read("subscriptions", Subscription, _keep_subscriptions),
-)
+def _by_key(kind: type[R], document: bytes | None) -> dict[Any, R]:
+    try:
+        rows = decode_list(document, kind)
+    except DecodeError as error:
+        raise chains.broken("a row that the call needs") from error
+    return dict(zip(map(attrgetter(*kind.table.key), rows), rows, strict=True))

@@ -3,23 +3,36 @@
 It works inside a transaction that somebody else opens and commits: the committer, or a co-writer.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from itertools import filterfalse
 from typing import Any, NamedTuple
 from zlib import crc32
 
-from ledger_core.commit.reader import check_unclaimed, lock_and_read
+from ledger_core.commit.reader import Held, Reader, Reading, StaleConfig
 from ledger_core.commit.writer import queue_changes
 from ledger_core.errors import Refusal
 from ledger_core.model import ids
 from ledger_core.model.config import Config
-from ledger_core.postgres.queries import Tx
-from ledger_core.rules.books import Needs
+from ledger_core.model.rows import Claim
+from ledger_core.model.tables import Lock
+from ledger_core.postgres.database import enter_tenant
+from ledger_core.postgres.queries import Tx, named_queries
+from ledger_core.rules.needs import Needs
 from ledger_core.rules.operation import Operation
+
+_SQL = named_queries(__package__, "commit")
+
+
+class Batch(NamedTuple):
+    """One tenant's part of a commit."""
+
+    config: Config
+    operations: Sequence[Operation[Any]]
+    shards: range
 
 
 class Written(NamedTuple):
-    """Not the books: freeing them is cheaper now than after the wait for PostgreSQL."""
+    """A batch's results. It holds no reference to Books, so their memory is freed before COMMIT."""
 
     # One for each operation: what it returned, or its Refusal.
     outcomes: list[Any]
@@ -37,24 +50,56 @@ def needs_of(config: Config, operations: Sequence[Operation[Any]]) -> Needs:
 
 def write(
     tx: Tx,
-    config: Config,
-    operations: Sequence[Operation[Any]],
-    shards: range,
-    skip_busy: bool = False,
-    presume_new: bool = False,
-) -> Written:
-    """Leaves the writing queued, so that it can travel with the commit.
+    batches: Sequence[Batch],
+    avoided: Collection[str] | None = None,
+    check_all_keys: bool = True,
+) -> list[Written | Held | StaleConfig]:
+    """Takes one round trip, and leaves the writing queued, so that it can travel with COMMIT.
 
-    `presume_new` saves looking up new orders' keys. If one is a replay after all, this or the
-    writing raises KeyTaken, and the transaction has to be rolled back and run without it.
+    `batches` are in the order of their tenants' ids, which is the order of locking. One whose rows
+    a transaction in `avoided` holds, or whose configuration is stale, writes nothing.
+
+    Without `check_all_keys`, new orders' keys are not looked up. If one is a replay after all, the
+    writing raises KeyTaken, and the transaction has to run again.
     """
-    needs = needs_of(config, operations)
-    if not presume_new:
-        needs.claims += needs.new_claims
-    locks, books, new_wallets = lock_and_read(tx, needs, _offer(needs, shards), skip_busy)
+    readers = []
+    for config, operations, shards in batches:
+        needs = needs_of(config, operations)
+        if check_all_keys:
+            needs[Claim].update(needs.new_claims)
+            needs.new_claims.clear()
+        _enter(tx, config)
+        readers.append((needs, Reader(tx, needs, _offer(needs, shards), avoided)))
+    results = tx.flush()
 
+    written: list[Written | Held | StaleConfig] = []
+    for batch, (needs, reader) in zip(batches, readers, strict=True):
+        try:
+            reading = reader.open_books(results)
+        except (Held, StaleConfig) as obstacle:
+            written.append(obstacle.with_traceback(None))
+            continue
+        outcomes, books = _apply(batch.operations, reading), reading.books
+        if any(isinstance(earlier, Written) for earlier in written):
+            tx.queue(_SQL["run_deferred_checks"])
+            tx.queue(_SQL["defer_checks"])
+        _enter(tx, batch.config)
+        # The primary key vouches for the keys that get written. A refused one may be a replay too.
+        if refused := list(filterfalse(books.claims.__contains__, needs.new_claims)):
+            tx.queue(_SQL["check_unclaimed"], keys=refused)
+        queue_changes(tx, reading)
+        written.append(Written(outcomes, books.shard, books.moved, reading.lock_seconds))
+    return written
+
+
+def _enter(tx: Tx, config: Config) -> None:
+    if tx.tenant_id != config.tenant_id:
+        enter_tenant(tx, config.tenant_id)
+
+
+def _apply(operations: Sequence[Operation[Any]], reading: Reading) -> list[Any]:
     outcomes: list[Any] = []
-    head = books.head
+    books, head = reading.books, reading.books.head
     for operation in operations:
         before = head.last_line_id, head.last_transaction_id
         try:
@@ -63,17 +108,12 @@ def write(
             if (head.last_line_id, head.last_transaction_id) != before:
                 raise RuntimeError(f"{type(operation).__name__} refused after writing") from refusal
             outcomes.append(refusal.with_traceback(None))
-    if presume_new:
-        # The primary key vouches for those that get written. A refused one may be a replay too.
-        check_unclaimed(tx, list(filterfalse(books.claims.__contains__, needs.new_claims)))
     books.close()
-    queue_changes(tx, books, locks, new_wallets)
-    return Written(outcomes, books.shard, books.moved, locks.waited_seconds)
+    return outcomes
 
 
 def _offer(needs: Needs, shards: range) -> list[int]:
-    """The shards to try, starting from the one that the first key hashes to."""
-    keys = needs.claims or needs.new_claims or needs.claimed_postings or needs.locked_owners()
-    key = next(iter(keys), "")
+    """The shards to try, starting from the one that some key hashes to."""
+    key = next(iter(needs.new_claims or needs[Claim] or needs.locked(Lock.OWNER)), "")
     start, tenant_id = crc32(key.encode()) % len(shards), needs.config.tenant_id
     return [ids.shard_id(tenant_id, shard) for shard in (*shards[start:], *shards[:start])]

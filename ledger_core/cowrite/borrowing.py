@@ -10,16 +10,16 @@ from typing import Any, NamedTuple
 
 import psycopg
 from psycopg.pq import PipelineStatus, TransactionStatus
-from psycopg.pq.abc import PGresult
 
 from ledger_core.cowrite.outcomes import Skip, SkipReason
-from ledger_core.postgres.database import TRANSACTION_SETTINGS
-from ledger_core.postgres.queries import Statement, Tx, named_queries
+from ledger_core.postgres.database import BASE_SETTINGS, PLANNER_SETTINGS
+from ledger_core.postgres.libpq import BorrowedTx, exclusively
+from ledger_core.postgres.queries import Tx, named_queries
 
 Connection = psycopg.Connection[Any]
 
 _SQL = named_queries(__package__, "co_write")
-_SETTINGS = {**TRANSACTION_SETTINGS, "client_encoding": "UTF8", "row_security": "on"}
+_SETTINGS = {**BASE_SETTINGS, **PLANNER_SETTINGS, "client_encoding": "UTF8", "row_security": "on"}
 
 
 class Facts(NamedTuple):
@@ -51,27 +51,20 @@ def check_usable(connection: Connection) -> None:
         raise Skip(SkipReason.UNSUITABLE_TRANSACTION, "the transaction has already failed")
 
 
-class _BorrowedTx(Tx):
-    """It never pipelines, because a pipeline that is interrupted costs the connection."""
-
-    def _run_each(self, statements: list[Statement]) -> list[PGresult]:
-        return [self._checked(self._execute(*statement)) for statement in statements]
-
-
 class Savepoint:
     """All that is done under it is undone, settings and locks too, unless it is kept."""
 
     def __init__(self, connection: Connection, facts: Facts) -> None:
         self.facts = facts
         self.kept = False
-        self._tx = Tx(connection, None)
+        self._tx = BorrowedTx(connection, None)
         self._former: dict[str, str | None] = {}
 
     def act_for(self, tenant_id: int | None, settings: Mapping[str, str]) -> Tx:
         """With no tenant, it reads every tenant's rows and writes none."""
         tenant = "all" if tenant_id is None else str(tenant_id)
         self._former = self._swap({**_SETTINGS, **settings, "fleetledger.tenant": tenant})
-        return _BorrowedTx(self._tx.connection, tenant_id)
+        return BorrowedTx(self._tx.connection, tenant_id)
 
     def keep(self) -> str:
         """Leaves the writes and their locks to the caller's transaction, and gives its xid."""
@@ -92,8 +85,8 @@ class Savepoint:
 @contextmanager
 def savepoint(connection: Connection) -> Iterator[Savepoint]:
     """A connection with no open transaction gets one for the while, which is rolled back."""
-    tx, point = Tx(connection, None), None
-    with connection.lock:
+    tx, point = BorrowedTx(connection, None), None
+    with exclusively(connection):
         was_idle = is_idle(connection)
         if was_idle:
             tx.script("begin")

@@ -12,8 +12,8 @@ import psycopg
 from psycopg import errors
 from psycopg.pq import TransactionStatus
 
-from ledger_core.commit import write as commit
 from ledger_core.commit.reader import StaleConfig
+from ledger_core.commit.write import Batch, write
 from ledger_core.cowrite.borrowing import Connection, check_usable, is_idle, savepoint
 from ledger_core.cowrite.outcomes import KeyConflict, Posted, Receipt, Skip, Skipped, SkipReason
 from ledger_core.cowrite.postings import Posting, Rule
@@ -24,8 +24,8 @@ from ledger_core.model import ids
 from ledger_core.model.callers import Caller
 from ledger_core.model.config import Config
 from ledger_core.postgres import schema
-from ledger_core.postgres.failures import Raced
-from ledger_core.postgres.queries import Tx
+from ledger_core.postgres.failures import Raced, is_from_other_release
+from ledger_core.rules.purchases import only
 from ledger_core.rules.refunds import Refund, SettleFirst
 from ledger_core.tenancy.tenants import find_tenant_id, read_config
 
@@ -172,9 +172,13 @@ class CoWriter:
             # A transaction keeps to one shard, or a long one would come to hold them all.
             xid, shard = self._shards.get(connection, ("", 0))
             shards = range(shard, shard + 1) if xid == facts.xid else ids.CO_WRITE_SHARDS
-            written = commit.write(tx, config, [rule], shards)
+            (written,) = write(tx, [Batch(config, [rule], shards)])
+            if isinstance(written, Exception):
+                raise written
             tx.flush()
             (outcome,) = written.outcomes
+            if isinstance(outcome, list):
+                outcome = only(outcome)
             if isinstance(outcome, Refusal):
                 raise outcome
             if isinstance(outcome, SettleFirst):
@@ -205,7 +209,8 @@ class CoWriter:
             with savepoint(connection) as point:
                 tx = point.act_for(None, self._timeouts)
                 schema.check_version(tx)
-                config = read_config(Tx(connection, find_tenant_id(tx, self.tenant)))
+                tx.tenant_id = find_tenant_id(tx, self.tenant)
+                config = read_config(tx)
         except (SetupError, Refusal, errors.InsufficientPrivilege) as error:
             skipped = Skipped(SkipReason.NOT_SET_UP, _first_line(error))
             if skipped != self._known[0]:
@@ -248,10 +253,10 @@ def _skipped_for(error: Exception) -> Skipped:
         return error.skipped
     if isinstance(error, Refusal):
         reason = _REASONS.get(error.reason, SkipReason.REFUSED)
+    elif isinstance(error, errors.InsufficientPrivilege) or is_from_other_release(error):
+        reason = SkipReason.NOT_SET_UP
     elif isinstance(error, _TIMEOUTS):
         reason = SkipReason.TIMED_OUT
-    elif isinstance(error, errors.InsufficientPrivilege):
-        reason = SkipReason.NOT_SET_UP
     else:
         reason = SkipReason.FAULT
     return Skipped(reason, _first_line(error))

@@ -12,7 +12,7 @@ from ledger_core.model.rows import Line
 from ledger_core.rules import purchases, refunds, sales, top_ups, transfers
 from ledger_core.rules.orders import OrderKey
 
-Rule = top_ups.TopUp | purchases.Single | transfers.PostTransfer | refunds.Refund
+Rule = top_ups.TopUp | purchases.Charges | transfers.PostTransfer | refunds.Refund
 
 
 class Posting(ABC):
@@ -74,10 +74,7 @@ class Charge(Posting):
     def reference_id(self) -> str:
         return self.order_id
 
-    def rule(self, caller: Caller) -> purchases.Single:
-        return purchases.Single(self._charges(caller))
-
-    def _charges(self, caller: Caller) -> purchases.Charges:
+    def rule(self, caller: Caller) -> purchases.Charges:
         money = self.buyer_id, self.currency, _micros(self.amount)
         shares = tuple((self.shares or {}).items())
         sale = sales.Sale(self.order_id, *money, shares, self.sku, _copy(self.metadata))
@@ -87,7 +84,7 @@ class Charge(Posting):
         shares = {seller_id: points for seller_id, points, _ in line.parts}
         stored = line.currency, -line.amount_micros, line.sku, shares
         asked = self.currency, _micros(self.amount), self.sku, dict(self.shares or {})
-        return stored == asked and self._charges(caller).replays(line)
+        return stored == asked and self.rule(caller).replays(line)
 
 
 class Leg(NamedTuple):

@@ -7,11 +7,13 @@ from ledger_core.errors import Refusal
 from ledger_core.model.callers import Caller
 from ledger_core.postgres.postings import read_transactions
 from ledger_core.postgres.queries import Tx
+from ledger_core.rules.purchases import Charges
 
 
 def find_receipt(tx: Tx, caller: Caller, posting: Posting) -> Receipt | None:
     """By its key, since the id that a rolled-back co-write had goes to the next transaction."""
-    key = posting.rule(caller).key
+    rule = posting.rule(caller)
+    key = rule.keys[0] if isinstance(rule, Charges) else rule.key
     claim = evidence.verified_claims(tx, [key]).get(key)
     if isinstance(claim, Refusal):
         raise claim

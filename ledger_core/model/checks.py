@@ -19,6 +19,10 @@ def invalid(field: str, rule: str) -> Refusal:
     return Refusal(Reason.INVALID_REQUEST, f"{field} {rule}")
 
 
+def not_found(what: str) -> Refusal:
+    return Refusal(Reason.NOT_FOUND, f"{what} was not found")
+
+
 def check_id(field: str, text: str) -> None:
     if 0 < len(text) <= _SURELY_SHORT and text.isprintable():
         return

@@ -5,9 +5,28 @@ Amounts are in micros, and times in microseconds since 1970 by the database's cl
 
 from collections.abc import Iterator
 from enum import StrEnum, auto
+from typing import Annotated
 
 import msgspec
 from msgspec import Struct
+
+from ledger_core.model.tables import (
+    ByTrigger,
+    CommitTime,
+    EnumType,
+    Hash,
+    Integers,
+    InUse,
+    Key,
+    Lines,
+    Lock,
+    Note,
+    Numeric,
+    Row,
+    Stored,
+    Table,
+    Time,
+)
 
 
 class AccountKind(StrEnum):
@@ -110,8 +129,7 @@ class Line(Struct, array_like=True, gc=False):
     detail: Detail = NO_DETAIL
 
 
-_encoder = msgspec.json.Encoder()
-encode, encode_lines = _encoder.encode, _encoder.encode_lines
+encode = msgspec.json.Encoder().encode
 line_decoder = msgspec.json.Decoder(Line)
 
 
@@ -133,18 +151,45 @@ class LineRow(Struct, array_like=True, gc=False):
         return line_decoder.decode(self.body)
 
 
-class Segment(Struct, array_like=True, gc=False):
+class Claim(Row):
+    """The line that holds a caller's id, with the first and the latest line that follow it."""
+
+    table = Table("claimed_lines", ("key",), is_stored=False)
+
+    key: Key
+    row: LineRow
+    follow_ups: list[LineRow]
+
+
+class NewClaim(Row):
+    table = Table("claims", has_tenant=False)
+
+    key: Key
+    line_id: int
+
+
+class NewFollowUp(Row):
+    table = Table("follow_ups")
+
+    origin_id: int
+    step: int
+    line_id: int
+
+
+class Segment(Row):
     """A run of lines that one commit wrote. In a session it is a link of the chain."""
 
+    table = Table("segments")
+
     first_line_id: int
-    time: int
+    time: CommitTime
     session_id: int | None
     first_number: int
     item_count: int
     scope: str
     token_id: int
-    hash: str | None = None
-    bodies: list[str] = []
+    hash: Hash | None = None
+    bodies: Lines = msgspec.field(default_factory=list)
 
     def rows(self) -> Iterator[LineRow]:
         for place, body in enumerate(self.bodies):
@@ -152,15 +197,18 @@ class Segment(Struct, array_like=True, gc=False):
             yield LineRow(self.first_line_id + place, self.time, self.session_id, number, body)
 
 
-class Tally(Struct, array_like=True, gc=False):
-    """The sum of a wallet's lines in a run that one commit recorded in one session, or posted."""
+class Tally(Row):
+    """The sum of the lines of one wallet that one commit recorded in one session, or posted."""
+
+    table = Table("tallies")
 
     first_line_id: int
     last_line_id: int
-    amount_micros: int
+    amount_micros: Numeric
     session_id: int | None
     owner_id: str
     currency: str
+    time: CommitTime
 
 
 class Entry(Struct, array_like=True, gc=False):
@@ -212,17 +260,48 @@ class Transaction(Struct, array_like=True, gc=False):
         return msgspec.json.decode(self.memo_text or "{}", type=Memo)
 
 
-class Session(Struct, array_like=True, gc=False):
+class NewTransaction(Row):
+    table = Table("transactions")
+
     id: int
-    scope: str
-    epoch: int
-    state: SessionState
-    movement_count: int
-    byte_count: int
-    head_hash: str
-    sales: dict[str, int]
-    open_time: int
-    settle_time: int | None
+    time: CommitTime
+    kind: Annotated[Kind, EnumType("posting_kind")]
+    key: Key | None
+    session_id: int | None
+    origin_id: int | None
+    first_line_id: int | None
+    line_count: int
+    leg_count: int
+    memo: str
+    hash: Hash
+
+
+class NewEntry(Row):
+    table = Table("entries")
+
+    transaction_id: int
+    leg: int
+    # Only earnings and debt have one.
+    time: Time | None
+    kind: Annotated[AccountKind, EnumType("account_kind")]
+    owner_id: str | None
+    shard: int | None
+    currency: str
+    amount_micros: int
+    mature_time: Time | None
+
+
+class PostingClaim(Row):
+    """A posting that holds a key itself, as a payout or a net does, and its first leg."""
+
+    table = Table("claimed_postings", ("key",), is_stored=False)
+
+    key: Key
+    id: int
+    line_count: int
+    owner_id: str | None
+    currency: str
+    amount_micros: int
 
 
 class ShardHead(Struct, array_like=True, gc=False):
@@ -234,45 +313,133 @@ class ShardHead(Struct, array_like=True, gc=False):
     hash: str
 
 
-class Balance(Struct, array_like=True, gc=False):
+class Scope(Row):
+    table = Table("scopes", ("scope",), (Lock.SCOPE, "scope"))
+
+    scope: str
+
+
+class Owner(Row):
+    """A commit has the row of each frozen owner that it locks, whether it asked for it or not."""
+
+    table = Table("owners", ("owner_id",), (Lock.OWNER, "owner_id"))
+
+    owner_id: str
+    frozen: bool = False
+    note: Note = ""
+
+
+class Session(Row):
+    table = Table("sessions", ("id",), (Lock.SCOPE, "scope"))
+
+    id: int
+    scope: str
+    epoch: int
+    state: Annotated[SessionState, EnumType("session_state")]
+    movement_count: int
+    byte_count: int
+    head_hash: Hash
+    # The recorded sales' total by currency.
+    sales: Annotated[dict[str, int], Stored.JSON]
+    open_time: Time
+    settle_time: Time | None
+
+
+class Balance(Row):
+    table = Table("balances", ("owner_id", "currency"), (Lock.OWNER, "owner_id"))
+
     owner_id: str
     currency: str
-    available: int = 0
-    held: int = 0
-    earned: int = 0
-    debt: int = 0
+    available: ByTrigger = 0
+    held: ByTrigger = 0
+    earned: ByTrigger = 0
+    debt: ByTrigger = 0
+    in_use: InUse = False
 
 
-class Allowance(Struct, array_like=True, gc=False):
+class SellerSums(Row):
+    table = Table(
+        "seller_sums", ("owner_id", "currency"), (Lock.OWNER, "owner_id"), is_stored=False
+    )
+
+    owner_id: str
+    currency: str
+    # Credited, and not payable yet.
+    waiting: int
+    parked: int
+
+
+class Maturity(Row):
+    """When a share stops waiting, by what credited it: a transaction, or a session."""
+
+    table = Table("maturities", ("source_id", "seller_id", "currency"), is_stored=False)
+
+    source_id: int
+    seller_id: str
+    currency: str
+    mature_time: Time
+
+
+class Allowance(Row):
+    table = Table("allowances", ("scope", "owner_id", "currency"), (Lock.SCOPE, "scope"))
+
     scope: str
     owner_id: str
     currency: str
     grant_id: str
     cap_micros: int
     used_micros: int
-    expire_time: int
+    expire_time: Time
     allow_transfers: bool
 
 
-class Accrual(Struct, array_like=True, gc=False):
+class DeadGrant(Row):
+    """A grant that was replaced or revoked. An empty currency stands for all of them."""
+
+    table = Table(
+        "dead_grants", ("scope", "owner_id", "grant_id", "currency"), (Lock.SCOPE, "scope")
+    )
+
+    scope: str
+    owner_id: str
+    grant_id: str
+    currency: str
+
+
+class Accrual(Row):
     """The shares that one commit parked for a seller, from the sales in one block of ids."""
 
+    table = Table("accruals", ("block", "time", "seller_id", "currency"), (Lock.OWNER, "seller_id"))
+
     block: int
-    time: int
+    time: Time
     seller_id: str
     currency: str
-    transaction_ids: list[int]
+    transaction_ids: Integers
     # Less what refunds took back while they were parked.
-    amounts: list[int]
+    amounts: Integers
     drain_id: int | None = None
 
     def key(self) -> AccrualKey:
         return self.block, self.time, self.seller_id, self.currency
 
 
-class Subscription(Struct, array_like=True, gc=False):
-    key: str
+class OpenHold(Row):
+    """A hold that has not ended, queued for its expiry."""
+
+    table = Table("holds", ("line_id",))
+
     line_id: int
-    state: SubscriptionState
+    expire_time: Time
+
+
+class Subscription(Row):
+    """`key` and `line_id` are those of the first charge, which holds the terms."""
+
+    table = Table("subscriptions", ("key",))
+
+    key: Key
+    line_id: int
+    state: Annotated[SubscriptionState, EnumType("subscription_state")]
     renewal_count: int
-    paid_until_time: int
+    paid_until_time: Time

@@ -1,84 +1,66 @@
 """Packs a commit's lines into segments, with the small rows by which they are found again."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import count, repeat
-
-from msgspec.structs import replace
-
-from ledger_core.model.rows import Line, LineRow, Segment, ShardHead, Tally, Wallet, encode_lines
+from ledger_core.model.rows import (
+    Line,
+    LineRow,
+    NewClaim,
+    NewFollowUp,
+    Segment,
+    ShardHead,
+    Tally,
+    encode,
+)
 
 # Enough to be worth compressing, and few enough that one line is cheap to take out.
 SEGMENT_LINES = 24
 
 
-def tally(lines: Iterable[tuple[int, Line]], session_id: int | None) -> list[Tally]:
-    """One for each wallet. The lines come with their ids, in order."""
-    tallies: dict[Wallet, Tally] = {}
-    for line_id, line in lines:
-        wallet = line.owner_id, line.currency
-        if (found := tallies.get(wallet)) is None:
-            tallies[wallet] = Tally(line_id, line_id, line.amount_micros, session_id, *wallet)
-        else:
-            found.last_line_id = line_id
-            found.amount_micros += line.amount_micros
-    return list(tallies.values())
-
-
 class NewLines:
-    """The lines of items, in the order of their ids. An item is a transaction or a movement."""
+    """A segment holds items of one line each, or one item of several lines.
 
-    __slots__ = ("_head", "_next", "_runs", "claims", "follow_ups")
+    An item is a transaction or, in a session, a movement.
+    """
+
+    __slots__ = ("_head", "_next", "claims", "follow_ups", "segments", "tallies")
 
     def __init__(self, head: ShardHead) -> None:
         self._head = head
-        # Segments of any length, and what an item must have to join the last one.
-        self._runs: list[Segment] = []
+        # The session, number, scope and token that an item must have to join the last segment.
         self._next: tuple[int | None, int, str, int] | None = None
-        # Each one's key and line.
-        self.claims: list[tuple[str | None, int]] = []
-        # Each one's origin, step and line.
-        self.follow_ups: list[tuple[int, int, int]] = []
+        self.segments: list[Segment] = []
+        self.claims: list[NewClaim] = []
+        self.follow_ups: list[NewFollowUp] = []
+        self.tallies: dict[tuple[int | None, str, str], Tally] = {}
 
-    def add(
-        self, lines: Sequence[Line], keys: Sequence[str | None], session_id: int | None, number: int
-    ) -> list[LineRow]:
-        """Adds one item for each key: one with all of the lines, or several of one line each.
+    def end_segment(self) -> None:
+        """Call it before the first line of an item that has several."""
+        self._next = None
 
-        They have the same scope and token. `number` is the first one's sequence or transaction id.
-        """
-        head, first = self._head, lines[0]
-        first_id, scope, token_id = head.last_line_id + 1, first.scope, first.token_id
-        head.last_line_id += len(lines)
-        bodies = encode_lines(lines).decode().split("\n")
-        bodies.pop()
+    def add(self, line: Line, key: str | None, session_id: int | None, number: int) -> LineRow:
+        """`number` is its item's sequence in the session or, with none, its transaction's id."""
+        head, detail, scope, token_id = self._head, line.detail, line.scope, line.token_id
+        head.last_line_id = line_id = head.last_line_id + 1
+        if detail.leg:
+            segment, self._next = self.segments[-1], None
+        else:
+            if (
+                self._next != (session_id, number, scope, token_id)
+                or (segment := self.segments[-1]).item_count == SEGMENT_LINES
+            ):
+                segment = Segment(line_id, head.time, session_id, number, 0, scope, token_id)
+                self.segments.append(segment)
+            segment.item_count += 1
+            self._next = session_id, number + 1, scope, token_id
+        body = encode(line).decode()
+        segment.bodies.append(body)
 
-        is_wide = len(lines) > len(keys)
-        if is_wide or self._next != (session_id, number, scope, token_id):
-            self._runs.append(Segment(first_id, head.time, session_id, number, 0, scope, token_id))
-        self._next = None if is_wide else (session_id, number + len(keys), scope, token_id)
-        run = self._runs[-1]
-        run.item_count += len(keys)
-        run.bodies += bodies
-
-        if keys[0]:
-            self.claims += zip(keys, count(first_id))
-        if first.detail.origin_id:
-            self.follow_ups.append((first.detail.origin_id, first.detail.step, first_id))
-        numbers = count(number, 0 if is_wide else 1)
-        places = count(first_id), repeat(head.time), repeat(session_id), numbers
-        return list(map(LineRow, *places, bodies))
-
-    def segments(self) -> Iterator[Segment]:
-        for run in self._runs:
-            if run.item_count <= SEGMENT_LINES:
-                yield run
-                continue
-            for start in range(0, run.item_count, SEGMENT_LINES):
-                bodies = run.bodies[start : start + SEGMENT_LINES]
-                yield replace(
-                    run,
-                    first_line_id=run.first_line_id + start,
-                    first_number=run.first_number + start,
-                    item_count=len(bodies),
-                    bodies=bodies,
-                )
+        if tally := self.tallies.get(wallet := (session_id, line.owner_id, line.currency)):
+            tally.last_line_id = line_id
+            tally.amount_micros += line.amount_micros
+        else:
+            self.tallies[wallet] = Tally(line_id, line_id, line.amount_micros, *wallet, head.time)
+        if key:
+            self.claims.append(NewClaim(key, line_id))
+        if detail.origin_id:
+            self.follow_ups.append(NewFollowUp(detail.origin_id, detail.step, line_id))
+        return LineRow(line_id, head.time, session_id, number, body)

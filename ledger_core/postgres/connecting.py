@@ -1,5 +1,6 @@
 """Opening a connection, with one clear line when that fails."""
 
+from importlib.metadata import version
 from typing import Any
 
 import psycopg
@@ -7,7 +8,8 @@ from psycopg.conninfo import conninfo_to_dict
 
 from ledger_core.errors import SetupError
 
-APPLICATION_NAME = "fleetledger"
+# The bare name is how the schema knows a replica of version 0.1.
+APPLICATION_NAME = f"fleetledger {version('fleetledger')}"
 OLDEST_POSTGRES = 15
 
 # A server that has vanished is noticed in seconds. The URL may say otherwise.
@@ -41,12 +43,12 @@ def connect(url: str) -> psycopg.Connection[Any]:
     except psycopg.Error as error:
         cause = str(error).strip().splitlines()[0]
         raise SetupError(f"cannot connect to the database: {cause}") from None
-    version = connection.info.server_version // 10_000
+    major = connection.info.server_version // 10_000
     encoding = connection.info.parameter_status("server_encoding")
-    if version < OLDEST_POSTGRES or encoding != "UTF8":
+    if major < OLDEST_POSTGRES or encoding != "UTF8":
         connection.close()
         raise SetupError(
             f"the database must be PostgreSQL {OLDEST_POSTGRES} or later in UTF8, "
-            f"and this one is {version} in {encoding}"
+            f"and this one is {major} in {encoding}"
         )
     return connection

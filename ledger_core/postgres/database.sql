@@ -1,5 +1,5 @@
 -- name: facts
-select json_build_array(current_setting('fsync')::boolean, pg_backend_pid())
+select json_build_array(pg_catalog.current_setting('fsync')::boolean, pg_backend_pid())
 
 -- name: begin_reading
 begin isolation level repeatable read read only
@@ -10,8 +10,10 @@ begin isolation level read committed
 
 -- name: enter_tenant
 select set_config('fleetledger.tenant', coalesce(%(tenant)s, 'all'), true),
-    case current_setting('synchronous_commit')
-        when 'off' then set_config('synchronous_commit', 'on', true) end
+    case pg_catalog.current_setting('synchronous_commit')
+        when 'off' then set_config('synchronous_commit', 'on', true) end,
+    -- A standby may lag, so it answers nothing. There, this raises read_only_sql_transaction.
+    case when pg_is_in_recovery() then pg_current_xact_id() end
 
 -- name: discard_plans
 discard plans
@@ -24,12 +26,16 @@ where clock_timestamp() > now() + make_interval(secs => %(seconds)s)
 commit
 
 -- name: is_read_only
--- True on a standby too.
-select current_setting('transaction_read_only')::boolean
+-- Asking for the tenant fails if this release may not serve the schema.
+select to_json(pg_catalog.current_setting('transaction_read_only')::boolean), current_tenant()
+
+-- name: become_login
+-- Only the login role may signal its own sessions.
+set local role none
 
 -- name: end_frozen_writers
 select count(pg_terminate_backend(pid)) from pg_stat_activity
-where usename = session_user and datname = current_database() and application_name = 'fleetledger'
+where usename = session_user and datname = current_database() and starts_with(application_name, 'fleetledger')
   and state = 'active' and wait_event_type = 'Client' and query_start < now() - interval '5 s'
   and (backend_xid is not null
     or pid in (select pid from pg_locks where locktype = 'advisory' and granted))

@@ -1,6 +1,6 @@
 """The driver's errors, translated once."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 import psycopg
@@ -22,23 +22,38 @@ class KeyTaken(Raced):
 
 
 class Blocked(Unavailable):
-    """Somebody holds a lock for too long. Where it is known, this says which."""
-
-    def __init__(self, scopes: Collection[str] = (), owners: Collection[str] = ()) -> None:
-        super().__init__("another transaction holds a lock that the call needs")
-        self.scopes = scopes
-        self.owners = owners
-
-
-class Disconnected(Unavailable):
-    """The connection is gone, or leads to a server that is no longer the primary."""
+    """Somebody holds a lock for too long."""
 
     def __init__(self) -> None:
-        super().__init__("the database cannot be reached")
+        super().__init__("another transaction holds a lock that the call needs")
 
 
-class NeverBegan(Disconnected):
-    """The connection turned out to be dead before anything ran on it. A new one may work."""
+class DatabaseTrouble(Unavailable):
+    """Something that the operator should hear of. `cause` is a key of `TROUBLES`."""
+
+    def __init__(self, cause: str) -> None:
+        super().__init__(TROUBLES[cause])
+        self.cause = cause
+
+
+TROUBLES = {
+    "disconnected": "the database cannot be reached",
+    "read_only": "the database is a standby, or has been made read-only",
+    "too_many_connections": "the database allows no more connections",
+    "disk_full": "the database's disk is full",
+    "out_of_memory": "the database is out of memory",
+    "cancelled": "the database gave up on the call",
+}
+# The first that fits.
+_CAUSES = {
+    errors.ReadOnlySqlTransaction: "read_only",
+    errors.DiskFull: "disk_full",
+    errors.OutOfMemory: "out_of_memory",
+    errors.QueryCanceled: "cancelled",
+    errors.IdleInTransactionSessionTimeout: "disconnected",
+    psycopg.OperationalError: "disconnected",
+    psycopg.InterfaceError: "disconnected",
+}
 
 
 @contextmanager
@@ -49,23 +64,36 @@ def translated() -> Iterator[None]:
     except (errors.UniqueViolation, errors.DeadlockDetected) as error:
         raise (KeyTaken if error.diag.constraint_name == "claims_pkey" else Raced) from error
     except errors.CheckViolation as error:
-        if error.diag.constraint_name == "in_time":
-            raise DeadlinePassed from error
-        # Nets come from the hashed bodies, and the database compares them with the tallies.
-        if error.diag.constraint_name == "net_matches_journal":
-            raise chains.broken("the session's journal") from error
+        match error.diag.constraint_name:
+            case "in_time":
+                raise DeadlinePassed from error
+            case "key_is_new":
+                raise KeyTaken from error
+            # Nets come from the hashed bodies, and the database compares them with the tallies.
+            case "net_matches_journal":
+                raise chains.broken("the session's journal") from error
         raise
     except errors.LockNotAvailable as error:
         raise Blocked from error
     except (errors.ProgramLimitExceeded, errors.StatementTooComplex):
         # The driver files these under operations, but one request is to blame.
         raise
-    except (errors.QueryCanceled, errors.DiskFull, errors.OutOfMemory) as error:
-        raise Unavailable("the database gave up on the call") from error
-    except (
-        errors.ReadOnlySqlTransaction,
-        errors.IdleInTransactionSessionTimeout,
-        psycopg.OperationalError,
-        psycopg.InterfaceError,
-    ) as error:
-        raise Disconnected from error
+    except tuple(_CAUSES) as error:
+        if is_from_other_release(error):
+            raise Unavailable(error.diag.message_primary) from error
+        cause = next(cause for kind, cause in _CAUSES.items() if isinstance(error, kind))
+        # With no room for its log of writes, PostgreSQL says so and ends every connection.
+        is_full = "No space left on device" in str(error)
+        raise DatabaseTrouble("disk_full" if is_full else cause) from error
+
+
+def is_from_other_release(error: BaseException) -> bool:
+    """Whether a migration has made the schema one that this release may not serve."""
+    return isinstance(error, psycopg.Error) and error.diag.constraint_name == "release_is_served"
+
+
+def trouble_connecting(error: psycopg.Error) -> DatabaseTrouble:
+    """libpq gives no SQLSTATE for a connection that it could not make, so this goes by the text."""
+    signs = ("too many clients", "too many connections", "connection slots", "max_client_conn")
+    is_full = any(sign in str(error) for sign in signs)
+    return DatabaseTrouble("too_many_connections" if is_full else "disconnected")

@@ -15,11 +15,17 @@ from ledger_core.model.checks import (
     check_range,
     invalid,
 )
-from ledger_core.model.rows import Allowance
-from ledger_core.rules.books import AllowanceKey, Books, Needs
+from ledger_core.model.rows import (
+    Allowance,
+    DeadGrant,
+    Owner,
+)
+from ledger_core.rules.books import Books
+from ledger_core.rules.needs import Needs
 from ledger_core.rules.operation import Operation
 
 _ANY_CURRENCY = ""
+_GRANT = ("scope", "owner_id", "grant_id")
 # A guess at how many allowances a scope has, which only the commit finds out.
 _SCOPE_WEIGHT = 64
 
@@ -34,7 +40,7 @@ class Grant(Struct, frozen=True):
     allow_transfers: bool = False
 
     @property
-    def key(self) -> AllowanceKey:
+    def key(self) -> tuple[str, str, str]:
         return (self.scope, self.owner_id, self.currency)
 
     def check(self) -> None:
@@ -59,15 +65,16 @@ class GrantAllowances(Operation[None]):
 
     def declare(self, needs: Needs) -> None:
         for grant in self.grants:
-            needs.allowances.add(grant.key)
-            needs.dead_grants.add((grant.scope, grant.owner_id, grant.grant_id))
+            needs[Allowance].add(grant.key)
+            needs.by(DeadGrant, *_GRANT).add((grant.scope, grant.owner_id, grant.grant_id))
 
     def apply(self, books: Books) -> None:
         for grant in self.grants:
             books.config.currency(grant.currency)
+        dead = books[DeadGrant]
         for grant in self.grants:
             named = (grant.scope, grant.owner_id, grant.grant_id)
-            if books.dead_grants & {(*named, grant.currency), (*named, _ANY_CURRENCY)}:
+            if (*named, grant.currency) in dead or (*named, _ANY_CURRENCY) in dead:
                 continue
             current, used_micros = books.allowances.get(grant.key), 0
             if current and current.grant_id == grant.grant_id:
@@ -82,7 +89,6 @@ class GrantAllowances(Operation[None]):
                 books.now + (grant.ttl or DAY),
                 grant.allow_transfers,
             )
-            books.changes.granted_or_revoked.add(grant.key)
 
 
 class RevokeAllowances(Operation[None]):
@@ -96,8 +102,11 @@ class RevokeAllowances(Operation[None]):
         self.weight = 1 if owner_id else _SCOPE_WEIGHT
 
     def declare(self, needs: Needs) -> None:
-        needs.scopes.add(self.scope)
-        needs.allowances_of.add((self.scope, self.owner_id))
+        if self.owner_id:
+            needs.by(Allowance, "scope", "owner_id").add((self.scope, self.owner_id))
+            needs.by(DeadGrant, *_GRANT).add((self.scope, self.owner_id, self.grant_id))
+        else:
+            needs.by(Allowance, "scope").add(self.scope)
 
     def apply(self, books: Books) -> None:
         for key, allowance in list(books.allowances.items()):
@@ -107,29 +116,28 @@ class RevokeAllowances(Operation[None]):
                 and self.grant_id in ("", allowance.grant_id)
             ):
                 del books.allowances[key]
-                books.changes.granted_or_revoked.add(key)
                 _bury(books, self.scope, allowance.owner_id, allowance.grant_id, allowance.currency)
         # "Player left" can overtake "player joined", which must then do nothing.
         if self.owner_id and self.grant_id:
             _bury(books, self.scope, self.owner_id, self.grant_id, _ANY_CURRENCY)
 
 
-def _bury(books: Books, scope: str, owner_id: str, grant_id: str, currency: str) -> None:
-    books.dead_grants.add((scope, owner_id, grant_id, currency))
-    books.changes.dead_grants.append((scope, owner_id, grant_id, currency))
+def _bury(books: Books, *grant: str) -> None:
+    books[DeadGrant][grant] = DeadGrant(*grant)
 
 
 class SetFrozen(Operation[None]):
-    def __init__(self, owner_id: str, frozen: bool, note: str = "") -> None:
+    def __init__(self, owner_id: str, frozen: bool | None, note: str = "") -> None:
         check_id("owner_id", owner_id)
+        if not isinstance(frozen, bool):
+            raise invalid("frozen", "is required: true or false")
         check_note("note", note)
         self.owner_id = owner_id
         self.frozen = frozen
         self.note = note
 
     def declare(self, needs: Needs) -> None:
-        needs.owners.add(self.owner_id)
+        needs[Owner].add(self.owner_id)
 
     def apply(self, books: Books) -> None:
-        (books.frozen.add if self.frozen else books.frozen.discard)(self.owner_id)
-        books.changes.freeze_notes[self.owner_id] = self.note
+        books.owners[self.owner_id] = Owner(self.owner_id, self.frozen, self.note)

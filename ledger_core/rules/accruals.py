@@ -8,9 +8,18 @@ from operator import le
 from msgspec import Struct
 
 from ledger_core.model import chains, ids
-from ledger_core.model.rows import AccountKind, Accrual, Entry, Kind, Line, Memo
+from ledger_core.model.rows import (
+    AccountKind,
+    Accrual,
+    Balance,
+    Entry,
+    Kind,
+    Line,
+    Memo,
+)
 from ledger_core.rules import earnings
-from ledger_core.rules.books import Books, Needs
+from ledger_core.rules.books import Books
+from ledger_core.rules.needs import Needs
 from ledger_core.rules.operation import Operation
 
 _PARKING = (Kind.SALE, Kind.CAPTURE)
@@ -69,14 +78,14 @@ class DrainSeller(Operation[bool]):
         self.weight = sum([1 + len(each.amounts) // _SHARES_PER_WEIGHT for each in verified])
 
     def declare(self, needs: Needs) -> None:
-        needs.wallets.add((self.seller_id, self.currency))
-        needs.accruals.update(self.verified)
+        needs[Balance].add((self.seller_id, self.currency))
+        needs[Accrual].update(self.verified)
 
     def apply(self, books: Books) -> bool:
         # A refund or another drain may have come first.
         pending = []
         for key, verified in self.verified.items():
-            accrual = books.accruals.get(key)
+            accrual = books[Accrual].get(key)
             if accrual is None or not _is_at_most(accrual, verified):
                 raise chains.broken(f"an accrual of seller {self.seller_id!r}")
             if accrual.drain_id is None and any(accrual.amounts):
@@ -88,10 +97,11 @@ class DrainSeller(Operation[bool]):
         drained: list[int] = []
         for accrual in pending:
             accrual.drain_id = books.next_transaction_id
-            books.changes.accruals.add(accrual.key())
             by_shard[ids.shard_of(accrual.transaction_ids[0])] += sum(accrual.amounts)
             drained += compress(accrual.transaction_ids, accrual.amounts)
-        legs = earnings.credit(books, self.seller_id, self.currency, sum(by_shard.values()))
+        total = sum(by_shard.values())
+        earnings.count_parked(books, self.seller_id, self.currency, -total)
+        legs = earnings.credit(books, self.seller_id, self.currency, total)
         last_shard, _ = by_shard.popitem()
         for shard, micros in by_shard.items():
             legs.append(Entry(AccountKind.SETTLEMENT_ACCRUAL, None, shard, self.currency, -micros))

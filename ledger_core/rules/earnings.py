@@ -1,14 +1,24 @@
 """How a sale is split, and how sellers are credited and made to give back."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from ledger_core.limits import WHOLE_BASIS_POINTS
 from ledger_core.model.ids import BLOCK_BITS
-from ledger_core.model.rows import AccountKind, Accrual, Balance, Entry, Line, LineRow, Part
-from ledger_core.rules.books import Books, Needs
+from ledger_core.model.rows import (
+    AccountKind,
+    Accrual,
+    Balance,
+    Entry,
+    Line,
+    LineRow,
+    Part,
+    SellerSums,
+)
+from ledger_core.rules.books import Books
+from ledger_core.rules.needs import Needs
 
 Share = tuple[str, int]
-_PARKED = AccountKind.SETTLEMENT_ACCRUAL
+_PARKED, _REVENUE = AccountKind.SETTLEMENT_ACCRUAL, AccountKind.REVENUE
 
 
 def split(amount_micros: int, fee_basis_points: int, shares: Iterable[Share]) -> list[Part]:
@@ -43,32 +53,34 @@ def credit(books: Books, seller_id: str, currency: str, micros: int) -> list[Ent
 def declare_sellers(needs: Needs, sales: Iterable[tuple[str, Iterable[Share]]]) -> None:
     """Takes each sale's currency and shares. Parking locks no seller, which is its whole point."""
     if not needs.config.settings.accrual_split:
-        needs.wallets.update((seller, code) for code, shares in sales for seller, _ in shares)
+        needs[Balance].update((seller, code) for code, shares in sales for seller, _ in shares)
 
 
-def post_sales(
-    books: Books, lines: Sequence[Line], keys: Sequence[str | None], *legs: Entry
-) -> list[LineRow]:
-    """Posts charges, a capture or a renewal. Every posted share is parked or credited here."""
-    all_legs = ((*legs, *_share_legs(books, line)) for line in lines)
-    return books.post_lines(lines, keys, all_legs, AccountKind.REVENUE)
+def count_parked(books: Books, seller_id: str, currency: str, micros: int) -> None:
+    """For a change to the seller's parked shares, which a later operation may ask about."""
+    if sums := books[SellerSums].get((seller_id, currency)):
+        sums.parked += micros
 
 
-def _share_legs(books: Books, line: Line) -> list[Entry]:
-    currency = line.currency
+def post_sale(books: Books, line: Line, key: str | None, *legs: Entry) -> LineRow:
+    """Posts a charge, a capture or a renewal. Every posted share is parked or credited here."""
     if line.detail.direct:
-        return [
-            leg
-            for seller_id, _, micros in line.parts
-            for leg in credit(books, seller_id, currency, micros)
-        ]
-    total, transaction_id, parked = 0, books.next_transaction_id, books.changes.parked
+        for seller_id, _, micros in line.parts:
+            legs += (*credit(books, seller_id, line.currency, micros),)
+    else:
+        legs += (_park(books, line),)
+    return books.post_line(line, key, legs, _REVENUE)
+
+
+def _park(books: Books, line: Line) -> Entry:
+    total, transaction_id, accruals = 0, books.next_transaction_id, books[Accrual]
     for seller_id, _, micros in line.parts:
         if micros:
             total += micros
-            key = transaction_id >> BLOCK_BITS, books.now, seller_id, currency
-            if (accrual := parked.get(key)) is None:
-                accrual = parked[key] = Accrual(*key, [], [])
+            key = transaction_id >> BLOCK_BITS, books.now, seller_id, line.currency
+            if (accrual := accruals.get(key)) is None:
+                accrual = accruals[key] = Accrual(*key, [], [])
             accrual.transaction_ids.append(transaction_id)
             accrual.amounts.append(micros)
-    return [Entry(_PARKED, None, books.shard, currency, total)]
+            count_parked(books, seller_id, line.currency, micros)
+    return Entry(_PARKED, None, books.shard, line.currency, total)

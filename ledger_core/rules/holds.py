@@ -1,12 +1,23 @@
 """Holds. Each ends in exactly one of capture, release and expiry."""
 
+from msgspec.structs import replace
+
 from ledger_core.errors import Reason, Refusal
 from ledger_core.limits import MAX_TTL, MINUTE, SECOND
 from ledger_core.model.callers import Caller
 from ledger_core.model.checks import check_amount, check_duration
-from ledger_core.model.rows import AccountKind, Detail, Entry, Kind, Line, LineRow
-from ledger_core.rules import earnings, spending
-from ledger_core.rules.books import Books, Needs
+from ledger_core.model.rows import (
+    AccountKind,
+    Detail,
+    Entry,
+    Kind,
+    Line,
+    LineRow,
+    OpenHold,
+)
+from ledger_core.rules import earnings, refusals
+from ledger_core.rules.books import Books
+from ledger_core.rules.needs import Needs
 from ledger_core.rules.operation import Confirmation, OrderState
 from ledger_core.rules.orders import FollowUp, Order, OrderKey
 from ledger_core.rules.purchases import Purchases
@@ -26,20 +37,31 @@ class Hold(Purchases):
     def replays(self, line: Line) -> bool:
         return line.kind is Kind.HOLD and line.scope == self.scope
 
-    def write(self, books: Books, bought: dict[str, Sale]) -> list[LineRow]:
-        ((key, sale),) = bought.items()
-        fee = books.config.currencies[sale.currency].fee_basis_points
-        detail = Detail(fee_basis_points=fee, end_time=books.now + self.ttl)
-        (line,) = self.lines(books, bought, detail)
-        line.kind, line.parts = Kind.HOLD, earnings.split(0, 0, sale.shares)
+    def write(self, books: Books, line: Line, key: str) -> LineRow:
+        fee, end_time = (
+            books.config.currencies[line.currency].fee_basis_points,
+            books.now + self.ttl,
+        )
+        line.kind = Kind.HOLD
+        line.parts = [(seller_id, points, 0) for seller_id, points, _ in line.parts]
+        line.detail = replace(line.detail, fee_basis_points=fee, end_time=end_time)
         row = books.post_line(line, key, (), AccountKind.HELD, line.owner_id)
-        books.changes.opened_holds.append((row.id, detail.end_time))
-        return [row]
+        books[OpenHold][row.id] = OpenHold(row.id, end_time)
+        return row
 
 
-class Capture(FollowUp[Confirmation]):
-    def __init__(self, caller: Caller, order: OrderKey, amount_micros: int | None = None) -> None:
+class _EndsHold(FollowUp[Confirmation]):
+    def __init__(self, caller: Caller, order: OrderKey) -> None:
         super().__init__(caller, order.digest(caller.tenant_id))
+
+    def declare(self, needs: Needs) -> None:
+        super().declare(needs)
+        needs[OpenHold].add(self.seen.row.id)
+
+
+class Capture(_EndsHold):
+    def __init__(self, caller: Caller, order: OrderKey, amount_micros: int | None = None) -> None:
+        super().__init__(caller, order)
         if amount_micros is not None:
             check_amount("amount_micros", amount_micros)
         self.amount_micros = amount_micros
@@ -54,7 +76,7 @@ class Capture(FollowUp[Confirmation]):
         books.config.currency(hold.currency, amount)
         if hold.kind is Kind.HOLD and order.payment:
             if amount != order.paid_micros:
-                raise spending.conflict("this hold's capture")
+                raise refusals.conflict("this hold's capture")
             return self.confirm(books, order.payment, replayed=True)
         if order.state is OrderState.EXPIRED or _has_run_out(order, books):
             raise Refusal(Reason.HOLD_EXPIRED, "the hold ran out before it was captured")
@@ -66,17 +88,12 @@ class Capture(FollowUp[Confirmation]):
         detail = Detail(paid_micros=amount, direct=not books.config.settings.accrual_split)
         line = order.follow(self.caller, Kind.CAPTURE, order.amount_micros - amount, parts, detail)
         held = Entry(AccountKind.HELD, hold.owner_id, None, hold.currency, hold.amount_micros)
-        books.changes.ended_holds.append(order.row.id)
-        return self.confirm(
-            books, earnings.post_sales(books, [line], [None], held)[0], replayed=False
-        )
+        books[OpenHold].pop(order.row.id, None)
+        return self.confirm(books, earnings.post_sale(books, line, None, held), replayed=False)
 
 
-class Release(FollowUp[Confirmation]):
+class Release(_EndsHold):
     """Returns the funds. Past the ttl this is the hold's expiry, whoever asks."""
-
-    def __init__(self, caller: Caller, order: OrderKey) -> None:
-        super().__init__(caller, order.digest(caller.tenant_id))
 
     def apply(self, books: Books) -> Confirmation:
         order = self.order(books)
@@ -87,7 +104,7 @@ class Release(FollowUp[Confirmation]):
         expired = _has_run_out(order, books)
         actor = Caller(self.caller.tenant_id) if expired else self.caller
         line = order.follow(actor, Kind.RELEASE, order.amount_micros, [], Detail(expired=expired))
-        books.changes.ended_holds.append(order.row.id)
+        books[OpenHold].pop(order.row.id, None)
         row = books.post_line(line, None, (), AccountKind.HELD, line.owner_id)
         return self.confirm(books, row, replayed=expired)
 

@@ -8,16 +8,20 @@ from ledger_core.limits import INT64_MAX, MAX_CHUNK_ACCOUNTS
 from ledger_core.model import ids
 from ledger_core.model.rows import (
     AccountKind,
+    Balance,
     Entry,
     Kind,
     Line,
     Memo,
+    PostingClaim,
     Session,
     SessionState,
     Wallet,
 )
+from ledger_core.model.tables import Lock
 from ledger_core.rules import earnings
-from ledger_core.rules.books import Books, Needs
+from ledger_core.rules.books import Books
+from ledger_core.rules.needs import Needs
 from ledger_core.rules.operation import Operation
 
 
@@ -74,14 +78,13 @@ class Seal(Operation[Settlement]):
         self.scope = session.scope
 
     def declare(self, needs: Needs) -> None:
-        needs.scopes.add(self.scope)
-        needs.sessions.add(self.session_id)
+        needs.locks[Lock.SCOPE].add(self.scope)
+        needs[Session].add(self.session_id)
 
     def apply(self, books: Books) -> Settlement:
-        session = books.sessions[self.session_id]
+        session = books[Session][self.session_id]
         if session.state is SessionState.OPEN:
             session.state = SessionState.SEALED
-            books.changes.sessions.add(session.id)
         return Settlement(session, [])
 
 
@@ -107,9 +110,9 @@ class PostNets(Seal):
 
     def declare(self, needs: Needs) -> None:
         super().declare(needs)
-        needs.claimed_postings += self.chunks
+        needs[PostingClaim].update(self.chunks)
         for nets in self.chunks.values():
-            needs.wallets.update([(net.owner_id, net.currency) for net in nets if net.owner_id])
+            needs[Balance].update([(net.owner_id, net.currency) for net in nets if net.owner_id])
 
     def apply(self, books: Books) -> Settlement:
         session, _ = super().apply(books)
@@ -118,12 +121,12 @@ class PostNets(Seal):
             return Settlement(session, [])
         if session.state is not SessionState.SETTLED:
             self._post(books, session)
-        posted = [books.claimed_postings.get(key) for key in self.chunks]
-        return Settlement(session, [each.header.id for each in posted if each])
+        posted = [books[PostingClaim].get(key) for key in self.chunks]
+        return Settlement(session, [each.id for each in posted if each])
 
     def _post(self, books: Books, session: Session) -> None:
         for key, nets in self.chunks.items():
-            if key not in books.claimed_postings:
+            if key not in books[PostingClaim]:
                 books.post(
                     Kind.NET,
                     [leg for net in nets for leg in _legs(books, net)],
@@ -136,7 +139,6 @@ class PostNets(Seal):
                 )
         if self.is_last:
             session.state, session.settle_time = SessionState.SETTLED, books.now
-            books.changes.sessions.add(session.id)
 
 
 def _legs(books: Books, net: Net) -> list[Entry]:

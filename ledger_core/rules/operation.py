@@ -6,8 +6,11 @@ from typing import Generic, TypeVar
 
 from msgspec import Struct
 
-from ledger_core.model.rows import LineRow
-from ledger_core.rules.books import Books, Needs
+from ledger_core.model.rows import (
+    LineRow,
+)
+from ledger_core.rules.books import Books
+from ledger_core.rules.needs import Needs
 
 Outcome = TypeVar("Outcome", covariant=True)
 
@@ -51,6 +54,8 @@ class Confirmation(Struct, gc=False):
     available_micros: int = 0
     order_state: OrderState = OrderState.NONE
     refunded_micros: int = 0
+    # A replayed payout's.
+    is_reversed: bool = False
 
 
 def confirm(

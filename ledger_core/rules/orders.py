@@ -8,11 +8,20 @@ from msgspec.structs import replace
 
 from ledger_core.model import ids
 from ledger_core.model.callers import Caller
-from ledger_core.model.checks import check_id, check_range
-from ledger_core.model.rows import Detail, Kind, Line, LineRow, Part
-from ledger_core.rules import spending
-from ledger_core.rules.books import Books, Needs
+from ledger_core.model.checks import check_id, check_range, not_found
+from ledger_core.model.rows import (
+    Allowance,
+    Balance,
+    Claim,
+    Detail,
+    Kind,
+    Line,
+    LineRow,
+    Part,
+)
+from ledger_core.rules.books import Books
 from ledger_core.rules.earnings import Share
+from ledger_core.rules.needs import Needs
 from ledger_core.rules.operation import Confirmation, Operation, OrderState, confirm
 
 Outcome = TypeVar("Outcome")
@@ -121,21 +130,21 @@ class FollowUp(Operation[Outcome]):
 
     def see(self, row: LineRow | None, follow_ups: Sequence[LineRow] = ()) -> None:
         if row is None or not self.caller.owns(row.line()):
-            raise spending.not_found(self.origin_name)
+            raise not_found(self.origin_name)
         self.seen = Order(row, follow_ups)
         self.wallet = (self.seen.line.owner_id, self.seen.line.currency)
 
     def declare(self, needs: Needs) -> None:
-        needs.claims.append(self.origin_key)
-        needs.wallets.add(self.wallet)
+        needs[Claim].add(self.origin_key)
+        needs[Balance].add(self.wallet)
         if self.caller.scope:
-            needs.allowances.add((self.caller.scope, *self.wallet))
+            needs[Allowance].add((self.caller.scope, *self.wallet))
 
     def order(self, books: Books) -> Order:
         return order_of(books, books.claims[self.origin_key])
 
     def confirm(self, books: Books, row: LineRow, replayed: bool) -> Confirmation:
         scope = self.caller.scope
-        hidden = scope and books.live_allowance((scope, *self.wallet)) is None
+        hidden = scope and books.live_allowance(scope, *self.wallet) is None
         available = 0 if hidden else books.balances[self.wallet].available
         return confirm(row, replayed, available, self.order(books).state)

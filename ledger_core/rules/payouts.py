@@ -3,10 +3,27 @@
 from ledger_core.errors import Reason, Refusal
 from ledger_core.model import ids
 from ledger_core.model.callers import Caller
-from ledger_core.model.checks import check_amount, check_currency_code, check_id, check_note
-from ledger_core.model.rows import AccountKind, Entry, Kind, Line, Memo, Transaction
-from ledger_core.rules import earnings, spending
-from ledger_core.rules.books import Books, Needs
+from ledger_core.model.checks import (
+    check_amount,
+    check_currency_code,
+    check_id,
+    check_note,
+    not_found,
+)
+from ledger_core.model.rows import (
+    AccountKind,
+    Balance,
+    Entry,
+    Kind,
+    Line,
+    Memo,
+    PostingClaim,
+    SellerSums,
+    Transaction,
+)
+from ledger_core.rules import earnings, refusals, spending
+from ledger_core.rules.books import Books
+from ledger_core.rules.needs import Needs
 from ledger_core.rules.operation import Confirmation, Operation
 
 
@@ -25,33 +42,36 @@ class Payout(Operation[Confirmation]):
         check_currency_code("currency", currency)
         check_amount("amount_micros", amount_micros)
         self.key = ids.tenant_key(caller.tenant_id, Kind.PAYOUT, payout_id)
+        self.reversal_key = ids.tenant_key(caller.tenant_id, Kind.PAYOUT_REVERSAL, payout_id)
         self.memo = Memo(payout_id, caller.token_id)
         self.wallet = (owner_id, currency)
         self.amount_micros = amount_micros
         self.to_wallet = to_wallet
 
     def declare(self, needs: Needs) -> None:
-        needs.claimed_postings.append(self.key)
-        needs.wallets.add(self.wallet)
-        needs.waiting.add(self.wallet)
+        needs[PostingClaim].update((self.key, self.reversal_key))
+        needs[Balance].add(self.wallet)
+        needs[SellerSums].add(self.wallet)
 
     def apply(self, books: Books) -> Confirmation:
         (owner_id, currency), amount = self.wallet, self.amount_micros
         books.config.currency(currency, amount)
         balance = books.balances[self.wallet]
-        debit = Entry(AccountKind.EARNED, owner_id, None, currency, -amount)
-        if claim := books.claimed_postings.get(self.key):
-            if (claim.header.entries[0], bool(claim.line_bodies)) != (debit, self.to_wallet):
-                raise spending.conflict("payout_id")
-            return Confirmation(True, claim.header.id, available_micros=balance.available)
-        if owner_id in books.frozen:
-            raise spending.frozen(owner_id)
-        payable = earnings.payable(balance, books.waiting[self.wallet])
+        if claim := books[PostingClaim].get(self.key):
+            stored = claim.owner_id, claim.currency, -claim.amount_micros, claim.line_count > 0
+            if stored != (*self.wallet, amount, self.to_wallet):
+                raise refusals.conflict("payout_id")
+            is_reversed = self.reversal_key in books[PostingClaim]
+            return Confirmation(
+                True, claim.id, available_micros=balance.available, is_reversed=is_reversed
+            )
+        spending.check_not_frozen(books, owner_id)
+        payable = earnings.payable(balance, books[SellerSums][self.wallet].waiting)
         if amount > payable:
             message = f"amount_micros is more than the {payable:,} payable to {owner_id!r}"
             raise Refusal(Reason.INSUFFICIENT_FUNDS, message)
 
-        legs, lines = [debit], []
+        legs, lines = [Entry(AccountKind.EARNED, owner_id, None, currency, -amount)], []
         if self.to_wallet:
             spending.check_room(balance, amount)
             legs.append(Entry(AccountKind.WALLET, owner_id, None, currency, amount))
@@ -75,7 +95,7 @@ class ReversePayout(Operation[Confirmation]):
 
     def see(self, payout: Transaction | None) -> None:
         if payout is None:
-            raise spending.not_found("the payout")
+            raise not_found("the payout")
         if payout.line_bodies:
             raise Refusal(Reason.WRONG_STATE, "a payout to the wallet cannot be reversed")
         debit = payout.header.entries[0]
@@ -84,13 +104,13 @@ class ReversePayout(Operation[Confirmation]):
         self.amount_micros = -debit.amount_micros
 
     def declare(self, needs: Needs) -> None:
-        needs.claimed_postings.append(self.key)
-        needs.wallets.add(self.wallet)
+        needs[PostingClaim].add(self.key)
+        needs[Balance].add(self.wallet)
 
     def apply(self, books: Books) -> Confirmation:
         (owner_id, currency), available = self.wallet, books.balances[self.wallet].available
-        if claim := books.claimed_postings.get(self.key):
-            return Confirmation(True, claim.header.id, available_micros=available)
+        if claim := books[PostingClaim].get(self.key):
+            return Confirmation(True, claim.id, available_micros=available)
         credit = Entry(AccountKind.EARNED, owner_id, None, currency, self.amount_micros)
         posted = books.post(
             Kind.PAYOUT_REVERSAL, [credit], AccountKind.PAID_OUT, key=self.key, memo=self.memo

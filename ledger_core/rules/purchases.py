@@ -1,12 +1,11 @@
 """What Record, Charge, Hold and Subscribe have in common, and the first two of them.
 
-They take a list of sales, because what a batch has in common is then worked out only once.
+They take a list of sales, so that a batch's fields are checked together.
 """
 
 from abc import abstractmethod
 from collections.abc import Sequence
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from ledger_core.errors import Refusal
@@ -15,30 +14,23 @@ from ledger_core.model.callers import Caller
 from ledger_core.model.rows import (
     NO_DETAIL,
     Allowance,
+    Balance,
     Detail,
     Kind,
     Line,
     LineRow,
-    SessionState,
-    Wallet,
+    Session,
 )
-from ledger_core.rules import earnings, spending
-from ledger_core.rules.books import Books, Needs
-from ledger_core.rules.earnings import split
+from ledger_core.rules import earnings, refusals, spending
+from ledger_core.rules.books import Books
+from ledger_core.rules.needs import Needs
 from ledger_core.rules.operation import Confirmation, Operation, OrderState, confirm
 from ledger_core.rules.orders import Order, order_of
 from ledger_core.rules.sales import Sale, check_sales
 
 Outcomes = list[Confirmation | Refusal]
-
-
-class _Purse(Struct, gc=False):
-    """A buyer's wallet, less the sales that have been accepted and not yet written."""
-
-    available: int
-    step_micros: int
-    is_frozen: bool
-    allowance: Allowance | None
+# Looking up an enum's member is slow enough to show in a loop.
+_SALE = Kind.SALE
 
 
 class Purchases(Operation[Outcomes]):
@@ -62,124 +54,80 @@ class Purchases(Operation[Outcomes]):
         self.weight = self.item_count = len(sales)
         tenant_id, order_key = caller.tenant_id, ids.order_key
         self.keys = [order_key(tenant_id, sale.buyer_id, sale.order_id) for sale in sales]
-        self._wallets = {(sale.buyer_id, sale.currency) for sale in sales}
 
     @abstractmethod
-    def write(self, books: Books, bought: dict[str, Sale]) -> list[LineRow]:
-        """Writes the new orders, by their keys, once every check has passed."""
+    def write(self, books: Books, line: Line, key: str) -> LineRow:
+        """Writes a new order's line, once every check has passed."""
 
     def replays(self, line: Line) -> bool:
         """Whether this kind of call made the line. Record and Charge replay each other."""
         return line.kind is Kind.SALE and not line.detail.period
 
+    def state_of(self, books: Books, order: Order, key: str) -> OrderState:
+        """For a replay."""
+        return order.state
+
     def declare(self, needs: Needs) -> None:
+        wallets = {(sale.buyer_id, sale.currency) for sale in self.sales}
         needs.new_claims += self.keys
-        needs.wallets |= self._wallets
+        needs[Balance].update(wallets)
         if self.caller.scope:
-            needs.allowances.update([(self.scope, *wallet) for wallet in self._wallets])
+            needs[Allowance].update([(self.scope, *wallet) for wallet in wallets])
 
     def apply(self, books: Books) -> Outcomes:
         outcomes: Outcomes = []
-        while len(outcomes) < len(self.sales):
-            outcomes += self._buy_from(books, len(outcomes))
+        for sale, key in zip(self.sales, self.keys, strict=True):
+            try:
+                outcomes.append(self._buy(books, sale, key))
+            except Refusal as refusal:
+                outcomes.append(refusal.with_traceback(None))
         return outcomes
 
-    def lines(
-        self, books: Books, bought: dict[str, Sale], detail: Detail = NO_DETAIL
-    ) -> list[Line]:
-        """`detail` is what all of them have. Each sale adds its own metadata."""
-        kind, scope, currencies = Kind.SALE, self.scope, books.config.currencies
-        token_id, by_game_server = self.caller.token_id, self.caller.scope != ""
-        return [
-            Line(
-                kind,
-                sale.buyer_id,
-                sale.currency,
-                -sale.amount_micros,
-                sale.order_id,
-                scope,
-                token_id,
-                by_game_server,
-                sale.sku,
-                split(sale.amount_micros, currencies[sale.currency].fee_basis_points, sale.shares),
-                replace(detail, metadata=sale.metadata) if sale.metadata else detail,
-            )
-            for sale in bought.values()
-        ]
-
-    def _buy_from(self, books: Books, start: int) -> Outcomes:
-        """Goes as far as it can before a sale depends on the writing of an earlier one."""
-        room = len(self.sales)
-        if (named := books.sessions.get(self.session_id)) and named.state is SessionState.OPEN:
-            room = books.room_in(named)
-        purses: dict[Wallet, _Purse] = {}
-        bought: dict[str, Sale] = {}
-        # For a new order, what it leaves available.
-        decided: list[Confirmation | Refusal | int] = []
-        for place in range(start, len(self.sales)):
-            sale, key = self.sales[place], self.keys[place]
-            if key in bought or len(bought) == room:
-                break
-            try:
-                wallet = sale.buyer_id, sale.currency
-                if (purse := purses.get(wallet)) is None:
-                    purse = purses[wallet] = self._purse(books, wallet)
-                if (replay := self._buy(books, sale, key, purse)) is None:
-                    bought[key] = sale
-                decided.append(replay or purse.available)
-            except Refusal as refusal:
-                decided.append(refusal.with_traceback(None))
-        books.changes.used_allowances.update(
-            (self.scope, *wallet)
-            for wallet, purse in purses.items()
-            if purse.allowance and purse.available != books.balances[wallet].available
+    def _buy(self, books: Books, sale: Sale, key: str) -> Confirmation:
+        buyer_id, code, amount, caller = (
+            sale.buyer_id,
+            sale.currency,
+            sale.amount_micros,
+            self.caller,
         )
-        rows, state = iter(self.write(books, bought) if bought else ()), self.state
-        return [confirm(next(rows), False, d, state) if isinstance(d, int) else d for d in decided]
-
-    def _purse(self, books: Books, wallet: Wallet) -> _Purse:
-        buyer_id, code = wallet
-        return _Purse(
-            books.balances[wallet].available,
-            books.config.currency(code).step_micros,
-            buyer_id in books.frozen,
-            books.live_allowance((self.scope, buyer_id, code)) if self.caller.scope else None,
-        )
-
-    def _buy(self, books: Books, sale: Sale, key: str, purse: _Purse) -> Confirmation | None:
-        """Takes a new order's amount out of the purse, or answers for an earlier order."""
-        amount, allowance = sale.amount_micros, purse.allowance
-        if amount % purse.step_micros:
-            raise books.config.currencies[sale.currency].off_step()
-        named = self.session_id and spending.named_session(books, self.scope, self.session_id)
-        claim = books.claims.get(key)
-        if allowance is None and self.caller.scope:
-            if claim is None or not self.caller.owns(claim.line()):
-                raise spending.no_allowance(sale.buyer_id, sale.currency)
-            return self._replay(sale, order_of(books, claim), 0)
+        currency = books.config.currency(code, amount)
+        named = self.session_id and refusals.named_session(books, self.scope, self.session_id)
+        balance, claim = books.balances[buyer_id, code], books.claims.get(key)
+        allowance = books.live_allowance(self.scope, buyer_id, code) if caller.scope else None
+        if allowance is None and caller.scope:
+            if claim is None or not caller.owns(claim.line()):
+                raise refusals.no_allowance(buyer_id, code)
+            return self._replay(books, sale, key, 0)
         if claim is not None:
-            return self._replay(sale, order_of(books, claim), purse.available)
+            return self._replay(books, sale, key, balance.available)
         if named:
-            spending.check_open(named)
-        if purse.is_frozen:
-            raise spending.frozen(sale.buyer_id)
-        if allowance is not None and allowance.used_micros + amount > allowance.cap_micros:
-            raise spending.allowance_exceeded(sale.buyer_id, sale.currency)
-        if amount > purse.available:
-            raise spending.insufficient_funds(sale.buyer_id, sale.currency)
+            refusals.check_open(named)
+        spending.check_debit(books, balance, amount, allowance)
 
-        purse.available -= amount
-        if allowance is not None:
-            allowance.used_micros += amount
-        return None
+        spending.count_debit(amount, allowance)
+        line = Line(
+            _SALE,
+            buyer_id,
+            code,
+            -amount,
+            sale.order_id,
+            self.scope,
+            caller.token_id,
+            caller.scope != "",
+            sale.sku,
+            earnings.split(amount, currency.fee_basis_points, sale.shares),
+            Detail(sale.metadata) if sale.metadata else NO_DETAIL,
+        )
+        return confirm(self.write(books, line, key), False, balance.available, self.state)
 
-    def _replay(self, sale: Sale, order: Order, available: int) -> Confirmation:
+    def _replay(self, books: Books, sale: Sale, key: str, available: int) -> Confirmation:
+        order = order_of(books, books.claims[key])
         line = order.line
         stored = (line.currency, order.amount_micros, line.sku, sorted(order.shares))
         asked = (sale.currency, sale.amount_micros, sale.sku, sorted(sale.shares))
         if stored != asked or not self.replays(line):
-            raise spending.conflict("sale.order_id")
-        return confirm(order.row, True, available, order.state)
+            raise refusals.conflict("sale.order_id")
+        return confirm(order.row, True, available, self.state_of(books, order, key))
 
 
 class RecordSales(Purchases):
@@ -187,12 +135,12 @@ class RecordSales(Purchases):
 
     def declare(self, needs: Needs) -> None:
         super().declare(needs)
-        needs.latest_sessions.add(self.scope)
+        needs.by(Session, "scope").add(self.scope)
         if self.session_id:
-            needs.sessions.add(self.session_id)
+            needs[Session].add(self.session_id)
 
-    def write(self, books: Books, bought: dict[str, Sale]) -> list[LineRow]:
-        return books.record(self.scope, list(bought), self.lines(books, bought))
+    def write(self, books: Books, line: Line, key: str) -> LineRow:
+        return books.record(line, key)
 
 
 class Charges(Purchases):
@@ -200,27 +148,15 @@ class Charges(Purchases):
         super().declare(needs)
         earnings.declare_sellers(needs, ((sale.currency, sale.shares) for sale in self.sales))
 
-    def detail(self, books: Books) -> Detail:
-        return Detail(direct=not books.config.settings.accrual_split)
-
-    def write(self, books: Books, bought: dict[str, Sale]) -> list[LineRow]:
-        return earnings.post_sales(
-            books, self.lines(books, bought, self.detail(books)), list(bought)
-        )
+    def write(self, books: Books, line: Line, key: str) -> LineRow:
+        if not books.config.settings.accrual_split:
+            line.detail = replace(line.detail, direct=True)
+        return earnings.post_sale(books, line, key)
 
 
-class Single(Operation[Confirmation]):
-    """The purchase of one sale, whose refusal is the whole operation's."""
-
-    def __init__(self, purchase: Purchases) -> None:
-        self._purchase = purchase
-        (self.key,) = purchase.keys
-
-    def declare(self, needs: Needs) -> None:
-        self._purchase.declare(needs)
-
-    def apply(self, books: Books) -> Confirmation:
-        (outcome,) = self._purchase.apply(books)
-        if isinstance(outcome, Refusal):
-            raise outcome
-        return outcome
+def only(outcomes: Outcomes) -> Confirmation:
+    """The outcome of a purchase of one sale. A refusal is raised."""
+    (outcome,) = outcomes
+    if isinstance(outcome, Refusal):
+        raise outcome
+    return outcome

@@ -11,17 +11,23 @@ from ledger_core.model.rows import (
     AccountKind,
     Accrual,
     AccrualKey,
+    Balance,
+    Claim,
     Detail,
     Entry,
     Kind,
     Line,
     LineRow,
+    Maturity,
     Part,
+    SellerSums,
+    Session,
     SessionState,
 )
-from ledger_core.rules import earnings, spending
+from ledger_core.rules import earnings, refusals
 from ledger_core.rules.accruals import is_rightly_parked
-from ledger_core.rules.books import Books, Needs
+from ledger_core.rules.books import Books
+from ledger_core.rules.needs import Needs
 from ledger_core.rules.operation import Confirmation
 from ledger_core.rules.orders import FollowUp, Order, OrderKey
 
@@ -54,22 +60,24 @@ class Refund(FollowUp[Confirmation | SettleFirst]):
 
     def declare(self, needs: Needs) -> None:
         super().declare(needs)
-        needs.claims.append(self.key)
+        needs[Claim].add(self.key)
         if payment := self.seen.payment:
             currency = self.seen.line.currency
             for seller_id, _ in self.seen.shares:
-                needs.wallets.add((seller_id, currency))
-                needs.accruals.add(_accrual_key(payment, seller_id, currency))
-                needs.maturities.add((_source_of(payment), seller_id))
+                needs[Balance].add((seller_id, currency))
+                needs[Accrual].add(_accrual_key(payment, seller_id, currency))
+                needs.by(Maturity, "source_id", "seller_id").add((_source_of(payment), seller_id))
+                if self.caller.scope:
+                    needs[SellerSums].add((seller_id, currency))
             if payment.session_id:
-                needs.sessions.add(payment.session_id)
+                needs[Session].add(payment.session_id)
 
     def apply(self, books: Books) -> Confirmation | SettleFirst:
         order = self.order(books)
         books.config.currency(order.line.currency, self.asked_micros)
         if claim := books.claims.get(self.key):
             if claim.line().detail.asked_micros != self.asked_micros:
-                raise spending.conflict("refund_id")
+                raise refusals.conflict("refund_id")
             return self._confirm(books, claim, replayed=True)
         # What was seen, since the sellers were locked for that. A capture since then came later.
         payment = self.seen.payment
@@ -79,31 +87,26 @@ class Refund(FollowUp[Confirmation | SettleFirst]):
         if not left:
             raise Refusal(Reason.ALREADY_REFUNDED, "all of the order has been refunded")
         amount = self.asked_micros or left
-        refund_count = order.latest.detail.step - payment.line().detail.step
-        if self.caller.scope and refund_count >= MAX_PARTIAL_REFUNDS and amount < left:
-            message = f"after {MAX_PARTIAL_REFUNDS} refunds, only a backend can refund another part"
-            raise Refusal(Reason.WRONG_STATE, message)
-        if self.caller.scope and books.now - payment.time >= books.config.settings.refund_window:
-            raise Refusal(Reason.REFUND_WINDOW_CLOSED, "only a backend can refund this order now")
+        is_unsettled = bool(
+            payment.session_id and books[Session][payment.session_id].state != SessionState.SETTLED
+        )
+        if self.caller.scope:
+            _check_for_game_server(books, order, payment, min(amount, left), is_unsettled)
         if amount > left:
             message = f"amount_micros is more than the {left:,} that are left to refund"
             raise Refusal(Reason.AMOUNT_EXCEEDS_ORDER, message)
-        if payment.session_id and books.sessions[payment.session_id].state != SessionState.SETTLED:
+        if payment.session_id and is_unsettled:
             return SettleFirst(payment.session_id)
         return self._confirm(books, self._post(books, order, payment, amount), replayed=False)
 
     def _post(self, books: Books, order: Order, payment: LineRow, amount: int) -> LineRow:
-        paid, before, after = (
-            order.paid_micros,
-            order.refunded_micros,
-            order.refunded_micros + amount,
-        )
         sale, returns = payment.line(), []
-        for seller_id, points, part in sale.parts:
-            returned = earnings.given_back(part, before, paid)
-            accrual = _accrual_of(books, payment, sale, seller_id, part, returned)
+        for (seller_id, _, part), returning in zip(
+            sale.parts, _parts_to_return(order, sale, amount), strict=True
+        ):
+            returned = earnings.given_back(part, order.refunded_micros, order.paid_micros)
             returns.append(
-                ((seller_id, points, earnings.given_back(part, after, paid) - returned), accrual)
+                (returning, _accrual_of(books, payment, sale, seller_id, part, returned))
             )
 
         legs: list[Entry] = []
@@ -113,7 +116,7 @@ class Refund(FollowUp[Confirmation | SettleFirst]):
             note=self.note,
             refund_id=self.refund_id,
             asked_micros=self.asked_micros,
-            refunded_micros=after,
+            refunded_micros=order.refunded_micros + amount,
         )
         parts = [returning for returning, _ in returns]
         line = order.follow(self.caller, Kind.REFUND, amount, parts, detail)
@@ -123,6 +126,39 @@ class Refund(FollowUp[Confirmation | SettleFirst]):
         confirmation = self.confirm(books, row, replayed)
         confirmation.refunded_micros = row.line().amount_micros
         return confirmation
+
+
+def _check_for_game_server(
+    books: Books, order: Order, payment: LineRow, amount: int, is_unsettled: bool
+) -> None:
+    sale = payment.line()
+    refund_count = order.latest.detail.step - sale.detail.step
+    if refund_count >= MAX_PARTIAL_REFUNDS and amount < order.paid_micros - order.refunded_micros:
+        message = f"after {MAX_PARTIAL_REFUNDS} refunds, only a backend can refund another part"
+        raise Refusal(Reason.WRONG_STATE, message)
+    # Otherwise a host could sell to a friend, wait for the payout, and leave the studio the debt.
+    # Sellers have nothing of an unsettled sale yet, so the check waits for the run after settling.
+    for seller_id, _, micros in () if is_unsettled else _parts_to_return(order, sale, amount):
+        wallet = seller_id, sale.currency
+        balance = books.balances[wallet]
+        if micros and micros > books[SellerSums][wallet].parked + balance.earned - balance.debt:
+            message = f"{seller_id!r} has been paid out, so only a backend can refund this order"
+            raise Refusal(Reason.WRONG_STATE, message)
+    if books.now - payment.time >= books.config.settings.refund_window:
+        raise Refusal(Reason.REFUND_WINDOW_CLOSED, "only a backend can refund this order now")
+
+
+def _parts_to_return(order: Order, sale: Line, amount: int) -> list[Part]:
+    """What each seller gives back when `amount` more of the order is refunded."""
+    paid, before, given_back = order.paid_micros, order.refunded_micros, earnings.given_back
+    return [
+        (
+            seller_id,
+            points,
+            given_back(part, before + amount, paid) - given_back(part, before, paid),
+        )
+        for seller_id, points, part in sale.parts
+    ]
 
 
 def _source_of(payment: LineRow) -> int:
@@ -141,7 +177,7 @@ def _accrual_of(
     """The share's accrual row if the sale parked it, checked against the hashed lines."""
     if payment.session_id or sale.detail.direct or not part:
         return None
-    accrual = books.accruals.get(_accrual_key(payment, seller_id, sale.currency))
+    accrual = books[Accrual].get(_accrual_key(payment, seller_id, sale.currency))
     if accrual is None or payment.number not in accrual.transaction_ids:
         raise chains.broken(f"an accrual of transaction {payment.number}")
     parked = accrual.amounts[accrual.transaction_ids.index(payment.number)]
@@ -163,11 +199,12 @@ def _take_back(
         from_earnings, source_id = 0, accrual.drain_id
     else:
         accrual.amounts[accrual.transaction_ids.index(source_id)] -= micros
-        books.changes.accruals.add(accrual.key())
+        earnings.count_parked(books, seller_id, currency, -micros)
         shard = ids.shard_of(source_id)
         return [Entry(AccountKind.SETTLEMENT_ACCRUAL, None, shard, currency, -micros)]
     # Carrying the credit's own maturity takes the refunded part out of what is still waiting.
-    mature_time = books.maturities.get((source_id, seller_id, currency))
+    maturity = books[Maturity].get((source_id, seller_id, currency))
+    mature_time = maturity.mature_time if maturity else None
     return [
         Entry(AccountKind.EARNED, seller_id, None, currency, -from_earnings, mature_time),
         Entry(

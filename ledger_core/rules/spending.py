@@ -1,36 +1,40 @@
-"""The refusals that several operations share."""
+"""The one rule for taking money out of a wallet, for sales, holds, renewals and transfers."""
 
 from ledger_core.errors import Reason, Refusal
 from ledger_core.limits import MAX_BALANCE_MICROS
-from ledger_core.model.rows import Balance, Session, SessionState
+from ledger_core.model.checks import not_found as not_found
+from ledger_core.model.rows import Allowance, Balance
 from ledger_core.rules.books import Books
+from ledger_core.rules.refusals import no_allowance as no_allowance
 
 
-def not_found(what: str) -> Refusal:
-    return Refusal(Reason.NOT_FOUND, f"{what} was not found")
+def check_debit(
+    books: Books,
+    balance: Balance,
+    micros: int,
+    allowance: Allowance | None = None,
+    even_if_frozen: bool = False,
+) -> None:
+    """`allowance` is the live one of a game server. Nobody else needs any."""
+    if books.owners and not even_if_frozen:
+        check_not_frozen(books, balance.owner_id)
+    if allowance is not None and micros > (left := allowance.cap_micros - allowance.used_micros):
+        what = f"the {balance.currency} allowance for {balance.owner_id!r} has left"
+        raise _more_than(Reason.ALLOWANCE_EXCEEDED, micros, max(left, 0), what)
+    if micros > balance.available:
+        what = f"the {balance.currency} wallet of {balance.owner_id!r} has available"
+        raise _more_than(Reason.INSUFFICIENT_FUNDS, micros, balance.available, what)
 
 
-def no_allowance(owner_id: str, currency: str) -> Refusal:
-    message = f"this scope holds no allowance that covers the {currency} wallet of {owner_id!r}"
-    return Refusal(Reason.NO_ALLOWANCE, message)
+def count_debit(micros: int, allowance: Allowance | None) -> None:
+    """For a debit that has passed every check. The line that follows moves the money."""
+    if allowance is not None:
+        allowance.used_micros += micros
 
 
-def conflict(field: str) -> Refusal:
-    return Refusal(Reason.KEY_CONFLICT, f"{field} was already used for other money")
-
-
-def frozen(owner_id: str) -> Refusal:
-    return Refusal(Reason.FROZEN, f"{owner_id!r} is frozen")
-
-
-def allowance_exceeded(owner_id: str, currency: str) -> Refusal:
-    message = f"the amount is more than is left of the {currency} allowance for {owner_id!r}"
-    return Refusal(Reason.ALLOWANCE_EXCEEDED, message)
-
-
-def insufficient_funds(owner_id: str, currency: str) -> Refusal:
-    message = f"the amount is more than the {currency} wallet of {owner_id!r} has available"
-    return Refusal(Reason.INSUFFICIENT_FUNDS, message)
+def check_not_frozen(books: Books, owner_id: str) -> None:
+    if (owner := books.owners.get(owner_id)) and owner.frozen:
+        raise Refusal(Reason.FROZEN, f"{owner_id!r} is frozen")
 
 
 def check_room(balance: Balance, credit_micros: int) -> None:
@@ -39,13 +43,5 @@ def check_room(balance: Balance, credit_micros: int) -> None:
         raise Refusal(Reason.BALANCE_LIMIT, f"{wallet} would hold more than 10^18 micros")
 
 
-def named_session(books: Books, scope: str, session_id: int) -> Session:
-    session = books.sessions.get(session_id)
-    if session is None or session.scope != scope:
-        raise not_found("the session")
-    return session
-
-
-def check_open(session: Session) -> None:
-    if session.state is not SessionState.OPEN:
-        raise Refusal(Reason.SESSION_SETTLED, f"session {session.id} takes no more movements")
+def _more_than(reason: Reason, micros: int, most: int, what: str) -> Refusal:
+    return Refusal(reason, f"{micros:,} micros is more than the {most:,} that {what}")

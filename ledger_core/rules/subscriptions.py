@@ -2,22 +2,26 @@
 
 from msgspec.structs import replace
 
+from ledger_core.errors import Refusal
 from ledger_core.limits import MAX_PERIOD, SECOND
 from ledger_core.model import chains
 from ledger_core.model.callers import Caller
-from ledger_core.model.checks import check_duration
+from ledger_core.model.checks import check_duration, not_found
 from ledger_core.model.rows import (
-    Detail,
+    Balance,
+    Claim,
     Kind,
     Line,
     LineRow,
     Subscription,
     SubscriptionState,
 )
+from ledger_core.model.tables import Lock
 from ledger_core.rules import earnings, spending
-from ledger_core.rules.books import Books, Needs
-from ledger_core.rules.operation import Operation
-from ledger_core.rules.orders import FollowUp, OrderKey
+from ledger_core.rules.books import Books
+from ledger_core.rules.needs import Needs
+from ledger_core.rules.operation import Operation, OrderState
+from ledger_core.rules.orders import FollowUp, Order, OrderKey
 from ledger_core.rules.purchases import Charges
 from ledger_core.rules.sales import Sale
 
@@ -36,16 +40,22 @@ class Subscribe(Charges):
     def replays(self, line: Line) -> bool:
         return line.kind is Kind.SALE and line.detail.period == self.period
 
-    def detail(self, books: Books) -> Detail:
-        return replace(super().detail(books), period=self.period, end_time=books.now + self.period)
+    def declare(self, needs: Needs) -> None:
+        super().declare(needs)
+        needs[Subscription].update(self.keys)
 
-    def write(self, books: Books, bought: dict[str, Sale]) -> list[LineRow]:
-        (key,), (row,) = bought, super().write(books, bought)
-        books.subscriptions[key] = Subscription(
-            key, row.id, SubscriptionState.ACTIVE, 0, books.now + self.period
-        )
-        books.changes.subscriptions.add(key)
-        return [row]
+    def state_of(self, books: Books, order: Order, key: str) -> OrderState:
+        found = books[Subscription].get(key)
+        has_ended = found and found.state is not SubscriptionState.ACTIVE
+        is_over = found and has_ended and found.paid_until_time <= books.now
+        return OrderState.EXPIRED if is_over else order.state
+
+    def write(self, books: Books, line: Line, key: str) -> LineRow:
+        end_time = books.now + self.period
+        line.detail = replace(line.detail, period=self.period, end_time=end_time)
+        row = super().write(books, line, key)
+        books[Subscription][key] = Subscription(key, row.id, SubscriptionState.ACTIVE, 0, end_time)
+        return row
 
 
 class CancelSubscription(Operation[None]):
@@ -54,16 +64,15 @@ class CancelSubscription(Operation[None]):
         self.buyer_id = order.buyer_id
 
     def declare(self, needs: Needs) -> None:
-        needs.owners.add(self.buyer_id)
-        needs.subscriptions.add(self.key)
+        needs.locks[Lock.OWNER].add(self.buyer_id)
+        needs[Subscription].add(self.key)
 
     def apply(self, books: Books) -> None:
-        subscription = books.subscriptions.get(self.key)
+        subscription = books[Subscription].get(self.key)
         if subscription is None:
-            raise spending.not_found("the subscription")
+            raise not_found("the subscription")
         if subscription.state is SubscriptionState.ACTIVE:
             subscription.state = SubscriptionState.CANCELLED
-            books.changes.subscriptions.add(self.key)
 
 
 class Renew(FollowUp[None]):
@@ -76,13 +85,13 @@ class Renew(FollowUp[None]):
         self.renewal_key = replace(order, renewal=self.renewal).digest(caller.tenant_id)
 
     def declare(self, needs: Needs) -> None:
-        needs.claims.append(self.renewal_key)
-        needs.wallets.add(self.wallet)
-        needs.subscriptions.add(self.key)
+        needs[Claim].add(self.renewal_key)
+        needs[Balance].add(self.wallet)
+        needs[Subscription].add(self.key)
         earnings.declare_sellers(needs, [(self.seen.line.currency, self.seen.shares)])
 
     def apply(self, books: Books) -> None:
-        subscription, last = books.subscriptions.get(self.key), self.seen.line
+        subscription, last = books[Subscription].get(self.key), self.seen.line
         if subscription is None:
             raise chains.broken(f"the subscription of line {self.seen.row.id}")
         if (
@@ -94,9 +103,10 @@ class Renew(FollowUp[None]):
         if subscription.paid_until_time != last.detail.end_time or self.renewal_key in books.claims:
             raise chains.broken(f"the subscription of line {subscription.line_id}")
 
-        books.changes.subscriptions.add(self.key)
         amount = self.seen.amount_micros
-        if last.owner_id in books.frozen or amount > books.balances[self.wallet].available:
+        try:
+            spending.check_debit(books, books.balances[self.wallet], amount)
+        except Refusal:
             subscription.state = SubscriptionState.LAPSED
             return
         # Keep to the schedule, unless a whole period was missed: then start afresh from now.
@@ -112,4 +122,4 @@ class Renew(FollowUp[None]):
             parts=earnings.split(amount, fee, self.seen.shares),
             detail=replace(last.detail, renewal=self.renewal, end_time=end_time, direct=direct),
         )
-        earnings.post_sales(books, [line], [self.renewal_key])
+        earnings.post_sale(books, line, self.renewal_key)

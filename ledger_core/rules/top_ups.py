@@ -13,9 +13,17 @@ from ledger_core.model.checks import (
     check_note,
     check_optional_id,
 )
-from ledger_core.model.rows import AccountKind, Detail, Kind, Line
-from ledger_core.rules import spending
-from ledger_core.rules.books import Books, Needs
+from ledger_core.model.rows import (
+    AccountKind,
+    Balance,
+    Claim,
+    Detail,
+    Kind,
+    Line,
+)
+from ledger_core.rules import refusals, spending
+from ledger_core.rules.books import Books
+from ledger_core.rules.needs import Needs
 from ledger_core.rules.operation import Confirmation, Operation, confirm
 from ledger_core.rules.orders import FollowUp
 
@@ -51,8 +59,8 @@ class TopUp(Operation[Confirmation]):
         )
 
     def declare(self, needs: Needs) -> None:
-        needs.claims.append(self.key)
-        needs.wallets.add(self.wallet)
+        needs[Claim].add(self.key)
+        needs[Balance].add(self.wallet)
 
     def apply(self, books: Books) -> Confirmation:
         amount = self.line.amount_micros
@@ -61,7 +69,7 @@ class TopUp(Operation[Confirmation]):
         if claim := books.claims.get(self.key):
             first = claim.line()
             if (first.owner_id, first.currency, first.amount_micros) != (*self.wallet, amount):
-                raise spending.conflict("top_up_id")
+                raise refusals.conflict("top_up_id")
             return confirm(claim, True, balance.available)
         spending.check_room(balance, amount)
         row = books.post_line(self.line, self.key, (), AccountKind.ISSUANCE)

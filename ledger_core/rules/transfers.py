@@ -2,11 +2,12 @@
 
 from abc import abstractmethod
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from msgspec import Struct
 
+from ledger_core.errors import Refusal
 from ledger_core.limits import MAX_AMOUNT_MICROS, MAX_LEGS
 from ledger_core.model import ids
 from ledger_core.model.callers import Caller
@@ -22,15 +23,19 @@ from ledger_core.model.checks import (
 from ledger_core.model.rows import (
     AccountKind,
     Allowance,
+    Balance,
+    Claim,
     Detail,
     Entry,
     Kind,
     Line,
     LineRow,
+    Session,
     encode,
 )
-from ledger_core.rules import spending
-from ledger_core.rules.books import Books, Needs
+from ledger_core.rules import refusals, spending
+from ledger_core.rules.books import Books
+from ledger_core.rules.needs import Needs
 from ledger_core.rules.operation import Confirmation, Operation, confirm
 
 
@@ -51,26 +56,28 @@ class Transfer(Struct):
         check_count("transfer.legs", len(self.legs), 2, MAX_LEGS)
         check_metadata("transfer.metadata", self.metadata or {})
         nets: Counter[str] = Counter()
-        for owner_id, currency, micros in self.legs:
-            check_optional_id("transfer.legs.owner_id", owner_id)
-            check_currency_code("transfer.legs.currency", currency)
-            check_range(
-                "transfer.legs.amount_micros", micros, -MAX_AMOUNT_MICROS, MAX_AMOUNT_MICROS
-            )
+        for place, (owner_id, currency, micros) in enumerate(self.legs):
+            leg = f"transfer.legs[{place}]"
+            if not isinstance(owner_id, str):
+                raise invalid(f"{leg}.owner_id", 'is required; "" means the platform')
+            check_optional_id(f"{leg}.owner_id", owner_id)
+            check_currency_code(f"{leg}.currency", currency)
+            check_range(f"{leg}.amount_micros", micros, -MAX_AMOUNT_MICROS, MAX_AMOUNT_MICROS)
             if not micros:
-                raise invalid("transfer.legs.amount_micros", "must not be zero")
+                raise invalid(f"{leg}.amount_micros", "must not be zero")
             if micros < 0 and not owner_id:
-                raise invalid("transfer.legs.amount_micros", "must be a credit for the platform")
+                raise invalid(f"{leg}.amount_micros", "must be a credit for the platform")
             nets[currency] += micros
         if len({leg[:2] for leg in self.legs}) < len(self.legs):
             raise invalid("transfer.legs", "must name each owner and currency once")
-        if any(nets.values()):
-            raise invalid("transfer.legs", "must net to zero in each currency")
+        for currency, net in nets.items():
+            if net:
+                raise invalid("transfer.legs", f"must net to zero in {currency}, not to {net:,}")
 
 
 class _Move(Operation[Confirmation]):
     # A backend's posted transfer may debit a frozen owner, to recover stolen money.
-    stops_at_frozen = True
+    even_if_frozen = False
 
     def __init__(self, caller: Caller, scope: str, transfer: Transfer, session_id: int = 0) -> None:
         transfer.check()
@@ -88,52 +95,54 @@ class _Move(Operation[Confirmation]):
     def write(self, books: Books, lines: list[Line]) -> LineRow: ...
 
     def declare(self, needs: Needs) -> None:
-        needs.claims.append(self.key)
-        needs.wallets.update(leg[:2] for leg in self.wallet_legs)
+        needs[Claim].add(self.key)
+        needs[Balance].update(leg[:2] for leg in self.wallet_legs)
         if self.caller.scope:
-            needs.allowances.update((self.scope, *leg[:2]) for leg in self.debits)
+            needs[Allowance].update((self.scope, *leg[:2]) for leg in self.debits)
 
     def apply(self, books: Books) -> Confirmation:
-        # A wrong step outranks an unknown currency, so the known ones go first.
-        known = books.config.currencies
-        for leg in sorted(self.transfer.legs, key=lambda leg: leg.currency not in known):
-            books.config.currency(leg.currency, leg.amount_micros)
-        named = self.session_id and spending.named_session(books, self.scope, self.session_id)
+        self._check_legs(lambda leg: books.config.currency(leg.currency, leg.amount_micros))
+        named = self.session_id and refusals.named_session(books, self.scope, self.session_id)
         claim = books.claims.get(self.key)
         needs_allowances = self.caller.scope and not (claim and self.caller.owns(claim.line()))
-        allowed = [(leg, self._allowance(books, leg)) for leg in self.debits if needs_allowances]
+        allowances = {leg: self._allowance(books, leg) for leg in self.debits if needs_allowances}
         if claim:
             if claim.line().detail.fingerprint != self.fingerprint:
-                raise spending.conflict("transfer.transfer_id")
+                raise refusals.conflict("transfer.transfer_id")
             return confirm(claim, replayed=True)
         if named:
-            spending.check_open(named)
-        self._check_funds(books, allowed)
+            refusals.check_open(named)
+        self._check_legs(lambda leg: self._check_wallet(books, leg, allowances.get(leg)))
 
-        for leg, allowance in allowed:
-            allowance.used_micros -= leg.amount_micros
-            books.changes.used_allowances.add((self.scope, leg.owner_id, leg.currency))
+        for leg in self.debits:
+            spending.count_debit(-leg.amount_micros, allowances.get(leg))
         return confirm(self.write(books, self._lines()), replayed=False)
 
+    def _check_legs(self, check: Callable[[Leg], object]) -> None:
+        """Raises the lowest of the legs' reasons, and says which leg it is for."""
+        found = []
+        for place, leg in enumerate(self.transfer.legs):
+            try:
+                check(leg)
+            except Refusal as refusal:
+                found.append((refusal.reason, place, str(refusal)))
+        if found:
+            reason, place, message = min(found)
+            raise Refusal(reason, f"transfer.legs[{place}]: {message}")
+
     def _allowance(self, books: Books, leg: Leg) -> Allowance:
-        allowance = books.live_allowance((self.scope, leg.owner_id, leg.currency))
+        allowance = books.live_allowance(self.scope, leg.owner_id, leg.currency)
         if allowance is None or not allowance.allow_transfers:
-            raise spending.no_allowance(leg.owner_id, leg.currency)
+            raise refusals.no_allowance(leg.owner_id, leg.currency)
         return allowance
 
-    def _check_funds(self, books: Books, allowed: list[tuple[Leg, Allowance]]) -> None:
-        for leg in self.debits:
-            if self.stops_at_frozen and leg.owner_id in books.frozen:
-                raise spending.frozen(leg.owner_id)
-        for leg, allowance in allowed:
-            if allowance.used_micros - leg.amount_micros > allowance.cap_micros:
-                raise spending.allowance_exceeded(leg.owner_id, leg.currency)
-        for owner_id, currency, micros in self.debits:
-            if books.balances[owner_id, currency].available + micros < 0:
-                raise spending.insufficient_funds(owner_id, currency)
-        for owner_id, currency, micros in self.wallet_legs:
-            if micros > 0:
-                spending.check_room(books.balances[owner_id, currency], micros)
+    def _check_wallet(self, books: Books, leg: Leg, allowance: Allowance | None) -> None:
+        if leg.owner_id:
+            balance, micros = books.balances[leg.owner_id, leg.currency], leg.amount_micros
+            if micros < 0:
+                spending.check_debit(books, balance, -micros, allowance, self.even_if_frozen)
+            else:
+                spending.check_room(balance, micros)
 
     def _lines(self) -> list[Line]:
         first = Detail(self.transfer.metadata or None, fingerprint=self.fingerprint)
@@ -158,16 +167,16 @@ class RecordTransfer(_Move):
 
     def declare(self, needs: Needs) -> None:
         super().declare(needs)
-        needs.latest_sessions.add(self.scope)
+        needs.by(Session, "scope").add(self.scope)
         if self.session_id:
-            needs.sessions.add(self.session_id)
+            needs[Session].add(self.session_id)
 
     def write(self, books: Books, lines: list[Line]) -> LineRow:
-        return books.record(self.scope, [self.key], lines)[0]
+        return books.record(lines[0], self.key, lines[1:])
 
 
 class PostTransfer(_Move):
-    stops_at_frozen = False
+    even_if_frozen = True
 
     def __init__(self, caller: Caller, transfer: Transfer) -> None:
         super().__init__(caller, "", transfer)

@@ -15,7 +15,7 @@ from ledger_core.rules import access, holds, netting, payouts, subscriptions, to
 from ledger_core.rules.accruals import DrainSeller
 from ledger_core.rules.operation import Confirmation
 from ledger_core.rules.orders import FollowUp, OrderKey
-from ledger_core.rules.purchases import Charges, RecordSales, Single
+from ledger_core.rules.purchases import Charges, RecordSales
 from ledger_core.rules.refunds import Refund
 from ledger_core.rules.sales import Sale
 from ledger_core.rules.transfers import Leg, PostTransfer, RecordTransfer, Transfer
@@ -67,12 +67,12 @@ def mixed_operations(context, seed):
 
     makers = [
         *[a_refund] * 3,
-        lambda: Single(Charges(pick([backend, server]), "arena", [a_sale()])),
-        lambda: Single(RecordSales(pick([backend, server]), "arena", [a_sale()])),
-        lambda: Single(holds.Hold(pick([backend, server]), "arena", a_sale())),
+        lambda: Charges(pick([backend, server]), "arena", [a_sale()]),
+        lambda: RecordSales(pick([backend, server]), "arena", [a_sale()]),
+        lambda: holds.Hold(pick([backend, server]), "arena", a_sale()),
         lambda: RecordTransfer(pick([backend, server]), "arena", a_transfer()),
         lambda: PostTransfer(backend, a_transfer()),
-        lambda: Single(subscriptions.Subscribe(backend, a_sale(), DAY)),
+        lambda: subscriptions.Subscribe(backend, a_sale(), DAY),
         lambda: subscriptions.CancelSubscription(backend, OrderKey("ann", pick("abcdef"))),
         lambda: holds.Capture(backend, OrderKey("ann", "held"), pick([None, 40])),
         lambda: holds.Release(backend, OrderKey("ann", "held")),
@@ -98,6 +98,8 @@ def mixed_operations(context, seed):
 
 
 def without_ids(outcome):
+    if isinstance(outcome, list):
+        return list(map(without_ids, outcome))
     if isinstance(outcome, Confirmation):
         money = outcome.available_micros, outcome.refunded_micros
         return outcome.replayed, outcome.sequence, outcome.order_state, money

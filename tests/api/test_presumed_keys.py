@@ -1,4 +1,4 @@
-"""A commit presumes that orders are new. A replay must not be able to tell."""
+"""A heavy commit presumes that orders are new. A replay must not be able to tell."""
 
 import psycopg
 import pytest
@@ -13,6 +13,7 @@ from tests.support.api import sale
 @pytest.fixture
 def reruns(ledger, monkeypatch):
     causes = []
+    monkeypatch.setattr(committer, "LIGHT_WEIGHT", 0)
     monkeypatch.setattr(ledger.database.observer, "commit_retried", causes.append)
     return causes
 
@@ -56,7 +57,7 @@ def test_a_refusal_costs_no_rerun(buy, reruns):
 
 def test_a_flood_of_replays_costs_one_rerun(buy, reruns, monkeypatch):
     buy(hat=100)
-    monkeypatch.setattr(committer, "_WARY_SECONDS", 600)
+    monkeypatch.setattr(committer, "_CHECK_ALL_KEYS_SECONDS", 600)
     assert [buy(hat=100) for _ in range(20)] == [[(True, 900)]] * 20
     assert reruns == ["replay"]
 

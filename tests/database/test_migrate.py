@@ -87,6 +87,6 @@ def test_commits_are_synchronous_whatever_the_database_says(new_database, inheri
     url = new_database()
     execute(url, f"alter database {url.rpartition('/')[2]} set synchronous_commit = {inherited}")
     with Database(url) as database:
-        for mode in (Mode.COMMIT, Mode.HASTY_COMMIT, Mode.HOUSEKEEPING):
+        for mode in (Mode.COMMIT, Mode.HOUSEKEEPING):
             with database.transaction(1, mode) as tx:
                 assert tx.script("show synchronous_commit").get_value(0, 0) == used

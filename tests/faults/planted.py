@@ -8,17 +8,19 @@ import uuid
 
 
 def confirm_before_commit():
-    from ledger_core.commit import write as commit
     from ledger_core.commit.committer import Committer
+    from ledger_core.commit.write import Batch, write
     from ledger_core.postgres.database import Mode
 
-    def hurried(self, tenant_id, requests, hasty):
-        config = self._tenants.config(tenant_id)
-        operations = [operation for request in requests for operation in request.operations]
-        with self._database.transaction(tenant_id, Mode.COMMIT) as tx:
-            outcomes = iter(commit.write(tx, config, operations, range(16)).outcomes)
-            for request in requests:
-                request.finish([next(outcomes) for _ in request.operations])
+    def hurried(self, requests, attempt):
+        for request in requests:
+            config = self._tenants.config(request.caller.tenant_id)
+            with self._database.transaction(config.tenant_id, Mode.COMMIT) as tx:
+                (written,) = write(tx, [Batch(config, request.operations, range(16))])
+                if isinstance(written, Exception):
+                    raise written
+                request.finish(written.outcomes)
+        return []
 
     Committer._commit = hurried
 

@@ -2,16 +2,11 @@
 
 from contextlib import contextmanager
 
-import grpc
 import pytest
 
-from fleetledger_server.api.edge import Edge
-from fleetledger_server.api.methods import CallError
-from ledger_core.commit import queue as queueing
-from ledger_core.commit import write as commit
+from ledger_core.commit import committer
 from ledger_core.commit.committer import Committer
 from ledger_core.errors import DeadlinePassed, Unavailable
-from ledger_core.model.callers import Role
 from ledger_core.postgres.database import COMMITTERS
 from ledger_core.rules.top_ups import TopUp
 from tests.faults.tools import Gate, available, new_tenant, sql, top_up, within
@@ -62,34 +57,6 @@ def test_a_deadline_that_passes_during_the_write_stops_the_commit(ledger, databa
         assert top_up(tenant, "ann", 1).available_micros == 2
     finally:
         sql(database_url, "drop function public.slow cascade")
-
-
-def test_a_full_queue_answers_resource_exhausted(ledger, background, monkeypatch):
-    monkeypatch.setattr(queueing, "TOKEN_WEIGHT", 1)
-    tenant = new_tenant(ledger)
-    flooder, other = (ledger.tokens.create(tenant.caller.tenant_id, Role.BACKEND) for _ in "ab")
-    edge = Edge(ledger, _Unobserved())
-    method = edge.methods["/fleetledger.v1.BackendService/TopUp"]
-
-    def send(token, top_up_id):
-        request = method.request_class(
-            top_up_id=top_up_id, owner_id="ann", currency="GEM", amount_micros=1
-        )
-        return edge.call(method, f"Bearer {token.token}", lambda: request, 30)
-
-    with committer_busy(tenant, background):
-        admitted = [background(send, flooder, "first"), background(send, other, "other")]
-        eventually(lambda: ledger.committer.queue.weight == 2)
-        with pytest.raises(CallError) as refusal:
-            send(flooder, "second")
-    assert refusal.value.code is grpc.StatusCode.RESOURCE_EXHAUSTED
-    assert all(call.result() for call in admitted)
-    assert available(tenant, "ann") == 2
-
-
-class _Unobserved:
-    def __getattr__(self, name):
-        return lambda *_: None
 
 
 class FailsToDeclare(TopUp):
@@ -150,8 +117,8 @@ def test_a_committer_outlives_anything_and_answers_its_callers(ledger, monkeypat
     tenant = new_tenant(ledger)
     for fault in (SystemExit(), ValueError()):
         with monkeypatch.context() as patch:
-            patch.setattr(commit, "write", raising(fault))
-            patch.setattr(Committer, "_isolate", raising(MemoryError()))
+            patch.setattr(committer, "write", raising(fault))
+            patch.setattr(Committer, "_after", raising(MemoryError()))
             for _ in range(COMMITTERS + 1):
                 with pytest.raises(Unavailable):
                     top_up(within(tenant, 20), "ann")

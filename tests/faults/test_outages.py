@@ -7,8 +7,10 @@ import grpc
 import pytest
 
 from ledger_core.errors import Unavailable
-from ledger_core.ledger import Context, Ledger
+from ledger_core.ledger import Ledger
 from ledger_core.model.callers import Role
+from ledger_core.postgres.schema import migrate
+from tests.database.writer import login, owned_database
 from tests.faults.proxy import CUTS, Break
 from tests.faults.standby import Pair
 from tests.faults.tools import (
@@ -83,17 +85,8 @@ def test_a_database_made_read_only_refuses_writes(new_database):
 
 
 def test_a_standby_is_not_taken_for_the_primary(pair):
-    with Ledger(pair.url) as ledger:
-        caller = new_tenant(ledger).caller
-        token = ledger.tokens.create(caller.tenant_id, Role.BACKEND).token
-    eventually(
-        lambda: sql(pair.standby.url, "select from tokens where tenant_id = %s", caller.tenant_id)
-    )
-    with Ledger(pair.standby.url) as misled:
-        with pytest.raises(Unavailable):
-            top_up(within(Context(misled, caller), 5), "ann")
-        with pytest.raises(Unavailable):
-            misled.tokens.authenticate(token)
+    with pytest.raises(Unavailable, match="is a standby"):
+        Ledger(pair.standby.url)
 
 
 def test_a_cancelled_wait_for_the_standby_is_not_confirmed_nor_is_its_retry(pair, background):
@@ -125,3 +118,39 @@ def test_a_write_gets_a_new_connection_when_the_pooled_one_has_died(
             waiting = background(top_up, tenant, "ann")
             time.sleep(stuck_seconds)
         assert waiting.result().available_micros == 2
+
+
+def test_at_the_connection_limit_one_ended_connection_costs_no_other(cluster):
+    url = login(owned_database(cluster, "limited"), "limited")
+    migrate(url)
+    ours = "from pg_stat_activity where usename = 'limited'"
+    with Ledger(url) as ledger:
+        tenant = new_tenant(ledger)
+        top_up(tenant, "ann")
+        with tenant.read() as first, tenant.read() as second:
+            first.flush(), second.flush()
+            ended = second.connection.info.backend_pid
+        before = {pid for (pid,) in sql(cluster.url, f"select pid {ours}")}
+        sql(cluster.url, "alter role limited connection limit 0")
+        sql(cluster.url, "select pg_terminate_backend(%s, 5000)", ended)
+        for n in range(2, 12):
+            assert top_up(tenant, "ann").available_micros == available(tenant, "ann") == n
+        assert {pid for (pid,) in sql(cluster.url, f"select pid {ours}")} >= before - {ended}
+
+
+def test_a_full_disk_is_named_to_the_caller_in_the_log_and_in_the_metrics(
+    studio, replica, database_url
+):
+    full = """
+        create function public.full() returns trigger language plpgsql
+            as 'begin raise disk_full using message = ''could not extend file''; end';
+        create trigger full_disk before insert on segments execute function public.full()
+    """
+    sql(database_url, full)
+    try:
+        with pytest.raises(grpc.RpcError, match=r"(?s)UNAVAILABLE.*disk is full"):
+            studio.top_up("ann", 1)
+    finally:
+        sql(database_url, "drop function public.full cascade")
+    assert "the database's disk is full: could not extend file" in replica.output()
+    assert 'fleetledger_database_errors_total{cause="disk_full"} 1.0' in replica.fetch("/metrics")

@@ -280,9 +280,16 @@ class Economy:
         refuse_if(order.state == "REFUNDED", "ALREADY_REFUNDED")
         refuse_if(order.state != "PAID", "WRONG_STATE")
         micros, currency = amount_micros or order.paid - order.refunded, order.wallet[1]
-        refuse_if(order.refunded + micros > order.paid, "AMOUNT_EXCEEDS_ORDER")
-        if order.session:
+        exceeds = order.refunded + micros > order.paid
+        if order.session and not exceeds:
             self._settle(order.session)
+        if caller and not (order.session and not order.session.settled):
+            total = min(order.refunded + micros, order.paid)
+            for seller, part in order.parts.items():
+                back = -(-part * total // order.paid) - order.returned[seller]
+                owed = self.parked(seller, currency) + self.accounts["earned", seller, currency]
+                refuse_if(back and back > owed - self.debt(seller, currency), "WRONG_STATE")
+        refuse_if(exceeds, "AMOUNT_EXCEEDS_ORDER")
         order.refunds[refund_id] = amount_micros, micros
         order.refunded += micros
         order.state = "REFUNDED" if order.refunded == order.paid else "PAID"

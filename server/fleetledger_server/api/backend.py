@@ -9,7 +9,7 @@ from ledger_core.limits import MAX_BATCH_ITEMS
 from ledger_core.model.callers import Caller, Role
 from ledger_core.model.checks import invalid
 from ledger_core.rules import access, payouts, subscriptions, top_ups
-from ledger_core.rules.purchases import Single
+from ledger_core.rules.purchases import only
 from ledger_core.rules.transfers import PostTransfer
 
 
@@ -82,7 +82,8 @@ def revoke_allowances(
 
 
 def set_frozen(context: Context, request: pb.SetFrozenRequest) -> pb.SetFrozenResponse:
-    context.run(access.SetFrozen(request.owner_id, request.frozen, request.note))
+    frozen = requests.optional(request, "frozen")
+    context.run(access.SetFrozen(request.owner_id, frozen, request.note))
     return pb.SetFrozenResponse()
 
 
@@ -136,7 +137,10 @@ def payout(context: Context, request: pb.PayoutRequest) -> pb.PayoutResponse:
         request.amount_micros,
         to_wallet=request.destination == pb.PAYOUT_DESTINATION_WALLET,
     )
-    return replies.confirmed(pb.PayoutResponse, context.run(operation))
+    outcome = context.run(operation)
+    reply = replies.confirmed(pb.PayoutResponse, outcome)
+    reply.state = pb.PAYOUT_STATE_REVERSED if outcome.is_reversed else pb.PAYOUT_STATE_PAID
+    return reply
 
 
 def reverse_payout(context: Context, request: pb.ReversePayoutRequest) -> pb.ReversePayoutResponse:
@@ -149,7 +153,7 @@ def reverse_payout(context: Context, request: pb.ReversePayoutRequest) -> pb.Rev
 def subscribe(context: Context, request: pb.SubscribeRequest) -> pb.SubscribeResponse:
     period = requests.duration(request, "period") or 0
     operation = subscriptions.Subscribe(context.caller, requests.sales([request])[0], period)
-    return replies.confirmed(pb.SubscribeResponse, context.run(Single(operation)))
+    return replies.confirmed(pb.SubscribeResponse, only(context.run(operation)))
 
 
 def cancel_subscription(

@@ -12,7 +12,7 @@ from ledger_core.model.callers import Caller
 from ledger_core.model.checks import check_id, invalid
 from ledger_core.reports import balances, orders
 from ledger_core.rules.holds import Capture, Hold, Release
-from ledger_core.rules.purchases import Charges, RecordSales, Single
+from ledger_core.rules.purchases import Charges, RecordSales, only
 from ledger_core.rules.refunds import Refund
 from ledger_core.rules.transfers import RecordTransfer
 
@@ -46,7 +46,9 @@ def _charges(caller: Caller, items: Sequence[pb.ChargeRequest]) -> Charges:
 
 def record(context: Context, request: pb.RecordRequest) -> pb.RecordResponse:
     movement = _movements(context.caller, [request])
-    outcome = context.run(Single(movement) if isinstance(movement, RecordSales) else movement)
+    outcome = (
+        only(context.run(movement)) if isinstance(movement, RecordSales) else context.run(movement)
+    )
     return replies.confirmed(pb.RecordResponse, outcome)
 
 
@@ -67,8 +69,8 @@ def settle(context: Context, request: pb.SettleRequest) -> pb.SettleResponse:
 
 
 def charge(context: Context, request: pb.ChargeRequest) -> pb.ChargeResponse:
-    operation = Single(_charges(context.caller, [request]))
-    return replies.confirmed(pb.ChargeResponse, context.run(operation))
+    operation = _charges(context.caller, [request])
+    return replies.confirmed(pb.ChargeResponse, only(context.run(operation)))
 
 
 def batch_charge(context: Context, request: pb.BatchChargeRequest) -> pb.BatchChargeResponse:
@@ -89,7 +91,7 @@ def refund(context: Context, request: pb.RefundRequest) -> pb.RefundResponse:
 def hold(context: Context, request: pb.HoldRequest) -> pb.HoldResponse:
     ttl = requests.duration(request, "ttl")
     operation = Hold(context.caller, request.scope, requests.sales([request])[0], ttl)
-    return replies.confirmed(pb.HoldResponse, context.run(Single(operation)))
+    return replies.confirmed(pb.HoldResponse, only(context.run(operation)))
 
 
 def capture(context: Context, request: pb.CaptureRequest) -> pb.CaptureResponse:

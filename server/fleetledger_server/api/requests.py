@@ -53,7 +53,7 @@ def sales(requests: Iterable[Any]) -> list[Sale]:
 
 def transfer(message: types_pb2.Transfer) -> Transfer:
     asked = message.legs[:_TOO_MANY_LEGS]
-    legs = [Leg(leg.owner_id, leg.currency, leg.amount_micros) for leg in asked]
+    legs = [Leg(optional(leg, "owner_id"), leg.currency, leg.amount_micros) for leg in asked]
     return Transfer(message.transfer_id, legs, metadata(message.metadata))
 
 

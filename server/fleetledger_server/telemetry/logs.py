@@ -46,9 +46,9 @@ def configure(level: str, form: str) -> None:
     logging.captureWarnings(True)
     # gRPC's core writes to stderr itself, by default a line for each handshake that anybody fails.
     os.environ.setdefault("GRPC_VERBOSITY", "INFO" if level == "debug" else "ERROR")
-    if level == "info":
-        # At this level the pool reports every connection that it lends.
-        logging.getLogger("psycopg").setLevel(logging.WARNING)
+    if level != "debug":
+        # The pool reports every connection that it lends or drops. The ledger logs what failed.
+        logging.getLogger("psycopg").setLevel(logging.ERROR)
     threading.excepthook = lambda failure: logging.critical(
         "a thread has died", exc_info=failure.exc_value
     )

@@ -8,6 +8,7 @@ import prometheus_client
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Metric, ProcessCollector
 
 from ledger_core.observer import Observer
+from ledger_core.postgres.failures import TROUBLES
 
 _SECONDS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 15, 60)
 _OPERATIONS = (1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 1024)
@@ -52,6 +53,10 @@ class Metrics(Observer):
         self._lock_seconds = histogram("lock_wait_seconds", "Time for a commit to take its locks.")
         self._pool_seconds = histogram("pool_wait_seconds", "Time to get a database connection.")
         self._retries = counter("commit_retries", "Commits rolled back to run again.", "cause")
+        self._troubles = counter("database_errors", "Failures of the database.", "cause")
+        # Starting at zero, so that the first failure shows as an increase.
+        for cause in TROUBLES:
+            self._troubles.labels(cause)
         self._findings = counter("chain_findings", "Rows found not to match their hash.", "tenant")
         self._failures = counter("worker_failures", "Failures of background work.", "task")
         self._last_success = gauge(
@@ -84,6 +89,9 @@ class Metrics(Observer):
 
     def pool_waited(self, seconds: float) -> None:
         self._pool_seconds.observe(seconds)
+
+    def database_failed(self, cause: str) -> None:
+        self._troubles.labels(cause).inc()
 
     def chain_broken(self, tenant: str) -> None:
         self._findings.labels(tenant).inc()

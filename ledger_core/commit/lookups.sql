@@ -1,0 +1,38 @@
+-- The ways to find rows that are not plain equality. Each is named TABLE_by_COLUMNS, and gives the
+-- columns of its row's class for one row `w` of the values asked for.
+
+-- name: claimed_lines_by_key
+select key, line_document(line_id) as row, follow_up_documents(line_id) as follow_ups
+from claims where key = w.key
+
+-- name: claimed_postings_by_key
+select t.key, t.id, t.line_count, e.owner_id, e.currency, e.amount_micros
+from transactions t, lateral (select * from entries where transaction_id = t.id offset 0) e
+where t.key = w.key and e.leg = 0
+
+-- name: sessions_by_scope
+-- The latest one.
+select * from sessions where (scope, tenant_id) = (w.scope, w.tenant_id) order by epoch desc limit 1
+
+-- name: maturities_by_source_id_and_seller_id
+-- Asked for by a sale's transaction or session, and answered by what credited the share: that
+-- source, or the drain.
+select c.source_id, e.owner_id as seller_id, e.currency, e.mature_time
+from (
+    select w.source_id, w.source_id as transaction_id
+    union all
+    select w.source_id, id from transactions where session_id = w.source_id
+    union all
+    select drain_id, drain_id from share_of(w.source_id, w.seller_id)
+) c, lateral (select * from entries where transaction_id = c.transaction_id offset 0) e
+where e.owner_id = w.seller_id and e.mature_time is not null
+
+-- name: seller_sums_by_owner_id_and_currency
+select w.owner_id, w.currency, parked_micros(w.tenant_id, w.owner_id, w.currency) as parked,
+    waiting_micros(w.tenant_id, w.owner_id, w.currency, commit_time()) as waiting
+
+-- name: accruals_by_block_and_time_and_seller_id_and_currency
+-- A misshapen row reads as missing, which stops only the operations that need it.
+select * from accruals
+where (block, time, seller_id, currency) = (w.block, w.time, w.seller_id, w.currency)
+  and is_paired(transaction_ids, amounts)

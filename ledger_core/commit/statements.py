@@ -1,0 +1,201 @@
+"""The SQL that reads and writes rows, made from their declarations in ledger_core/model.
+
+Each column travels as one array, in a parameter of the column's name.
+
+A plan that is made while a table is tiny is kept as it grows, and would turn a plain join around
+to scan the table. So a read goes through LATERAL with OFFSET 0, and an update or delete says
+`= any (array[x])` of its index's first column. Both leave nothing but one index probe for each key.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
+from typing import Annotated, Any, NamedTuple, get_args, get_origin, get_type_hints
+
+from ledger_core.model.rows import encode
+from ledger_core.model.tables import EnumType, Row, Stored
+from ledger_core.postgres import parameters
+from ledger_core.postgres.queries import Query, named_queries
+
+_LOOKUPS = named_queries(__package__, "lookups")
+# Parameters that mean the same in every part of a joined statement.
+_SHARED = ("tenant", "now")
+
+
+def _array(values: Sequence[object]) -> bytes:
+    # A column of nothing but nulls need not be sent: unnest pads it to the length of the others.
+    if values[0] is None and values.count(None) == len(values):
+        return b"{}"
+    return parameters.array(values)
+
+
+def _array_of(to_text: Callable[[Any], str]) -> Callable[[Sequence[Any]], bytes]:
+    return lambda values: parameters.array(list(map(to_text, values)))
+
+
+def _pages(values: Sequence[list[str]]) -> bytes:
+    """For lines of JSON, which an array would have to escape. They hold no form feed."""
+    return "\f".join(map("\n".join, values)).encode()
+
+
+class Column(NamedTuple):
+    """In each piece of SQL, {} stands for the column's name."""
+
+    # Gives the parameter's values, one a row. None if it is not sent.
+    unpack: str | None
+    read: str = "{}"
+    # None if a commit never writes it.
+    write: str | None = "{}"
+    encode: Callable[[Sequence[Any]], bytes] = _array
+
+
+def _sent_as(sql_type: str, **more: Any) -> Column:
+    return Column(f"unnest(%({{}})s::{sql_type}[])", **more)
+
+
+_COLUMNS: dict[object, Column] = {
+    str: _sent_as("text"),
+    int: _sent_as("bigint"),
+    bool: _sent_as("boolean"),
+    Stored.TIME: _sent_as("bigint", read="micros({})", write="moment({})"),
+    Stored.COMMIT_TIME: Column(None, "micros({})", "(select moment(%(now)s))"),
+    Stored.HASH: _sent_as("text", read="encode({}, 'hex')", write="decode({}, 'hex')"),
+    Stored.KEY: _sent_as("uuid", read="replace({}::text, '-', '')", encode=parameters.uuid_array),
+    Stored.NUMERIC: _sent_as("numeric"),
+    Stored.BY_TRIGGER: Column(None, write=None),
+    Stored.IN_USE: Column(None, "false", None),
+    # An array of text cannot carry a line break, so it travels as hex.
+    Stored.NOTE: _sent_as(
+        "text",
+        write="convert_from(decode({}, 'hex'), 'UTF8')",
+        encode=_array_of(lambda note: note.encode().hex()),
+    ),
+    Stored.LINES: Column(r"string_to_table(%({})s, e'\f')", encode=_pages),
+    # PostgreSQL has no arrays of arrays, so each inner one travels as text.
+    Stored.INTEGERS: _sent_as(
+        "text", write="{}::bigint[]", encode=_array_of(lambda v: parameters.array(v).decode())
+    ),
+    Stored.JSON: _sent_as("jsonb", encode=_array_of(lambda value: encode(value).decode())),
+}
+
+
+@cache
+def columns_of(kind: type[Row]) -> dict[str, Column]:
+    hints = get_type_hints(kind, include_extras=True)
+    return {name: _column(hints[name]) for name in kind.__struct_fields__}
+
+
+def _column(hint: Any) -> Column:
+    if type(None) in get_args(hint):
+        hint = get_args(hint)[0]
+    if get_origin(hint) is Annotated:
+        hint = get_args(hint)[1]
+    if isinstance(hint, EnumType):
+        return _sent_as(hint.name)
+    return _COLUMNS.get(hint) or Column(None, write=None)
+
+
+@cache
+def has_blank_rows(kind: type[Row]) -> bool:
+    return _COLUMNS[Stored.IN_USE] in columns_of(kind).values()
+
+
+@cache
+def changeable(kind: type[Row]) -> list[str]:
+    """The columns that an update may write."""
+    sent = [name for name, column in columns_of(kind).items() if column.unpack]
+    return [name for name in sent if name not in kind.table.key]
+
+
+class Part(NamedTuple):
+    """A query that can be joined with others, and its parameters."""
+
+    query: Query
+    params: Mapping[str, object]
+
+
+def part(query: Query, kind: type[Row], values: Mapping[str, Sequence[Any]]) -> Part:
+    columns = columns_of(kind)
+    names = [name for name in query.parameters if name not in _SHARED]
+    return Part(
+        query, {name: columns.get(name, _COLUMNS[str]).encode(values[name]) for name in names}
+    )
+
+
+def joined(parts: Sequence[Part], writes: bool) -> Part:
+    """One statement. If it reads, it has one value for each part."""
+    params = {
+        f"{place}_{name}": value
+        for place, each in enumerate(parts)
+        for name, value in each.params.items()
+    }
+    return Part(_joined(tuple([each.query for each in parts]), writes), params)
+
+
+@cache
+def _joined(queries: tuple[Query, ...], writes: bool) -> Query:
+    texts = []
+    for place, query in enumerate(queries):
+        text = query.text
+        for name in set(query.parameters).difference(_SHARED):
+            text = text.replace(f"%({name})s", f"%({place}_{name})s")
+        texts.append(f"q{place} as ({text})" if writes else f"({text})")
+    return Query(f"with {', '.join(texts)} select" if writes else f"select {', '.join(texts)}")
+
+
+@cache
+def select(kind: type[Row], by: tuple[str, ...]) -> Query:
+    """Gives a JSON array of the rows. lookups.sql has the ways to find them that are not plain."""
+    name = kind.table.name
+    special = _LOOKUPS.get(f"{name}_by_{'_and_'.join(by)}")
+    found = special.text if special else f"select * from {name} t where {_matching(by)}"
+    fields = [column.read.format(f"r.{field}") for field, column in columns_of(kind).items()]
+    return Query(
+        f"select json_agg(json_build_array({', '.join(fields)})) "
+        f"from {_given(kind, by)}, lateral ({found} offset 0) r"
+    )
+
+
+@cache
+def insert(kind: type[Row]) -> Query:
+    """With no ON CONFLICT: if another commit got there first, this one has to run again."""
+    names = tuple(name for name, column in columns_of(kind).items() if column.write)
+    written = ("tenant_id", *names) if kind.table.has_tenant else names
+    listed, given = ", ".join(written), _given(kind, names)
+    return Query(f"insert into {kind.table.name} ({listed}) select {listed} from {given}")
+
+
+@cache
+def update(kind: type[Row], changed: tuple[str, ...]) -> Query:
+    table, settings = kind.table, ", ".join(f"{name} = w.{name}" for name in changed)
+    return Query(
+        f"update {table.name} t set {settings} from {_given(kind, table.key + changed)} "
+        f"where {_matching(table.key, as_probe=True)}"
+    )
+
+
+@cache
+def delete(kind: type[Row]) -> Query:
+    table = kind.table
+    return Query(
+        f"delete from {table.name} t using {_given(kind, table.key)} "
+        f"where {_matching(table.key, as_probe=True)}"
+    )
+
+
+def _given(kind: type[Row], names: tuple[str, ...]) -> str:
+    """The parameters as rows `w`, in their columns' types."""
+    unpacked, converted = [], ["%(tenant)s::integer as tenant_id"]
+    for name in names:
+        column = columns_of(kind).get(name, _COLUMNS[str])
+        assert column.write is not None
+        if column.unpack:
+            unpacked.append(f"{column.unpack.format(name)} as {name}")
+        converted.append(f"{column.write.format(name)} as {name}")
+    return f"(select {', '.join(converted)} from (select {', '.join(unpacked)}) sent offset 0) w"
+
+
+def _matching(names: tuple[str, ...], as_probe: bool = False) -> str:
+    tests = [f"t.{name} = w.{name}" for name in (*names, "tenant_id")]
+    if as_probe:
+        tests[0] = f"t.{names[0]} = any (array[w.{names[0]}])"
+    return " and ".join(tests)

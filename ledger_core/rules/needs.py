@@ -1,0 +1,42 @@
+"""What a commit's operations ask to have locked and read."""
+
+from collections import defaultdict
+from typing import Any
+
+from ledger_core.model.config import Config
+from ledger_core.model.tables import Lock, Row
+
+# A kind of row, and the columns to find it by.
+Lookup = tuple[type[Row], tuple[str, ...]]
+
+
+class Needs:
+    """Asking for rows by the column that names their lock also takes that lock.
+
+    A value is a tuple, or a plain value if there is one column.
+    """
+
+    def __init__(self, config: Config) -> None:
+        self.config = config
+        self.lookups: defaultdict[Lookup, set[Any]] = defaultdict(set)
+        # Locks besides those.
+        self.locks: defaultdict[Lock, set[str]] = defaultdict(set)
+        # Claims that success makes and that are seldom there yet. A commit may leave them unread.
+        self.new_claims: list[str] = []
+
+    def __getitem__(self, kind: type[Row]) -> set[Any]:
+        """The keys of the rows to read."""
+        return self.lookups[kind, kind.table.key]
+
+    def by(self, kind: type[Row], *columns: str) -> set[Any]:
+        """The values of other columns to read rows by."""
+        return self.lookups[kind, columns]
+
+    def locked(self, lock: Lock) -> set[str]:
+        names = set(self.locks[lock])
+        for (kind, columns), values in self.lookups.items():
+            guard = kind.table.guard
+            if guard and guard[0] is lock and guard[1] in columns:
+                place = columns.index(guard[1])
+                names.update([value[place] for value in values] if columns[1:] else values)
+        return names
