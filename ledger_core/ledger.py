@@ -2,9 +2,9 @@
 
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
-from typing import Self, TypeVar
+from typing import Any, Protocol, Self, TypeVar
 
 from ledger_core.commit.committer import Committer
 from ledger_core.errors import Reason, Refusal
@@ -17,6 +17,7 @@ from ledger_core.tenancy.tenants import Tenants
 from ledger_core.tenancy.tokens import Tokens
 
 T = TypeVar("T")
+Submit = Callable[[Sequence[Operation[Any]]], list[Any]]
 
 # No write is waited for longer than this, whatever the caller's deadline.
 _LONGEST_WAIT_SECONDS = 60.0
@@ -39,7 +40,7 @@ class Ledger:
         self.tenants = Tenants(self.database)
         self.tokens = Tokens(self.database)
         self.committer = Committer(self.database, self.tenants)
-        # Held by the one caller who has a lease. See leases.py.
+        # Held by the one DrainAccruals call whose turn it is.
         self.callers_turn = threading.Lock()
 
     def __enter__(self) -> Self:
@@ -58,21 +59,44 @@ class Ledger:
         return Context(self, Caller(self.tenants.id_of(name)))
 
 
+class Gate(Protocol):
+    """How a server holds one call to its share of the ledger. It refuses with Overloaded."""
+
+    def check_room(self) -> None:
+        """Refuses now if a write would be refused."""
+
+    def write(self, operations: Sequence[Operation[Any]], submit: Submit) -> list[Any]:
+        """Gives `submit(operations)`."""
+
+    def read(self, transaction: AbstractContextManager[Tx]) -> AbstractContextManager[Tx]:
+        """Enters the transaction in the caller's turn."""
+
+    def step_aside(self) -> None:
+        """Gives up the call's turn and its place among the threads."""
+
+
 class Context:
     """Who is asking, and until when by time.monotonic(). Checking the role is the edge's job.
 
     A patient caller waits out a stuck lock until the deadline. Any other gets Unavailable.
+    With no gate, nothing limits the caller's share.
     """
 
-    __slots__ = ("caller", "deadline", "ledger", "patient", "refused_items")
+    __slots__ = ("caller", "deadline", "gate", "ledger", "patient", "refused_items")
 
     def __init__(
-        self, ledger: Ledger, caller: Caller, deadline: float = float("inf"), patient: bool = True
+        self,
+        ledger: Ledger,
+        caller: Caller,
+        deadline: float = float("inf"),
+        patient: bool = True,
+        gate: Gate | None = None,
     ) -> None:
         self.ledger = ledger
         self.caller = caller
         self.deadline = deadline
         self.patient = patient
+        self.gate = gate
         # Why items of a batch were refused, for whoever counts them.
         self.refused_items: list[Reason] = []
 
@@ -86,19 +110,31 @@ class Context:
         """Applies them in order in one commit. Each succeeds or is refused by itself."""
         if not operations:
             return []
-        return self.ledger.committer.submit(self.caller, operations, self._until(), self.patient)
+        return self.gate.write(operations, self._submit) if self.gate else self._submit(operations)
 
     def run_apart(self, operations: Sequence[Operation[T]]) -> list[T | Exception]:
         """For unrelated operations: one that faults or is blocked does not take the others with it.
 
         They still share commits, as separate callers' operations do.
         """
-        work = [(self.caller, operation) for operation in operations]
-        return self.ledger.committer.submit_apart(work, self._until(), self.patient)
+        submit = self._submit_apart
+        return self.gate.write(operations, submit) if self.gate else submit(operations)
+
+    def check_room(self) -> None:
+        """Ask before building many operations, so that a refusal for load costs little."""
+        if self.gate:
+            self.gate.check_room()
 
     def read(self, mode: Mode = Mode.READ) -> AbstractContextManager[Tx]:
         """One snapshot of the tenant's rows."""
-        return self.ledger.database.transaction(self.caller.tenant_id, mode)
+        transaction = self.ledger.database.transaction(self.caller.tenant_id, mode)
+        is_shared = mode is Mode.READ or mode is Mode.SCAN
+        return self.gate.read(transaction) if self.gate and is_shared else transaction
+
+    def step_aside(self) -> None:
+        """Call it before a long wait, outside a read. Whoever does must bound such waits itself."""
+        if self.gate:
+            self.gate.step_aside()
 
     def check_currency(self, code: str) -> None:
         tenants, tenant_id = self.ledger.tenants, self.caller.tenant_id
@@ -109,6 +145,13 @@ class Context:
         if refusal.reason is Reason.CHAIN_BROKEN:
             name = self.ledger.tenants.config(self.caller.tenant_id).name
             self.ledger.database.observer.chain_broken(name)
+
+    def _submit(self, operations: Sequence[Operation[Any]]) -> list[Any]:
+        return self.ledger.committer.submit(self.caller, operations, self._until(), self.patient)
+
+    def _submit_apart(self, operations: Sequence[Operation[Any]]) -> list[Any]:
+        work = [(self.caller, operation) for operation in operations]
+        return self.ledger.committer.submit_apart(work, self._until(), self.patient)
 
     def _until(self) -> float:
         return min(self.deadline, time.monotonic() + _LONGEST_WAIT_SECONDS)

@@ -34,7 +34,8 @@ def tokens(
     page_token: str = "",
 ) -> Page[Token]:
     check_optional_id("scope", scope)
-    size, after = paging.page_size(page_size), paging.decode_token(page_token, paging.Id, 0)
+    listing = paging.Listing(context.caller.tenant_id, "tokens", scope, include_ended)
+    size, after = paging.page_size(page_size), listing.place(page_token, paging.Id, 0)
     with context.read() as tx:
         found = tx.documents(
             _SQL["page"],
@@ -44,4 +45,4 @@ def tokens(
             after=after,
             limit=size + 1,
         )
-    return paging.cut(found, size, lambda token: token.id)
+    return listing.cut(found, size, lambda token: token.id)

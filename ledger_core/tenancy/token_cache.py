@@ -29,13 +29,13 @@ _WAIT_SECONDS = 3.0
 _LONGEST_GAP = MINUTE
 
 
-class _Entry(NamedTuple):
+class Entry(NamedTuple):
     caller: Caller | None
     # By the database's clock.
     expire_time: float = math.inf
 
 
-_ENDED = _Entry(None)
+_ENDED = Entry(None)
 
 
 class _News(Struct):
@@ -56,7 +56,7 @@ class _Fetch:
     """The tokens that go in one statement, by their hashes."""
 
     def __init__(self) -> None:
-        self.entries: dict[str, _Entry] = {}
+        self.entries: dict[str, Entry] = {}
         self.error: Exception | None = None
         self.done = threading.Event()
 
@@ -66,7 +66,7 @@ class TokenCache:
         self._database = database
         # Guards every change. Calls read without it.
         self._lock = threading.Lock()
-        self._entries: OrderedDict[str, _Entry] = OrderedDict()
+        self._entries: OrderedDict[str, Entry] = OrderedDict()
         self._trusted_until = -math.inf
         # The database's clock less time.monotonic(), so that this machine's date plays no part.
         self._clock_offset = 0.0
@@ -89,15 +89,15 @@ class TokenCache:
             entry, now = self._wait_for(token_hash), time.monotonic()
         return entry.caller if now * SECOND + self._clock_offset < entry.expire_time else None
 
-    def last_known(self, token_hash: str) -> Caller | None:
-        return self._entries.get(token_hash, _ENDED).caller
+    def last_known(self, token_hash: str) -> Entry | None:
+        return self._entries.get(token_hash)
 
     def note_revoked(self, token_hash: str) -> None:
         with self._lock:
             if self._thread:
                 self._entries[token_hash] = _ENDED
 
-    def _wait_for(self, token_hash: str) -> _Entry:
+    def _wait_for(self, token_hash: str) -> Entry:
         with self._lock:
             if self._thread is None:
                 thread = threading.Thread(target=self._work, name="tokens", daemon=True)
@@ -140,7 +140,7 @@ class TokenCache:
             raise Unavailable("the database is read-only")
         for token_hash, tenant_id, role, scope, token_id, budget, expire_time in news.found:
             caller = Caller(tenant_id, role, scope, token_id, storage_budget(role, budget))
-            fetch.entries[token_hash] = _Entry(caller, expire_time or math.inf)
+            fetch.entries[token_hash] = Entry(caller, expire_time or math.inf)
         with self._lock:
             if not (last and news.follows(last)):
                 self._entries.clear()

@@ -17,6 +17,8 @@ from ledger_core.tenancy.token_cache import TokenCache
 _SQL = named_queries(__package__, "tokens")
 _PREFIX = "flt_"
 _TAG_LENGTH = 12
+# Tenants are numbered from 1.
+NO_TENANT = 0
 
 
 class NewToken(NamedTuple):
@@ -83,18 +85,21 @@ class Tokens:
 
     def authenticate(self, token: str) -> Caller:
         token_hash = _hash(token)
-        is_worth_asking = self._cache.last_known(token_hash) or self.is_genuine(token)
+        is_worth_asking = self._cache.last_known(token_hash) or self._is_genuine(token)
         if is_worth_asking and (caller := self._cache.caller(token_hash)):
             return caller
         raise Refusal(Reason.BAD_TOKEN, "the token is missing, unknown, expired or revoked")
 
     def known_tenant(self, token: str) -> int | None:
-        """From memory alone, however old: good for sorting callers into queues, and no more."""
-        caller = self._cache.last_known(_hash(token))
-        return caller.tenant_id if caller else None
+        """NO_TENANT for a bad token, and None for one that has yet to be fetched.
 
-    def is_genuine(self, token: str) -> bool:
-        """Whether this database issued it. It may have ended since."""
+        From memory alone, however old: good for sorting callers into queues, and no more.
+        """
+        if entry := self._cache.last_known(_hash(token)):
+            return entry.caller.tenant_id if entry.caller else NO_TENANT
+        return None if self._is_genuine(token) else NO_TENANT
+
+    def _is_genuine(self, token: str) -> bool:
         secret, tag = token[:-_TAG_LENGTH], token[-_TAG_LENGTH:]
         return token.isascii() and hmac.compare_digest(tag, self._tag(secret))
 

@@ -1,12 +1,9 @@
-"""Who gets into the committer's queue, and whose turn comes next."""
+"""Whose turn comes next in the committer's queue."""
 
 from types import SimpleNamespace
 
-import pytest
-
 from ledger_core.commit import queue as queueing
 from ledger_core.commit.queue import Request, RequestQueue
-from ledger_core.errors import Overloaded
 from ledger_core.model.callers import Caller
 from ledger_core.postgres.failures import Blocked
 
@@ -18,9 +15,7 @@ def request(tenant_id, token_id, weight=1, patient=True):
 
 def flood(queue, tenant_id, token_ids):
     for token_id in token_ids:
-        with pytest.raises(Overloaded):
-            for _ in range(1_000):
-                queue.put(request(tenant_id, token_id, 256))
+        queue.put(*[request(tenant_id, token_id, 256) for _ in range(16)])
 
 
 def commits_until(queue, wanted):
@@ -41,16 +36,9 @@ def test_flooding_tokens_do_not_starve_another_of_their_tenant():
 def test_flooding_tenants_do_not_starve_another():
     queue = RequestQueue()
     for tenant_id in (1, 2, 3):
-        flood(queue, tenant_id, range(tenant_id * 100, tenant_id * 100 + 50))
+        flood(queue, tenant_id, range(tenant_id * 100, tenant_id * 100 + 5))
     queue.put(modest := request(4, 4))
     assert commits_until(queue, modest) <= 4
-
-
-def test_no_number_of_callers_takes_the_queue_past_its_ceiling():
-    queue = RequestQueue()
-    for tenant_id in range(1, 1_000):
-        flood(queue, tenant_id, [tenant_id])
-    assert queue.weight == queueing.CEILING_WEIGHT
 
 
 def test_the_workers_requests_go_on_under_a_flood():
@@ -74,24 +62,6 @@ def test_only_so_many_requests_wait_for_a_stuck_lock():
     queue.set_aside([impatient := request(1, 0, patient=False), *patient])
     assert queue.take(None) == patient[:-1]
     assert isinstance(patient[-1].result, Blocked) and isinstance(impatient.result, Blocked)
-
-
-def test_a_write_that_would_wait_out_half_of_its_deadline_is_refused_at_once(monkeypatch):
-    clock = SimpleNamespace(now=100.0)
-    monkeypatch.setattr(queueing, "time", SimpleNamespace(monotonic=lambda: clock.now))
-    queue, taken = RequestQueue(), None
-    for _ in range(15):
-        queue.put(request(1, 1, queueing.COMMIT_WEIGHT))
-    for _ in range(5):
-        taken = queue.take(taken)
-        clock.now += 0.2
-
-    # Ten commits of a fifth of a second each are ahead of the flooding token's next write.
-    flooder = Caller(1, token_id=1)
-    with pytest.raises(Overloaded):
-        queue.check_room(flooder, clock.now + 3.9)
-    queue.check_room(flooder, clock.now + 4.1)
-    queue.check_room(Caller(1, token_id=2), clock.now + 0.5)
 
 
 def test_a_single_call_waits_for_a_light_commit_but_not_for_a_heavy_one():

@@ -13,7 +13,7 @@ from google.protobuf.message import Message
 from grpc import StatusCode
 
 from fleetledger.v1 import ledger_pb2
-from fleetledger_server.api.methods import CallError, Method
+from fleetledger_server.api.methods import CallError, Exchange, Method
 from fleetledger_server.transports.json_api import JsonServer
 from ledger_core.errors import Reason, Refusal
 
@@ -41,20 +41,12 @@ class FakeApi:
     def turned_away(self, method: Method) -> None:
         self.last_turned_away = method.name
 
-    def call(
-        self,
-        method: Method,
-        authorization: str,
-        decode: Callable[[], Any],
-        timeout_seconds: float | None,
-        request_bytes: int,
-    ) -> Message:
-        self.request_bytes = request_bytes
+    def call(self, method: Method, authorization: str, exchange: Exchange) -> bytes:
         if authorization != HEADERS["authorization"]:
             raise CallError(StatusCode.UNAUTHENTICATED, "unknown token", Reason.BAD_TOKEN)
-        self.timeout_seconds = timeout_seconds
+        self.timeout_seconds = exchange.timeout_seconds
         try:
-            return method.handler(decode())
+            return exchange.encode(method.handler(exchange.decode()))
         except Refusal as refusal:
             raise CallError(StatusCode.INVALID_ARGUMENT, str(refusal), refusal.reason) from None
 

@@ -6,7 +6,7 @@ from google.protobuf import json_format
 from google.protobuf.descriptor import FieldDescriptor
 from google.protobuf.message_factory import GetMessageClass
 
-from fleetledger.v1.backend_pb2 import CreateTokenRequest, SetFrozenRequest
+from fleetledger.v1.backend_pb2 import CreateTokenRequest, RevokeAllowancesRequest, SetFrozenRequest
 from fleetledger.v1.ledger_pb2 import GetBalancesRequest, RecordRequest, RefundRequest
 from fleetledger.v1.report_pb2 import GetTrialBalanceRequest, ListEventsRequest
 from fleetledger_server.transports.json_codec import decode
@@ -35,6 +35,16 @@ def test_every_request_reads_back_from_protobufs_own_json(proto_names: bool) -> 
         request = fill(GetMessageClass(method.input_type)())
         text = json_format.MessageToJson(request, preserving_proto_field_name=proto_names)
         assert decode(text.encode(), type(request)) == request
+
+
+def test_brackets_in_text_are_not_nesting() -> None:
+    note = '\\"' + "[{" * 100
+    assert decode(json.dumps({"note": note}).encode(), RefundRequest).note == note
+
+
+def test_the_largest_uint64_arrives_exactly() -> None:
+    request = decode(b'{"storedBytesPerHour": "18446744073709551615"}', CreateTokenRequest)
+    assert request.stored_bytes_per_hour == 2**64 - 1
 
 
 @pytest.mark.parametrize("amount", [0, 1_500_000, "0", "9007199254740993", "-9223372036854775808"])
@@ -83,6 +93,14 @@ def test_an_amount_that_may_have_changed_on_its_way_is_refused(amount: str) -> N
         (GetTrialBalanceRequest, b'{"endTime": "2030-13-01T00:00:00Z"}', "endTime must be"),
         (SetFrozenRequest, b'{"frozen": "false"}', "frozen must be true or false"),
         (ListEventsRequest, b'{"pageSize": -1}', "pageSize is out of range"),
+        (SetFrozenRequest, b'{"frozen": null}', "frozen must not be null"),
+        (RevokeAllowancesRequest, b'{"ownerId": null}', "ownerId must not be null"),
+        (RevokeAllowancesRequest, b'{"grantId": null}', "grantId must not be null"),
+        (RecordRequest, b'{"transfer": {"legs": [{"ownerId": null}]}}', "legs[0].ownerId must not"),
+        (RecordRequest, b'{"sale": {"shares": null}}', "sale.shares must not be null"),
+        (CreateTokenRequest, b'{"ttl": null}', "ttl must not be null"),
+        (CreateTokenRequest, b'{"storedBytesPerHour": "-1"}', "storedBytesPerHour is out of range"),
+        (RefundRequest, b'{"note": "]]]]", "a": ' + b'{"a":' * 32, "nested too deeply"),
         (GetBalancesRequest, b'{"ownerIds": "ada"}', "ownerIds must be an array"),
         (GetBalancesRequest, b'{"ownerIds": [null]}', "ownerIds[0] must be a string"),
     ],

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from fleetledger_server.transports import connect_app, json_api
+from fleetledger_server.transports import connect_app, uvicorn_internals
 from fleetledger_server.transports.json_api import JsonServer
 from tests.json_api.fake import PATH, FakeApi, Served
 from tests.sdk.certificates import write_identity
@@ -60,8 +60,29 @@ def test_slow_clients_are_not_waited_for_forever(
 ) -> None:
     monkeypatch.setattr(connect_app, "BODY_SECONDS", 0.05)
     assert answer(served, HALF_A_BODY) == b"HTTP/1.1 504"
-    monkeypatch.setattr(json_api, "IDLE_SECONDS", 0.05)
+    monkeypatch.setattr(uvicorn_internals, "IDLE_SECONDS", 0.05)
     assert answer(served, HEAD) == b""
+
+
+@pytest.mark.parametrize("chunked", [False, True])
+@pytest.mark.parametrize("protocol", ["h2c", "websocket"])
+def test_an_offer_to_change_protocol_is_declined_and_the_body_kept(
+    served: Served, protocol: str, chunked: bool
+) -> None:
+    offer = {"connection": "Upgrade, HTTP2-Settings", "upgrade": protocol, "http2-settings": ""}
+    body = b'{"amountMicros": "7"}'
+    reply = served.post(iter([body[:5], body[5:]]) if chunked else body, offer)
+    assert (reply.status, reply.body["refundedMicros"]) == (200, "7")
+
+
+def test_offers_that_arrive_in_one_piece_are_each_served_once(served: Served) -> None:
+    head = HEAD + b"authorization: Bearer good\r\nupgrade: h2c\r\ncontent-length: 18\r\n"
+    first = head + b'connection: upgrade\r\n\r\n{"amountMicros":1}'
+    last = head + b'connection: upgrade, close\r\n\r\n{"amountMicros":2}'
+    with send(served, first + last) as connection, connection.makefile("rb") as replies:
+        assert replies.read().count(b"HTTP/1.1 200") == 2
+    assert [request.amount_micros for request in served.api.requests] == [1, 2]
+    assert answer(served, b"CONNECT localhost:1 HTTP/1.1\r\n\r\n") == b"HTTP/1.1 400"
 
 
 def test_endless_headers_end_the_connection(served: Served) -> None:

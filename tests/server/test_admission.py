@@ -10,9 +10,11 @@ from grpc_reflection.v1alpha import reflection_pb2, reflection_pb2_grpc
 
 from fleetledger.v1 import ledger_pb2
 from fleetledger_server.addresses import Address
-from fleetledger_server.admission import call_pool
+from fleetledger_server.admission import limits
+from fleetledger_server.admission.threads import Threads, step_aside
 from fleetledger_server.api.methods import Method
 from fleetledger_server.transports.grpc_server import GrpcServer
+from ledger_core.tenancy.tokens import NO_TENANT
 from tests.server.probes import is_serving
 from tests.support.postgres import HOST, free_port
 from tests.support.replica import eventually
@@ -34,11 +36,11 @@ class SlowApi:
     def turned_away(self, method):
         self.refused.append(method.name)
 
-    def call(self, method, authorization, decode, timeout_seconds, request_bytes):
+    def call(self, method, authorization, exchange):
         self.started.append(authorization)
         if authorization.startswith("flood/"):
             self.go.wait(60)
-        return ledger_pb2.RecordResponse()
+        return b""
 
 
 def start(api):
@@ -79,7 +81,7 @@ def test_one_token_gets_256_calls_and_leaves_room_for_its_neighbours(served):
 
 
 def test_a_flooding_tenant_holds_up_neither_another_nor_the_health_check(served, monkeypatch):
-    monkeypatch.setattr(call_pool, "LANE_WAITING_CALLS", 100)
+    monkeypatch.setattr(limits, "FLEET_WAITING_CALLS", 100)
     api, channel, send = served
     flood = [send(f"flood/{n}") for n in range(500)]
     eventually(lambda: (len(api.started), len(api.refused)) == (320, 80))
@@ -141,35 +143,71 @@ def test_a_watch_that_starts_during_a_stop_is_ended_and_not_waited_for():
 
 
 def test_calls_wait_for_the_threads_that_exist_when_no_more_can_be_started(monkeypatch, caplog):
-    pool, gate, done = call_pool.CallPool(), threading.Event(), []
+    pool, gate, done = Threads(), threading.Event(), []
 
     def fail(_):
         raise RuntimeError("can't start new thread")
 
     monkeypatch.setattr(threading.Thread, "start", fail)
     for n in range(3):
-        assert pool.admit("a", "token")
-        pool.submit(lambda n=n: (gate.wait(60), done.append(n)))
+        pool.run("a", "token", lambda n=n: (gate.wait(60), done.append(n)))
     gate.set()
     eventually(lambda: done == [0, 1, 2])
     assert caplog.text.count("cannot start") == 1
 
 
 def test_a_job_that_raises_gives_its_place_back(caplog):
-    pool, done = call_pool.CallPool(threads=1), threading.Event()
+    pool, done = Threads(1), threading.Event()
     for token, job in [("a", lambda: 1 / 0), ("b", done.set)]:
-        assert pool.admit("lane", token)
-        pool.submit(job)
+        pool.run("lane", token, job)
     assert done.wait(20)
-    assert pool.admit("lane", "a")
+    assert pool.has_room("lane", "a")
     assert "ZeroDivisionError" in caplog.text
 
 
 def test_waiting_lanes_take_turns():
-    pool, gate, order = call_pool.CallPool(threads=1), threading.Event(), []
+    pool, gate, order = Threads(1), threading.Event(), []
     for lane, name in [("a", "first"), ("a", "a1"), ("a", "a2"), ("a", "a3"), ("b", "b1")]:
-        assert pool.admit(lane, name)
-        pool.submit(lambda name=name: (gate.wait(60), order.append(name)))
+        pool.run(lane, name, lambda name=name: (gate.wait(60), order.append(name)))
     gate.set()
     eventually(lambda: len(order) == 5)
     assert order == ["first", "a1", "b1", "a2", "a3"]
+
+
+def test_a_whole_fleet_gets_in_at_once_but_with_only_one_call_each():
+    pool, gate = Threads(3), threading.Event()
+    for token in range(10_000):
+        assert pool.has_room(None, token)
+        pool.run(None, token, gate.wait)
+    assert not pool.has_room(None, 9_999)
+    assert pool.has_room("a tenant", "its token")
+    gate.set()
+
+
+def test_bad_tokens_get_few_threads():
+    pool, gate, started = Threads(), threading.Event(), []
+    for token in range(100):
+        pool.run(NO_TENANT, token, lambda: (started.append("bad"), gate.wait(60)))
+    pool.run(None, "new", lambda: started.append("new"))
+    eventually(lambda: len(started) > limits.NARROW_LANE_THREADS and "new" in started)
+    assert started.count("bad") == limits.NARROW_LANE_THREADS
+    gate.set()
+
+
+def test_a_call_that_steps_aside_leaves_its_place_to_the_next():
+    pool, queued, gate, order = Threads(1), threading.Event(), threading.Event(), []
+    pool.run("lane", "a", lambda: (queued.wait(60), step_aside(), gate.wait(60), order.append("a")))
+    pool.run("lane", "b", lambda: order.append("b"))
+    queued.set()
+    eventually(lambda: order == ["b"])
+    assert pool.has_room("lane", "a")
+    gate.set()
+    eventually(lambda: order == ["b", "a"])
+
+
+@pytest.mark.parametrize("path", ["/grpc.health.v1.Health/List", "/no.Such/Method", "/"])
+def test_any_other_path_is_refused_and_the_port_answers_on(served, path):
+    _, channel, send = served
+    call = channel.unary_unary(path).future(b"", 10)
+    assert call.code() is grpc.StatusCode.UNIMPLEMENTED
+    assert send("calm/a").code() is grpc.StatusCode.OK

@@ -26,6 +26,7 @@ def run(
 ) -> None:
     """Adds each outcome to `results`. Neighbours with one likeness, unless None, go together."""
     check_count("requests", len(items), 1, MAX_BATCH_ITEMS)
+    context.check_room()
     built: list[Operation[Any] | Refusal] = []
     for like, neighbours in groupby(items[:], likeness):
         alike = list(neighbours)

@@ -1,20 +1,19 @@
-"""What every call passes through, on any transport: token, role, handler, and error mapping."""
+"""What every call passes through, on any transport: token, role, admission and errors."""
 
 import logging
 import re
 import time
 from collections import Counter
-from collections.abc import Callable
-from typing import Any
 
 from google.protobuf import message_factory
-from google.protobuf.message import DecodeError, Message
+from google.protobuf.message import DecodeError
 from grpc import StatusCode
 
 from fleetledger.v1 import backend_pb2, ledger_pb2, report_pb2
-from fleetledger_server.admission.large_requests import LARGE_BYTES, LargeRequests
+from fleetledger_server.admission.gate import Admission, CallGate
+from fleetledger_server.admission.limits import LARGE_REQUEST_BYTES
 from fleetledger_server.api import backend, ledger, report
-from fleetledger_server.api.methods import CallError, CallObserver, Method
+from fleetledger_server.api.methods import CallError, CallObserver, Exchange, Method
 from ledger_core.errors import DeadlinePassed, Overloaded, Reason, Refusal, Unavailable
 from ledger_core.ledger import Context, Ledger
 from ledger_core.model.callers import Caller, Role
@@ -39,11 +38,15 @@ _STATUS_OF = {
 }
 
 
+def _only_reads(method: str) -> bool:
+    return method.startswith(("Get", "List"))
+
+
 def _roles(service: str, method: str) -> frozenset[int]:
     roles = {Role.BACKEND}
     if service == "LedgerService":
         roles.add(Role.GAME_SERVER)
-    if method.startswith(("Get", "List")):
+    if _only_reads(method):
         roles.add(Role.READER)
     return frozenset(roles)
 
@@ -56,6 +59,7 @@ def _methods() -> dict[str, Method]:
             message_factory.GetMessageClass(method.input_type),
             _roles(service.name, method.name),
             getattr(module, re.sub("(?<=.)(?=[A-Z])", "_", method.name).lower()),
+            _only_reads(method.name),
         )
         for service, module in SERVICES.items()
         for method in service.methods
@@ -64,10 +68,10 @@ def _methods() -> dict[str, Method]:
 
 
 class Edge:
-    def __init__(self, ledger: Ledger, observer: CallObserver) -> None:
+    def __init__(self, ledger: Ledger, observer: CallObserver, pool_size: int) -> None:
         self._ledger = ledger
         self._observer = observer
-        self._large = LargeRequests()
+        self.admission = Admission(pool_size)
         self.methods = _methods()
 
     def known_tenant(self, authorization: str) -> int | None:
@@ -76,22 +80,17 @@ class Edge:
     def turned_away(self, method: Method) -> None:
         self._observer.called(method.name, StatusCode.RESOURCE_EXHAUSTED.name, 0.0)
 
-    def call(
-        self,
-        method: Method,
-        authorization: str,
-        decode: Callable[[], Any],
-        timeout_seconds: float | None,
-        request_bytes: int = 0,
-    ) -> Message:
-        started, outcome = time.monotonic(), "OK"
-        deadline = float("inf") if timeout_seconds is None else started + timeout_seconds
+    def call(self, method: Method, authorization: str, exchange: Exchange) -> bytes:
+        started, outcome, seconds = time.monotonic(), "OK", exchange.timeout_seconds
+        deadline = float("inf") if seconds is None else started + seconds
         try:
-            context = Context(self._ledger, self._admit(method, authorization), deadline)
-            if request_bytes <= LARGE_BYTES:
-                return self._serve(method, context, decode)
-            with self._large.turn(context.caller.token_id, request_bytes, deadline):
-                return self._serve(method, context, decode)
+            caller = self._authorize(method, authorization)
+            gate = CallGate(self.admission, caller, method.name, deadline, exchange.is_connected)
+            context = Context(self._ledger, caller, deadline, gate=gate)
+            if exchange.request_bytes <= LARGE_REQUEST_BYTES and not method.only_reads:
+                return self._serve(method, context, exchange)
+            with gate.whole_call(exchange.request_bytes, method.only_reads):
+                return self._serve(method, context, exchange)
         except Exception as error:
             code, message, reason = _describe(method, error)
             outcome = (reason or code).name
@@ -101,7 +100,7 @@ class Edge:
         finally:
             self._observer.called(method.name, outcome, time.monotonic() - started)
 
-    def _admit(self, method: Method, authorization: str) -> Caller:
+    def _authorize(self, method: Method, authorization: str) -> Caller:
         scheme, _, token = authorization.partition(" ")
         caller = self._ledger.tokens.authenticate(token if scheme.lower() == "bearer" else "")
         if caller.role not in method.roles:
@@ -109,16 +108,16 @@ class Edge:
             raise Refusal(Reason.FORBIDDEN, f"a {role} token may not call {method.name}")
         return caller
 
-    def _serve(self, method: Method, context: Context, decode: Callable[[], Any]) -> Message:
+    def _serve(self, method: Method, context: Context, exchange: Exchange) -> bytes:
         try:
-            reply = method.handler(context, decode())
+            reply = method.handler(context, exchange.decode())
         except Refusal as refusal:
             context.raise_alarm_if_broken(refusal)
             raise
         if context.refused_items:
             for reason, count in Counter(context.refused_items).items():
                 self._observer.items_refused(method.name, reason.name, count)
-        return reply
+        return exchange.encode(reply)
 
 
 def _describe(method: Method, error: Exception) -> tuple[StatusCode, str, Reason | None]:

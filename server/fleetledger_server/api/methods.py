@@ -6,6 +6,7 @@ from typing import Any, Protocol
 
 import grpc
 from google.protobuf.message import Message
+from msgspec import Struct
 
 from ledger_core.errors import Reason
 
@@ -20,6 +21,20 @@ class Method:
     request_class: type[Message]
     roles: frozenset[int]
     handler: Callable[..., Message]
+    only_reads: bool = False
+
+
+class Exchange(Struct, gc=False):
+    """A transport's side of one call."""
+
+    # Gives the request message. It runs only for a caller who may make the call, and raises a
+    # Refusal or protobuf's DecodeError if the request is malformed.
+    decode: Callable[[], Any]
+    encode: Callable[[Message], bytes]
+    request_bytes: int
+    timeout_seconds: float | None
+    # Any thread may ask.
+    is_connected: Callable[[], bool]
 
 
 class CallError(Exception):
@@ -47,22 +62,10 @@ class Api(Protocol):
         """By path, such as "/fleetledger.v1.LedgerService/Record"."""
 
     def known_tenant(self, authorization: str) -> int | None:
-        """Whose token this was when it was last seen. It never waits, and proves nothing."""
+        """The lane for the call's thread: see `Tokens.known_tenant`. It never waits."""
 
     def turned_away(self, method: Method) -> None:
         """Counts a call that the transport had no room for."""
 
-    def call(
-        self,
-        method: Method,
-        authorization: str,
-        decode: Callable[[], Any],
-        timeout_seconds: float | None,
-        request_bytes: int,
-    ) -> Message:
-        """Blocks until the call is done, and raises only CallError.
-
-        `decode` gives the request message. It runs only for a caller who may make the call, and
-        raises a Refusal or protobuf's DecodeError if the request is malformed. A request of
-        many `request_bytes` first waits for its turn.
-        """
+    def call(self, method: Method, authorization: str, exchange: Exchange) -> bytes:
+        """Blocks until the call is done, and raises only CallError."""

@@ -17,7 +17,12 @@ from typing import NoReturn
 
 from prometheus_client import Metric
 
-from fleetledger_server.runtime.service import CLOSING_SECONDS, TICK_SECONDS, Service
+from fleetledger_server.runtime.service import (
+    CLOSING_SECONDS,
+    SILENCE_SECONDS,
+    TICK_SECONDS,
+    Service,
+)
 from fleetledger_server.runtime.settings import Settings
 from fleetledger_server.telemetry import logs
 from ledger_core.errors import LedgerError, SetupError
@@ -28,6 +33,7 @@ _METRICS_SECONDS = 1.0
 
 class Order(Enum):
     SEND_METRICS = auto()
+    SEND_FAILURE = auto()
     TURN_READINESS_OFF = auto()
     STOP = auto()
 
@@ -37,6 +43,9 @@ class _Child:
         self.pipe, theirs = Pipe()
         self.metrics: list[Metric] = []
         self.owes_metrics = False
+        self.failure: str | None = None
+        # When it was asked about a failure, if it has yet to answer.
+        self.asked_at: float | None = None
         program = f"from {__name__} import obey; obey({theirs.fileno()})"
         # The child inherits this mask. Ctrl-C reaches the whole group, but only orders stop it.
         mask = signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
@@ -54,6 +63,15 @@ class _Child:
         # A dead child is noticed by `Children.check`.
         with suppress(OSError):
             self.pipe.send(message)
+
+    def receive(self, seconds: float) -> None:
+        """Takes in its answers. It waits only for metrics."""
+        with suppress(EOFError, OSError):
+            while self.pipe.poll(seconds if self.owes_metrics else 0):
+                if isinstance(answer := self.pipe.recv(), list):
+                    self.metrics, self.owes_metrics = answer, False
+                else:
+                    self.failure, self.asked_at = answer, None
 
 
 class Children:
@@ -91,13 +109,27 @@ class Children:
         give_up = time.monotonic() + _METRICS_SECONDS
         with self._pipes_lock:
             for child in self._children:
-                _receive_metrics(child, 0)
+                child.receive(0)
                 if not child.owes_metrics:
                     child.owes_metrics = True
                     child.send(Order.SEND_METRICS)
             for child in self._children:
-                _receive_metrics(child, max(0.0, give_up - time.monotonic()))
+                child.receive(max(0.0, give_up - time.monotonic()))
             return [metric for child in self._children for metric in child.metrics]
+
+    def failure(self) -> str | None:
+        """Goes by the answers to the previous call's questions, so that it waits for no child."""
+        with self._pipes_lock:
+            for child in self._children:
+                child.receive(0)
+                if child.asked_at is None:
+                    child.asked_at = time.monotonic()
+                    child.send(Order.SEND_FAILURE)
+                elif time.monotonic() - child.asked_at > SILENCE_SECONDS:
+                    return f"serving process {child.process.pid} has stopped answering"
+                if child.failure:
+                    return f"in serving process {child.process.pid}, {child.failure}"
+        return None
 
     def wait(self, grace_seconds: float, since: float) -> None:
         """For those that were ordered to stop at `since`, by time.monotonic()."""
@@ -110,12 +142,6 @@ class Children:
         for child in self._children:
             child.process.kill()
             child.process.wait()
-
-
-def _receive_metrics(child: _Child, seconds: float) -> None:
-    with suppress(EOFError, OSError):
-        if child.pipe.poll(seconds):
-            child.metrics, child.owes_metrics = child.pipe.recv(), False
 
 
 def obey(descriptor: int) -> NoReturn:
@@ -134,6 +160,8 @@ def obey(descriptor: int) -> NoReturn:
         while (order := pipe.recv() if pipe.poll(TICK_SECONDS) else None) is not Order.STOP:
             if order is Order.SEND_METRICS:
                 pipe.send(service.metrics.collect())
+            elif order is Order.SEND_FAILURE:
+                pipe.send(service.failure())
             elif order is Order.TURN_READINESS_OFF:
                 service.turn_readiness_off()
             service.tick()

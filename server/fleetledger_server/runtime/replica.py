@@ -76,6 +76,7 @@ class Replica:
         ops = OpsServer(
             listener,
             service.readiness,
+            lambda: None if self._signals else service.failure() or children.failure(),
             lambda: [*gauges.collect(), *added_up(service.metrics.collect() + children.collect())],
         )
         settings = service.settings

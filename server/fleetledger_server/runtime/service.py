@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
-from fleetledger_server.admission.call_pool import THREADS
+from fleetledger_server.admission.limits import THREADS
 from fleetledger_server.api.edge import Edge
 from fleetledger_server.runtime.settings import Settings
 from fleetledger_server.runtime.tuning import OneCore, tune_memory
@@ -27,6 +27,8 @@ log = logging.getLogger(__name__)
 TICK_SECONDS = 0.1
 # What a stop may take beyond its grace. A frozen database would otherwise hold it for ever.
 CLOSING_SECONDS = 2.0
+# A port that has not answered for this long is stuck, and not merely busy.
+SILENCE_SECONDS = 15.0
 _OPEN_FILES = 65_536
 
 
@@ -53,12 +55,13 @@ class Service:
         self._one_core = None if settings.no_pinning else OneCore()
         self._obstacle: str | None = None
         self._grpc: GrpcServer | None = None
+        self._json: JsonServer | None = None
         self._stops: list[Callable[[], None]] = []
 
     def start(self, is_first: bool) -> None:
         """A replica's first process makes sure that the ports are its own, and runs the worker."""
         _raise_open_files_limit()
-        edge = Edge(self.ledger, self.metrics)
+        edge = Edge(self.ledger, self.metrics, self.settings.pool_size)
         if is_first:
             self.settings = replace(self.settings, listen=self.settings.listen.vacant())
         self._start_grpc(edge)
@@ -87,6 +90,13 @@ class Service:
         elif not self.readiness.is_stopping:
             log.warning("not ready: %s", obstacle)
 
+    def failure(self) -> str | None:
+        """Why only a restart can help this process, or None. The database plays no part."""
+        for name, server in (("gRPC", self._grpc), ("JSON", self._json)):
+            if server and time.monotonic() - server.answered_at > SILENCE_SECONDS:
+                return f"the {name} port has stopped answering"
+        return None
+
     def turn_readiness_off(self) -> None:
         self.readiness.is_stopping = True
         self.tick()
@@ -111,7 +121,7 @@ class Service:
 
     def _start_json(self, edge: Edge) -> None:
         address = self.settings.http_listen
-        server = JsonServer(
+        self._json = server = JsonServer(
             edge,
             address.host,
             address.port,

@@ -22,7 +22,8 @@ def tune_memory() -> None:
     # A batch makes thousands of short-lived objects, and none of them is in a cycle.
     gc.freeze()
     gc.set_threshold(100_000, 20, 100)
-    # Hundreds of threads would otherwise reserve 8 MiB each.
+    # Hundreds of threads would otherwise reserve 8 MiB each. Python's recursion limit counts on
+    # more, so whatever parses a caller's nested input must bound its depth first.
     threading.stack_size(2**20)
     # With a heap for each thread, every one of them would keep room for the largest request.
     if platform.libc_ver()[0] == "glibc":

@@ -24,13 +24,19 @@ class OpsServer(socketserver.ThreadingTCPServer):
     daemon_threads = True
 
     def __init__(
-        self, listener: socket.socket, readiness: Readiness, collect: Callable[[], Iterable[Metric]]
+        self,
+        listener: socket.socket,
+        readiness: Readiness,
+        failure: Callable[[], str | None],
+        collect: Callable[[], Iterable[Metric]],
     ) -> None:
         self.address = Address(*listener.getsockname()[:2])
         super().__init__(self.address, _Handler, bind_and_activate=False)
         self.socket.close()
         self.socket = listener
         self.readiness = readiness
+        # Why the replica should be restarted, if it should.
+        self.failure = failure
         self._collect = collect
 
     def collect(self) -> Iterable[Metric]:
@@ -55,6 +61,8 @@ class _Handler(BaseHTTPRequestHandler):
                 self._reply(HTTPStatus.OK, generate_latest(self.server), CONTENT_TYPE_PLAIN_0_0_4)
             case "/readyz" if obstacle := self.server.readiness.obstacle:
                 self._reply(HTTPStatus.SERVICE_UNAVAILABLE, f"{obstacle}\n".encode())
+            case "/readyz" | "/healthz" if failure := self.server.failure():
+                self._reply(HTTPStatus.SERVICE_UNAVAILABLE, f"{failure}\n".encode())
             case "/readyz" | "/healthz":
                 self._reply(HTTPStatus.OK, b"ok\n")
             case _:

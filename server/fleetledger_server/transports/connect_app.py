@@ -10,6 +10,7 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -17,8 +18,15 @@ from google.protobuf.message import Message
 from google.rpc.error_details_pb2 import ErrorInfo
 from grpc import StatusCode
 
-from fleetledger_server.admission.call_pool import CallPool
-from fleetledger_server.api.methods import MAX_REQUEST_BYTES, REASON_HEADER, Api, CallError, Method
+from fleetledger_server.admission.threads import Threads
+from fleetledger_server.api.methods import (
+    MAX_REQUEST_BYTES,
+    REASON_HEADER,
+    Api,
+    CallError,
+    Exchange,
+    Method,
+)
 from fleetledger_server.transports import json_codec
 from ledger_core.errors import Reason, Refusal
 
@@ -129,7 +137,7 @@ class ConnectApp:
 
     def __init__(self, api: Api, threads: int) -> None:
         self._api = api
-        self._pool = CallPool(threads)
+        self._threads = Threads(threads)
         # Only the event loop touches this.
         self._buffered_bytes = 0
 
@@ -171,6 +179,14 @@ class ConnectApp:
         body = await self._read_body(receive)
 
         authorization, gzipped = headers.get("authorization", ""), encoding == "gzip"
+        lane = self._api.known_tenant(authorization)
+        if not self._threads.has_room(lane, authorization):
+            self._api.turned_away(method)
+            raise CallError(
+                StatusCode.RESOURCE_EXHAUSTED, "the server is busy; retry after a pause"
+            )
+        # After the body, the only event left is the end of the connection.
+        hang_up = asyncio.ensure_future(receive())
 
         def call() -> bytes:
             seconds = None if deadline is None else deadline - time.monotonic()
@@ -178,19 +194,19 @@ class ConnectApp:
                 message = "the deadline passed before the call began"
                 raise CallError(StatusCode.DEADLINE_EXCEEDED, message)
             decode, size = lambda: _decode(body, gzipped, method), _plain_size(body, gzipped)
-            return json_codec.encode(self._api.call(method, authorization, decode, seconds, size))
-
-        if not self._pool.admit(self._api.known_tenant(authorization), authorization):
-            self._api.turned_away(method)
-            raise CallError(
-                StatusCode.RESOURCE_EXHAUSTED, "the server is busy; retry after a pause"
+            return self._api.call(
+                method,
+                authorization,
+                Exchange(decode, json_codec.encode, size, seconds, lambda: not hang_up.done()),
             )
+
         outcome: Future[bytes] = Future()
-        self._pool.submit(_run, call, outcome)
+        self._threads.run(lane, authorization, partial(_run, call, outcome))
         self._buffered_bytes += len(body)
         try:
             return _Reply(200, await asyncio.wrap_future(outcome))
         finally:
+            hang_up.cancel()
             self._buffered_bytes -= len(body)
 
     def _path_advice(self, wrong_path: str) -> str:

@@ -1,8 +1,8 @@
 """The threaded gRPC server, with health checks and reflection."""
 
-from collections.abc import Callable, Iterable
 from functools import partial
-from typing import TYPE_CHECKING, Any, NoReturn
+from operator import methodcaller
+from typing import Any, NoReturn
 
 import grpc
 from google.protobuf.any_pb2 import Any as AnyMessage
@@ -11,9 +11,19 @@ from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
 from fleetledger_server.addresses import Address
-from fleetledger_server.admission.call_pool import CallPool
+from fleetledger_server.admission import limits
+from fleetledger_server.admission.threads import Threads
 from fleetledger_server.api.edge import SERVICES
-from fleetledger_server.api.methods import MAX_REQUEST_BYTES, REASON_HEADER, Api, CallError, Method
+from fleetledger_server.api.methods import (
+    MAX_REQUEST_BYTES,
+    REASON_HEADER,
+    Api,
+    CallError,
+    Exchange,
+    Method,
+)
+from fleetledger_server.transports.grpc_internals import BehindRouter, Dispatcher, Handler, Health
+from fleetledger_server.transports.grpc_probe import GrpcProbe
 from ledger_core.errors import Reason, Refusal, SetupError
 
 _SERVICE_NAMES = [service.full_name for service in SERVICES]
@@ -23,7 +33,11 @@ _OPEN_PATHS = {
     f"/{health.SERVICE_NAME}/Watch",
     f"/{reflection.SERVICE_NAME}/ServerReflectionInfo",
 }
+_ENCODE = methodcaller("SerializeToString")
 _OPTIONS = {
+    # Calls that the router has not seen yet. By default gRPC cancels some once there are 1,000.
+    "grpc.server.max_pending_requests": limits.FLEET_WAITING_CALLS,
+    "grpc.server.max_pending_requests_hard_limit": limits.FLEET_WAITING_CALLS,
     # A call that waits for a thread buffers 64 KiB of its request. Probing makes that MiBs.
     "grpc.http2.bdp_probe": 0,
     # Past this, gRPC itself says RESOURCE_EXHAUSTED, which invites a retry. The margin lets a
@@ -40,66 +54,31 @@ _OPTIONS = {
 }
 
 
-class _Health(health.HealthServicer):
-    def __init__(self) -> None:
-        super().__init__()
-        self._ended: set[object] = set()
-
-    def end_watches(self) -> None:
-        # The library offers no public way to do this. None ends a stream.
-        with self._lock:  # type: ignore[attr-defined]
-            for watchers in self._send_response_callbacks.values():  # type: ignore[attr-defined]
-                for send in watchers - self._ended:
-                    self._ended.add(send)
-                    send(None)
-
-
-class _BehindRouter:
-    """Stands for the server when a library's service is added to it."""
-
-    def __init__(self, server: grpc.Server) -> None:
-        self._server = server
-
-    def add_generic_rpc_handlers(self, handlers: Iterable[grpc.GenericRpcHandler]) -> None:
-        self._server.add_generic_rpc_handlers(handlers)
-
-    def add_registered_method_handlers(self, *_: object) -> None:
-        """A registered method would skip the router, and reach the pool without being admitted."""
-
-
-if TYPE_CHECKING:
-    _Handler = grpc.RpcMethodHandler[Any, Any]
-
-
 class _Router(grpc.GenericRpcHandler):
-    """Sees every call first, on gRPC's polling thread and before its request has been read."""
+    """Admits or refuses every call, on gRPC's polling thread and before its request is read."""
 
-    def __init__(self, api: Api, pool: CallPool) -> None:
+    def __init__(self, api: Api, dispatcher: Dispatcher) -> None:
         self._api = api
-        self._pool = pool
-        self._handlers: dict[str, _Handler] = {}
-        self._refusals: dict[str, _Handler] = {}
-        for path, method in api.methods.items():
-            self._handlers[path] = grpc.unary_unary_rpc_method_handler(
-                partial(_handle, api, method)
-            )
-            # As a stream, whose handler starts without the request.
-            refuse = partial(_turn_away, partial(api.turned_away, method))
-            self._refusals[path] = grpc.stream_unary_rpc_method_handler(refuse)
-        self._refuse_other: _Handler = grpc.stream_unary_rpc_method_handler(
-            partial(_turn_away, None)
-        )
+        self._dispatcher = dispatcher
+        self._handlers: dict[str, Handler] = {
+            path: grpc.unary_unary_rpc_method_handler(partial(_handle, api, method))
+            for path, method in api.methods.items()
+        }
 
-    def service(self, details: grpc.HandlerCallDetails) -> "_Handler | None":
-        path = details.method
-        if path in self._handlers:
+    def service(self, details: grpc.HandlerCallDetails) -> Handler | None:
+        path, dispatcher = details.method, self._dispatcher
+        if handler := self._handlers.get(path):
             authorization = _authorization(details.invocation_metadata)
-            admitted = self._pool.admit(self._api.known_tenant(authorization), authorization)
-            return (self._handlers if admitted else self._refusals)[path]
-        # With no token to count by, each call stands for itself. None passes the call on.
-        if path in _OPEN_PATHS and not self._pool.admit(path, object()):
-            return self._refuse_other
-        return None
+            if dispatcher.admit(self._api.known_tenant(authorization), authorization):
+                return handler
+            self._api.turned_away(self._api.methods[path])
+        elif path not in _OPEN_PATHS:
+            return dispatcher.refuse(grpc.StatusCode.UNIMPLEMENTED, "there is no such method")
+        # With no token to count by, each call stands for itself. None passes it to the library.
+        elif dispatcher.admit(path, object()):
+            return None
+        message = "too many calls are waiting; send the same request again soon"
+        return dispatcher.refuse(grpc.StatusCode.RESOURCE_EXHAUSTED, message)
 
 
 class GrpcServer:
@@ -118,11 +97,12 @@ class GrpcServer:
             "grpc.so_reuseport": int(reuse_port),
             "grpc.max_connection_age_ms": max_connection_age_seconds * 1000,
         }
-        pool = CallPool(narrow_lanes=_OPEN_PATHS)
-        self._server = grpc.server(pool, [_Router(api, pool)], options=[*options.items()])  # type: ignore[arg-type]
-        self._health = _Health()
+        dispatcher = Dispatcher(Threads(open_lanes=_OPEN_PATHS))
+        routers = [_Router(api, dispatcher)]
+        self._server = grpc.server(dispatcher, routers, options=[*options.items()])  # type: ignore[arg-type]
+        self._health = Health()
         self.report_health(True)
-        routed: Any = _BehindRouter(self._server)
+        routed: Any = BehindRouter(self._server)
         health_pb2_grpc.add_HealthServicer_to_server(self._health, routed)
         reflection.enable_server_reflection(
             [*_SERVICE_NAMES, health.SERVICE_NAME, reflection.SERVICE_NAME], routed
@@ -135,9 +115,15 @@ class GrpcServer:
         except RuntimeError:
             causes = "the port is in use" + (", or gRPC cannot use this key" if credentials else "")
             raise SetupError(f"cannot listen on {address}: {causes}") from None
+        self._probe = GrpcProbe(self._server)
+
+    @property
+    def answered_at(self) -> float:
+        return self._probe.answered_at
 
     def start(self) -> None:
         self._server.start()
+        self._probe.start()
 
     def report_health(self, is_ready: bool) -> None:
         statuses = health_pb2.HealthCheckResponse
@@ -146,6 +132,7 @@ class GrpcServer:
 
     def stop(self, grace_seconds: float) -> None:
         """Stops listening, and waits for accepted calls. Those that outlast the grace are cut."""
+        self._probe.stop()
         stopped = self._server.stop(grace_seconds)
         # A health watch would hold the server for the whole grace, and one may still be starting.
         while not stopped.is_set():
@@ -160,21 +147,13 @@ def _authorization(metadata: Any) -> str:
     return ""
 
 
-def _turn_away(count: Callable[[], None] | None, _: object, context: grpc.ServicerContext) -> bytes:
-    if count:
-        count()
-    context.set_code(grpc.StatusCode.RESOURCE_EXHAUSTED)
-    context.set_details("too many calls are waiting; send the same request again soon")
-    return b""
-
-
 def _handle(api: Api, method: Method, request: bytes, context: grpc.ServicerContext) -> bytes:
     authorization = _authorization(context.invocation_metadata())
     fits = len(request) <= MAX_REQUEST_BYTES
     decode = partial(method.request_class.FromString, request) if fits else _refuse_size
+    exchange = Exchange(decode, _ENCODE, len(request), context.time_remaining(), context.is_active)
     try:
-        reply = api.call(method, authorization, decode, context.time_remaining(), len(request))
-        return reply.SerializeToString()
+        return api.call(method, authorization, exchange)
     except CallError as error:
         context.set_code(error.code)
         context.set_details(str(error))

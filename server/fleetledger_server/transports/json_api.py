@@ -4,73 +4,17 @@ import asyncio
 import socket
 import ssl
 import threading
+import time
 from collections.abc import Callable
-from typing import Any
 
 import uvicorn
-from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from fleetledger_server.api.methods import Api
 from fleetledger_server.transports.connect_app import ConnectApp
+from fleetledger_server.transports.uvicorn_internals import IDLE_SECONDS, Protocol, Server
 
-# Longer than the 60 seconds of common load balancers, so that they close first.
-IDLE_SECONDS = 75
 MAX_CONNECTION_SECONDS = 30 * 60
-MAX_HEADER_BYTES = 64 * 1024
-
-
-class _NewestContext(ssl.SSLContext):
-    """Hands each new connection to the current context.
-
-    asyncio keeps one context for a listener's life. Swapping in an SNI callback would change the
-    certificate, but not whether a client certificate is required.
-    """
-
-    current: Callable[[], ssl.SSLContext]
-
-    def wrap_bio(self, *args: Any, **kwargs: Any) -> ssl.SSLObject:
-        return self.current().wrap_bio(*args, **kwargs)
-
-
-class _BoundedProtocol(HttpToolsProtocol):
-    """Adds what uvicorn leaves to a proxy: bounds on the size of headers and the wait for them."""
-
-    _header_bytes = 0
-    _header_timer: asyncio.TimerHandle
-
-    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
-        super().connection_made(transport)
-        self._await_request()
-
-    def connection_lost(self, exc: Exception | None) -> None:
-        self._header_timer.cancel()
-        super().connection_lost(exc)
-
-    def data_received(self, data: bytes) -> None:
-        self._header_bytes += len(data)
-        super().data_received(data)
-        if self._header_bytes > MAX_HEADER_BYTES:
-            self.transport.abort()
-
-    def on_headers_complete(self) -> None:
-        self._header_bytes = 0
-        super().on_headers_complete()
-
-    def on_body(self, body: bytes) -> None:
-        self._header_bytes = 0
-        super().on_body(body)
-
-    def on_response_complete(self) -> None:
-        self._header_timer.cancel()
-        self._await_request()
-        super().on_response_complete()
-
-    def _await_request(self) -> None:
-        self._header_timer = self.loop.call_later(IDLE_SECONDS, self._drop_unless_busy)
-
-    def _drop_unless_busy(self) -> None:
-        if self.cycle is None or self.cycle.response_complete:
-            self.transport.abort()
+_HEARTBEAT_SECONDS = 0.5
 
 
 class JsonServer:
@@ -86,6 +30,8 @@ class JsonServer:
     ) -> None:
         self.port = port
         """After `start`, the port that was bound, which matters when 0 was asked for."""
+        self.answered_at = time.monotonic()
+        """When the event loop was last seen to run with its port open."""
         self._host = host.strip("[]")
         self._reuse_port = reuse_port
         self._app = ConnectApp(api, threads)
@@ -93,7 +39,7 @@ class JsonServer:
         config = uvicorn.Config(
             self._app,
             interface="asgi3",
-            http=_BoundedProtocol,
+            http=Protocol,
             ws="none",
             lifespan="off",
             log_config=None,
@@ -105,11 +51,9 @@ class JsonServer:
             timeout_keep_alive=IDLE_SECONDS,
             limit_connection_max_age=MAX_CONNECTION_SECONDS,
         )
-        config.load()
+        self._server = Server(config)
         if tls is not None:
-            config.ssl = context = _NewestContext(ssl.PROTOCOL_TLS_SERVER)
-            context.current = tls
-        self._server = uvicorn.Server(config)
+            self._server.use_tls(tls)
 
     def start(self) -> None:
         """Listens before it returns. Raises OSError if the address cannot be had."""
@@ -134,16 +78,15 @@ class JsonServer:
 
     def stop(self, grace_seconds: float) -> None:
         """Stops listening and waits for accepted calls. Those that outlast the grace get a 503."""
-        self._server.config.timeout_graceful_shutdown = grace_seconds  # type: ignore[assignment]
-        self._server.should_exit = True
+        self._server.begin_to_stop(grace_seconds)
         if self._thread is not None:
             self._thread.join()
 
     async def _serve(self, listener: socket.socket) -> None:
-        with listener:
-            await self._server.serve([listener])
-        state = self._server.server_state
-        if state.tasks:  # Cancelled by now; let them say so to their callers.
-            await asyncio.wait(state.tasks, timeout=1)
-        for connection in list(state.connections):
-            connection.transport.abort()
+        self._beat()
+        await self._server.serve_to_the_end(listener)
+
+    def _beat(self) -> None:
+        if self._server.is_accepting():
+            self.answered_at = time.monotonic()
+        asyncio.get_running_loop().call_later(_HEARTBEAT_SECONDS, self._beat)

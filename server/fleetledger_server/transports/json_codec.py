@@ -7,6 +7,7 @@ overwrite the first. Either could change an amount without a word, so requests a
 import json
 import re
 from functools import cache
+from itertools import accumulate
 from typing import Any, NoReturn
 
 import msgspec
@@ -18,10 +19,17 @@ from ledger_core.errors import Reason, Refusal
 
 # Beyond this, the sender's own JSON library may have rounded the number already.
 _MAX_EXACT_NUMBER = 2**53 - 1
+_MAX_DEPTH = 32
+# The closing quote is optional, so that a string that never ends is read once.
+_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
+# As signed bytes: one deeper for an opening bracket, and one back for a closing one.
+_DEPTH_STEPS = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")
+_NOT_BRACKETS = bytes(set(range(256)) - set(b"[{]}"))
 _INTEGER = re.compile(r"-?[0-9]{1,20}")
 _INTEGER_RANGES = {
     FieldDescriptor.TYPE_INT64: range(-(2**63), 2**63),
     FieldDescriptor.TYPE_UINT32: range(2**32),
+    FieldDescriptor.TYPE_UINT64: range(2**64),
 }
 _TIME_FORMS = {
     "google.protobuf.Duration": (re.compile(r"-?[0-9]{1,12}(\.[0-9]{1,9})?s"), "90s"),
@@ -40,13 +48,13 @@ def encode(message: Message) -> bytes:
 
 def decode(body: bytes, message_class: type[Message]) -> Message:
     """Raises an INVALID_REQUEST refusal that names the field at fault."""
+    if _is_too_deep(body):
+        _refuse("", "is nested too deeply")
     try:
         # Objects become tuples of pairs, which keeps duplicate keys in sight.
         document = json.loads(body.decode("utf-8-sig"), object_pairs_hook=tuple)
     except UnicodeDecodeError:
         _refuse("", "is not valid UTF-8")
-    except RecursionError:
-        _refuse("", "is nested too deeply")
     except json.JSONDecodeError as error:
         _refuse("", f"is not valid JSON: {error}")
     except ValueError:
@@ -54,6 +62,14 @@ def decode(body: bytes, message_class: type[Message]) -> Message:
     message = message_class()
     _read_message(document, message, "")
     return message
+
+
+def _is_too_deep(body: bytes) -> bool:
+    """The parser recurses on the thread's stack, which Python's own limit may let it overrun."""
+    if body.count(b"[") + body.count(b"{") <= _MAX_DEPTH:
+        return False
+    steps = _STRING.sub(b"", body).translate(_DEPTH_STEPS, _NOT_BRACKETS)
+    return max(accumulate(memoryview(steps).cast("b")), default=0) > _MAX_DEPTH
 
 
 def _refuse(path: str, problem: str) -> NoReturn:
@@ -92,11 +108,11 @@ def _read_message(value: Any, message: Any, path: str) -> None:
         if field.name in seen:
             _refuse(where, "is given twice")
         seen.add(field.name)
-        if item is not None:
-            _read_field(item, message, field, where)
-        elif field.name.endswith("_micros"):
-            # JavaScript writes NaN as null, and an absent amount means "all of it".
-            _refuse(where, "must not be null: give an amount or leave the field out")
+        if item is None:
+            # A null is often a variable that was never set, and an absent field can mean "all of
+            # it", "everybody", "no seller" or "for ever".
+            _refuse(where, "must not be null: give a value or leave the field out")
+        _read_field(item, message, field, where)
 
 
 def _read_field(value: Any, message: Any, field: Any, path: str) -> None:

@@ -1,55 +1,55 @@
 """The threads that serve a transport's calls, shared so that no token or tenant takes them all.
 
-gRPC's own limit on concurrent calls would turn away everybody alike, health checks included.
+Calls wait in lanes, which take turns. A lane is a tenant, or the callers whose token has not been
+seen yet, or one of the narrow lanes. gRPC's own limit on concurrent calls would turn away everybody
+alike, health checks included.
 """
 
 import logging
 import threading
 from collections import Counter, deque
 from collections.abc import Callable, Hashable, Iterable
-from concurrent.futures import Executor, Future
 from functools import partial
-from typing import Any
+
+from fleetledger_server.admission import limits
+from ledger_core.tenancy.tokens import NO_TENANT
 
 log = logging.getLogger(__name__)
 
-THREADS = 384
-# Anybody may use a narrow lane, so together they fit in what a full lane leaves.
-NARROW_LANE_THREADS = 16
-# A lane is a tenant, or the callers whose token has not been seen yet, or the health checks.
-LANE_WAITING_CALLS = 4_096
-# Past this, only lanes that have no call waiting get in.
-WAITING_CALLS = 8_192
-
 _Job = tuple[Hashable, Hashable, Callable[[], object]]
-# gRPC wants a future only to count calls for its own limit, and making one for each is not cheap.
-_DONE: Future[Any] = Future()
-_DONE.set_result(None)
+# On a thread that is serving calls, how it leaves its pool.
+_current = threading.local()
+
+
+def step_aside() -> None:
+    """Has a new thread take this one's place, as if its call had ended. This one ends with it."""
+    if leave := vars(_current).pop("leave", None):
+        leave()
 
 
 class _Thread:
-    __slots__ = ("job", "wake")
+    __slots__ = ("has_left", "job", "wake")
 
     job: _Job
 
     def __init__(self) -> None:
+        self.has_left = False
         self.wake = threading.Lock()
         self.wake.acquire()
 
 
-class CallPool(Executor):
-    """A transport's one polling thread calls `admit` for a call, and then `submit`.
+class Threads:
+    """A transport's one polling thread asks `has_room` for a call, and then calls `run`.
 
-    The future that comes back says nothing about the call.
+    Bad tokens have a narrow lane, since a call holds its thread while its request is arriving.
     """
 
-    def __init__(self, threads: int = THREADS, narrow_lanes: Iterable[Hashable] = ()) -> None:
-        self._threads = threads
-        self._lane_threads = max(1, threads * 5 // 6)
-        self._narrow = dict.fromkeys(narrow_lanes, NARROW_LANE_THREADS)
-        self._token_calls = max(1, threads * 2 // 3)
+    def __init__(self, count: int = limits.THREADS, open_lanes: Iterable[Hashable] = ()) -> None:
+        self._threads = count
+        self._lane_threads = max(1, count * 5 // 6)
+        self._narrow = dict.fromkeys([NO_TENANT, *open_lanes], limits.NARROW_LANE_THREADS)
+        self._token_calls = max(1, count * 2 // 3)
         self._lock = threading.Lock()
-        self._admitted: tuple[Hashable, Hashable] | None = None
         self._by_token: Counter[Hashable] = Counter()
         self._running: Counter[Hashable] = Counter()
         # Removing a lane and adding it again sends it to the back.
@@ -62,38 +62,33 @@ class CallPool(Executor):
         # Calls that wait rely on there being a thread, even if the system allows no more later.
         self._add_thread()
 
-    def admit(self, lane: Hashable, token: Hashable) -> bool:
-        """Whether the next call gets a thread. If not, `submit` runs it on the spot."""
-        waiting = len(self._waiting.get(lane, ()))
-        is_full = (
-            self._by_token[token] >= self._token_calls
-            or waiting >= LANE_WAITING_CALLS
-            or (waiting and self._waiting_count >= WAITING_CALLS)
-        )
-        self._admitted = None if is_full else (lane, token)
-        return not is_full
+    def has_room(self, lane: Hashable, token: Hashable) -> bool:
+        of_token = self._by_token.get(token, 0)
+        if of_token >= self._token_calls:
+            return False
+        if not (waiting := len(self._waiting.get(lane, ()))):
+            return True
+        if not of_token and lane not in self._narrow:
+            return self._waiting_count < limits.FLEET_WAITING_CALLS
+        return waiting < limits.LANE_WAITING_CALLS and self._waiting_count < limits.WAITING_CALLS
 
-    def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
-        if self._admitted is None:
-            fn(*args, **kwargs)
-            return _DONE
-        lane, token = self._admitted
-        job = (lane, token, partial(fn, *args, **kwargs))
+    def run(self, lane: Hashable, token: Hashable, call: Callable[[], object]) -> None:
+        """Hands the call to a thread, now or in its turn. It never waits or raises."""
+        job = (lane, token, call)
         with self._lock:
             self._by_token[token] += 1
             has_room = self._running[lane] < self._narrow.get(lane, self._lane_threads)
             if not (has_room and (self._idle or self._grow())):
                 self._waiting.setdefault(lane, deque()).append(job)
                 self._waiting_count += 1
-                return _DONE
+                return
             self._running[lane] += 1
             thread = self._idle.pop()
         thread.job = job
         thread.wake.release()
-        return _DONE
 
     def _grow(self) -> bool:
-        """Must not raise: gRPC's polling thread would end, and no call be answered again."""
+        """Must not raise: the transport's polling thread would end, and no call be answered again."""
         if self._thread_count >= self._threads:
             return False
         try:
@@ -113,15 +108,28 @@ class CallPool(Executor):
 
     def _work(self, thread: _Thread) -> None:
         thread.wake.acquire()
+        _current.leave = partial(self._replace, thread)
         while True:
             lane, token, call = thread.job
             try:
                 call()
             except Exception:
                 log.exception("a call failed outside its handler")
+            if thread.has_left:
+                return
             del thread.job, call
             if not self._take_next(thread, lane, token):
                 thread.wake.acquire()
+
+    def _replace(self, thread: _Thread) -> None:
+        with self._lock:
+            self._thread_count -= 1
+            if not self._grow():
+                self._thread_count += 1
+                return
+            successor, thread.has_left = self._idle.pop(), True
+        if self._take_next(successor, *thread.job[:2]):
+            successor.wake.release()
 
     def _take_next(
         self, thread: _Thread, finished_lane: Hashable, finished_token: Hashable

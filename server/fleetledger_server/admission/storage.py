@@ -1,0 +1,167 @@
+"""A game server's budget of stored bytes, and what each of its writes costs.
+
+A write pays for all that follows from it, such as its rows in a settlement and in the drain, since
+the worker writes those with no token. tests/server/test_storage.py holds the prices to the growth
+of a real database.
+"""
+
+import math
+import threading
+import time
+from collections.abc import Collection, Sequence
+from typing import Any
+
+from ledger_core.errors import Overloaded, Refusal
+from ledger_core.model.callers import Caller
+from ledger_core.model.rows import encode
+from ledger_core.postgres.failures import Blocked
+from ledger_core.rules.operation import Confirmation, Operation
+from ledger_core.rules.orders import FollowUp
+from ledger_core.rules.purchases import Purchases, RecordSales
+from ledger_core.rules.refunds import Refund, SettleFirst
+from ledger_core.rules.sales import Sale
+from ledger_core.rules.transfers import RecordTransfer
+
+_HOUR_SECONDS = 3_600
+# Bytes of rows and of their index entries, besides the caller's own text.
+_WRITE_BYTES = 300
+_LINE_BYTES = 100
+_POSTING_BYTES = 400
+_ACCOUNT_BYTES = 200
+_NEW_ACCOUNT_BYTES = 400
+# An owner's id is in about this many rows and index entries, for each of the last two prices.
+_ID_COPIES = 4
+_MOST_KNOWN_ACCOUNTS = 200_000
+
+# An owner and a currency.
+_Account = tuple[str, str]
+
+
+class Bill:
+    """What some operations store."""
+
+    __slots__ = ("bytes", "credited")
+
+    def __init__(self) -> None:
+        self.bytes = 0
+        # These need new rows unless they have been paid before.
+        self.credited: set[_Account] = set()
+
+    def add(self, operation: Operation[Any], scope: str, outcome: Any = None) -> None:
+        """With no outcome, it takes every item for accepted."""
+        operation = getattr(operation, "_purchase", operation)
+        if isinstance(operation, Purchases):
+            sales = operation.sales
+            if isinstance(outcome, list):
+                sales = [sale for sale, its in zip(sales, outcome, strict=True) if _stores(its)]
+            if sales and _stores(outcome):
+                self._add_sales(sales, scope, is_posted=not isinstance(operation, RecordSales))
+        elif not _stores(outcome):
+            return
+        elif isinstance(operation, RecordTransfer):
+            transfer = operation.transfer
+            # Each leg is a line, which repeats the transfer's id.
+            self._add_lines(len(transfer.legs), scope, len(encode(transfer)))
+            self.bytes += len(transfer.legs) * len(encode(transfer.transfer_id))
+            self._add_accounts((), {(leg.owner_id, leg.currency) for leg in transfer.legs})
+        elif isinstance(operation, FollowUp):
+            # Its line repeats the ids of the line that it follows.
+            origin = operation.seen.line
+            more = (operation.refund_id, operation.note) if isinstance(operation, Refund) else ()
+            self._add_lines(1, scope, _POSTING_BYTES + len(encode((origin, more))))
+            sellers = {(part[0], origin.currency) for part in origin.parts}
+            self._add_accounts([origin.owner_id], sellers)
+        else:
+            # A settlement, whose owners' ids the sales have paid for.
+            self._add_lines(operation.weight, scope, _POSTING_BYTES)
+
+    def _add_sales(self, sales: Sequence[Sale], scope: str, is_posted: bool) -> None:
+        postings = is_posted * len(sales) * _POSTING_BYTES
+        self._add_lines(len(sales), scope, postings + len(encode(sales)))
+        buyers = [sale.buyer_id for sale in sales]
+        sellers = {(share[0], sale.currency) for sale in sales for share in sale.shares}
+        self._add_accounts(buyers if is_posted else set(buyers), sellers)
+
+    def _add_lines(self, count: int, scope: str, other_bytes: int) -> None:
+        scopes = (count + _ID_COPIES) * len(scope.encode())
+        self.bytes += _WRITE_BYTES + count * _LINE_BYTES + scopes + other_bytes
+
+    def _add_accounts(self, debited: Collection[str], credited: set[_Account]) -> None:
+        self.bytes += _price([*debited, *[owner_id for owner_id, _ in credited]], _ACCOUNT_BYTES)
+        self.credited |= credited
+
+
+def _price(owner_ids: list[str], each: int) -> int:
+    return len(owner_ids) * each + _ID_COPIES * len("".join(owner_ids).encode())
+
+
+def _stores(outcome: object) -> bool:
+    """A write whose outcome is unknown may have been committed, so it counts."""
+    if isinstance(outcome, Confirmation):
+        return not outcome.replayed
+    return not isinstance(outcome, Refusal | Blocked | SettleFirst)
+
+
+class Storage:
+    """A token may store an hour's budget at once, and earns it back evenly over an hour."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        # By token, when it will have earned back all that it has spent.
+        self._repaid_at: dict[int, float] = {}
+        self._next_pruning = 0.0
+        # Hashes of accounts that have been paid. One that is forgotten is only charged for again.
+        self._known_accounts: set[int] = set()
+
+    def check_room(self, caller: Caller) -> None:
+        over = self._repaid_at.get(caller.token_id, -math.inf) - time.monotonic() - _HOUR_SECONDS
+        if over > 0:
+            raise Overloaded(
+                f"this token has used its {caller.stored_bytes_per_hour:,} stored_bytes_per_hour; "
+                f"it may write again in {math.ceil(over):,} s"
+            )
+
+    def reserve(self, caller: Caller, operations: Sequence[Operation[Any]]) -> Bill:
+        """Charges before the write, so that calls in flight cannot overrun the budget together."""
+        self.check_room(caller)
+        bill = self._bill(caller, operations, [None] * len(operations))
+        self._charge(caller, bill.bytes)
+        return bill
+
+    def correct(
+        self,
+        caller: Caller,
+        operations: Sequence[Operation[Any]],
+        outcomes: Sequence[Any],
+        reserved: Bill,
+    ) -> None:
+        """Gives back what was reserved for refusals and replays, or with no operations all."""
+        bill = reserved
+        items = [i for each in outcomes for i in (each if isinstance(each, list) else (each,))]
+        if not items or not all(map(_stores, items)):
+            bill = self._bill(caller, operations, outcomes)
+            self._charge(caller, bill.bytes - reserved.bytes)
+        if len(self._known_accounts) > _MOST_KNOWN_ACCOUNTS:
+            self._known_accounts = set()
+        self._known_accounts.update([hash((caller.tenant_id, each)) for each in bill.credited])
+
+    def _bill(
+        self, caller: Caller, operations: Sequence[Operation[Any]], outcomes: Sequence[Any]
+    ) -> Bill:
+        bill, tenant_id, known = Bill(), caller.tenant_id, self._known_accounts
+        for operation, outcome in zip(operations, outcomes, strict=True):
+            bill.add(operation, caller.scope, outcome)
+        bill.credited = {each for each in bill.credited if hash((tenant_id, each)) not in known}
+        if bill.credited:
+            bill.bytes += _price([owner_id for owner_id, _ in bill.credited], _NEW_ACCOUNT_BYTES)
+        return bill
+
+    def _charge(self, caller: Caller, stored_bytes: int) -> None:
+        seconds = _HOUR_SECONDS * stored_bytes / (caller.stored_bytes_per_hour or math.inf)
+        now = time.monotonic()
+        with self._lock:
+            if now > self._next_pruning:
+                self._next_pruning = now + 60
+                self._repaid_at = {key: at for key, at in self._repaid_at.items() if at > now}
+            repaid_at = max(self._repaid_at.get(caller.token_id, now), now)
+            self._repaid_at[caller.token_id] = repaid_at + seconds
