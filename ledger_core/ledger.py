@@ -11,6 +11,7 @@ from ledger_core.errors import Reason, Refusal
 from ledger_core.model.callers import Caller
 from ledger_core.observer import Observer
 from ledger_core.postgres.database import DEFAULT_POOL_SIZE, Database, Mode
+from ledger_core.postgres.line_watcher import LineWatcher
 from ledger_core.postgres.queries import Tx
 from ledger_core.rules.operation import Operation
 from ledger_core.tenancy.tenants import Tenants
@@ -39,6 +40,7 @@ class Ledger:
         )
         self.tenants = Tenants(self.database)
         self.tokens = Tokens(self.database)
+        self.line_watcher = LineWatcher(self.database)
         self.committer = Committer(self.database, self.tenants)
         # Held by the one DrainAccruals call whose turn it is.
         self.callers_turn = threading.Lock()
@@ -50,6 +52,7 @@ class Ledger:
         self.close()
 
     def close(self) -> None:
+        self.line_watcher.stop()
         self.tokens.close()
         self.committer.close()
         self.database.close()

@@ -11,7 +11,7 @@ from ledger_core.model.checks import check_id, check_optional_id
 from ledger_core.model.rows import Line
 
 BACKEND_PREFIX = "backend:"
-# Some 100,000 ordinary sales, where a busy match makes a few thousand.
+# Some 50,000 ordinary sales, where a busy match makes a few thousand.
 DEFAULT_STORED_BYTES_PER_HOUR = 64 * 1024 * 1024
 MAX_STORED_BYTES_PER_HOUR = 2**64 - 1
 

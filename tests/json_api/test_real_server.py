@@ -1,3 +1,4 @@
+import base64
 import json
 from contextlib import closing
 from http.client import HTTPConnection
@@ -81,3 +82,19 @@ def test_another_replica_replays_what_a_killed_one_confirmed(database_url, repli
     again = post(replica, studio.token, "Record", request)[2]["confirmation"]
     assert again == first | {"replayed": True}
     assert again["availableMicros"] == "6"
+
+
+def test_deep_nesting_does_not_end_the_process(replica, studio):
+    """Newer Pythons let a parser recurse further than a call's small stack allows."""
+    headers = {"authorization": f"Bearer {studio.token}", "content-type": "application/json"}
+    deep = [b"[" * 9_000, b'{"a":' * 9_000, b'["",0,' + b"[" * 100_000]
+    encoded = [base64.urlsafe_b64encode(each).decode() for each in deep]
+    calls = [("ListTokens", body) for body in deep]
+    calls += [("ListTokens", json.dumps({"pageToken": each})) for each in encoded]
+    for start in (b"[", b'{"x":', b"[1,[],", b'[1,[],"",'):
+        cursor = base64.urlsafe_b64encode(start + b"[" * 100_000).decode()
+        calls.append(("ListEvents", json.dumps({"cursor": cursor})))
+    for name, body in calls:
+        with closing(HTTPConnection(replica.http_address, timeout=10)) as connection:
+            connection.request("POST", f"/fleetledger.v1.ReportService/{name}", body, headers)
+            assert connection.getresponse().headers["fleetledger-reason"] == "INVALID_REQUEST"

@@ -15,6 +15,7 @@ from ledger_core.errors import Overloaded, Refusal
 from ledger_core.model.callers import Caller
 from ledger_core.model.rows import encode
 from ledger_core.postgres.failures import Blocked
+from ledger_core.rules.holds import Hold, Release
 from ledger_core.rules.operation import Confirmation, Operation
 from ledger_core.rules.orders import FollowUp
 from ledger_core.rules.purchases import Purchases, RecordSales
@@ -30,7 +31,7 @@ _POSTING_BYTES = 400
 _ACCOUNT_BYTES = 200
 _NEW_ACCOUNT_BYTES = 400
 # An owner's id is in about this many rows and index entries, for each of the last two prices.
-_ID_COPIES = 4
+_ID_COPIES = 5
 _MOST_KNOWN_ACCOUNTS = 200_000
 
 # An owner and a currency.
@@ -55,7 +56,7 @@ class Bill:
             if isinstance(outcome, list):
                 sales = [sale for sale, its in zip(sales, outcome, strict=True) if _stores(its)]
             if sales and _stores(outcome):
-                self._add_sales(sales, scope, is_posted=not isinstance(operation, RecordSales))
+                self._add_sales(sales, scope, operation)
         elif not _stores(outcome):
             return
         elif isinstance(operation, RecordTransfer):
@@ -69,17 +70,20 @@ class Bill:
             origin = operation.seen.line
             more = (operation.refund_id, operation.note) if isinstance(operation, Refund) else ()
             self._add_lines(1, scope, _POSTING_BYTES + len(encode((origin, more))))
-            sellers = {(part[0], origin.currency) for part in origin.parts}
+            parts = [] if isinstance(operation, Release) else origin.parts
+            sellers = {(part[0], origin.currency) for part in parts}
             self._add_accounts([origin.owner_id], sellers)
         else:
             # A settlement, whose owners' ids the sales have paid for.
             self._add_lines(operation.weight, scope, _POSTING_BYTES)
 
-    def _add_sales(self, sales: Sequence[Sale], scope: str, is_posted: bool) -> None:
+    def _add_sales(self, sales: Sequence[Sale], scope: str, operation: Purchases) -> None:
+        is_posted = not isinstance(operation, RecordSales)
         postings = is_posted * len(sales) * _POSTING_BYTES
         self._add_lines(len(sales), scope, postings + len(encode(sales)))
         buyers = [sale.buyer_id for sale in sales]
-        sellers = {(share[0], sale.currency) for sale in sales for share in sale.shares}
+        paying = () if isinstance(operation, Hold) else sales
+        sellers = {(share[0], sale.currency) for sale in paying for share in sale.shares}
         self._add_accounts(buyers if is_posted else set(buyers), sellers)
 
     def _add_lines(self, count: int, scope: str, other_bytes: int) -> None:

@@ -88,7 +88,7 @@ class Threads:
         thread.wake.release()
 
     def _grow(self) -> bool:
-        """Must not raise: the transport's polling thread would end, and no call be answered again."""
+        """Must not raise: the polling thread would end, and no call be answered again."""
         if self._thread_count >= self._threads:
             return False
         try:

@@ -105,6 +105,7 @@ class Service:
         """Finishes the calls that were accepted, within the grace."""
         self.turn_readiness_off()
         self.readiness.close()
+        self.ledger.line_watcher.stop()
         _run_together(self._stops, self.settings.shutdown_grace_seconds + CLOSING_SECONDS)
         _run_together([self.ledger.close], CLOSING_SECONDS)
 
