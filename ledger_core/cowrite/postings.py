@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
+from types import EllipsisType
 from typing import NamedTuple
 
 from ledger_core.cowrite.outcomes import Skip, SkipReason
@@ -124,7 +125,8 @@ class Refund(Posting):
     refund_id: str
     buyer_id: str
     order_id: str
-    amount: Amount | None = None
+    # Not None, which is what a failed look-up in the old ledger gives.
+    amount: Amount | EllipsisType = ...
     _: KW_ONLY
     note: str = ""
 
@@ -133,7 +135,7 @@ class Refund(Posting):
         return self.refund_id
 
     def rule(self, caller: Caller) -> refunds.Refund:
-        micros = None if self.amount is None else _micros(self.amount)
+        micros = None if self.amount is ... else _micros(self.amount)
         order = OrderKey(self.buyer_id, self.order_id)
         return refunds.Refund(caller, self.refund_id, order, micros, self.note)
 

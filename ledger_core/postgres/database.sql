@@ -10,8 +10,8 @@ begin isolation level read committed
 
 -- name: enter_tenant
 select set_config('fleetledger.tenant', coalesce(%(tenant)s, 'all'), true),
-    case pg_catalog.current_setting('synchronous_commit')
-        when 'off' then set_config('synchronous_commit', 'on', true) end,
+    case when pg_catalog.current_setting('synchronous_commit') in ('off', 'local')
+        then set_config('synchronous_commit', 'on', true) end,
     -- A standby may lag, so it answers nothing. There, this raises read_only_sql_transaction.
     case when pg_is_in_recovery() then pg_current_xact_id() end
 

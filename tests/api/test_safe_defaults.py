@@ -6,7 +6,7 @@ import psycopg
 import pytest
 
 from fleetledger.v1 import backend_pb2, types_pb2
-from ledger_core import CoWriter, Leg, Transfer
+from ledger_core import CoWriter, Leg, Refund, Transfer
 from tests.api.calls import outlast, payout, seconds
 from tests.support.api import order, refused, sale, transfer
 
@@ -20,12 +20,16 @@ def test_a_leg_without_an_owner_does_not_pay_the_platform(shop, call):
     assert shop.balance("ann").available_micros == 1_000
 
 
-def test_a_co_written_leg_whose_owner_is_none_is_skipped(shop, database_url):
+NOBODYS = [Leg("ann", "GEM", Decimal("-0.00001")), Leg(None, "GEM", Decimal("0.00001"))]
+
+
+@pytest.mark.parametrize("posting", [Transfer("gift", NOBODYS), Refund("r", "ann", "hat", None)])
+def test_a_co_write_with_none_for_an_owner_or_amount_is_skipped(shop, database_url, posting):
+    shop.Charge(sale=sale("hat", "ann", 100))
     shop.UpdateSettings(settings={"co_write": True})
-    legs = [Leg("ann", "GEM", Decimal("-0.00001")), Leg(None, "GEM", Decimal("0.00001"))]
     with psycopg.connect(database_url) as connection:
-        skipped = CoWriter(shop.name).post(connection, Transfer("gift", legs))
-    assert (skipped.reason, shop.balance("ann").available_micros) == ("malformed", 1_000)
+        skipped = CoWriter(shop.name).post(connection, posting)
+    assert (skipped.reason, shop.balance("ann").available_micros) == ("malformed", 900)
 
 
 def test_set_frozen_without_the_flag_does_not_unfreeze(shop):

@@ -82,7 +82,9 @@ def test_fsync_off_is_refused_unless_it_is_allowed_by_name():
             assert replica.is_ready()
 
 
-@pytest.mark.parametrize(("inherited", "used"), [("off", b"on"), ("remote_apply", b"remote_apply")])
+@pytest.mark.parametrize(
+    ("inherited", "used"), [("off", b"on"), ("local", b"on"), ("remote_apply", b"remote_apply")]
+)
 def test_commits_are_synchronous_whatever_the_database_says(new_database, inherited, used):
     url = new_database()
     execute(url, f"alter database {url.rpartition('/')[2]} set synchronous_commit = {inherited}")

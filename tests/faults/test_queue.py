@@ -59,14 +59,14 @@ def test_a_request_heavier_than_a_commit_goes_alone_in_its_turn():
 def test_only_so_many_requests_wait_for_a_stuck_lock():
     queue = RequestQueue()
     patient = [request(1, 1) for _ in range(queueing.ASIDE_REQUESTS + 1)]
-    queue.set_aside([impatient := request(1, 0, patient=False), *patient])
+    queue.set_aside([impatient := request(1, 0, patient=False), *patient], is_stuck=True)
     assert queue.take(None) == patient[:-1]
     assert isinstance(patient[-1].result, Blocked) and isinstance(impatient.result, Blocked)
 
 
 def test_a_single_call_waits_for_a_light_commit_but_not_for_a_heavy_one():
     queue = RequestQueue()
-    queue.put(request(1, 0, queueing.OVERLAP_WEIGHT))
+    queue.put(request(1, 5, queueing.LIGHT_WEIGHT))
     queue.take(None)
     queue.put(first := request(1, 1))
     assert queue.take(None) == [first]
@@ -74,3 +74,19 @@ def test_a_single_call_waits_for_a_light_commit_but_not_for_a_heavy_one():
     queue.put(other_tenants := request(2, 3))
     assert queue.take(None) == [other_tenants]
     assert queue.take([first]) == [second]
+
+
+def test_no_request_fails_while_its_lock_may_only_be_busy():
+    queue = RequestQueue()
+    waiting = [request(1, 0, patient=False) for _ in range(queueing.ASIDE_REQUESTS + 1)]
+    queue.set_aside(waiting, is_stuck=False)
+    assert queue.take(None) == waiting
+
+
+def test_light_commits_of_tenants_are_shared_unless_one_has_met_trouble():
+    queue = RequestQueue()
+    queue.put(*(light := [request(n, n) for n in range(1, 4)]), heavy := request(4, 4, 256))
+    assert (taken := queue.take(None)) == light
+    queue.put_back(light[:1])
+    queue.put(later := request(5, 5))
+    assert [queue.take(taken), queue.take(None), queue.take(None)] == [[heavy], light[:1], [later]]

@@ -42,7 +42,12 @@ def create_token(context: Context, request: pb.CreateTokenRequest) -> pb.CreateT
         raise invalid("role", "must be a game server, a backend or a reader")
     ttl = requests.duration(request, "ttl")
     new = context.ledger.tokens.create(
-        context.caller.tenant_id, Role(request.role), request.scope, ttl, request.label
+        context.caller.tenant_id,
+        Role(request.role),
+        request.scope,
+        ttl,
+        request.label,
+        requests.optional(request, "stored_bytes_per_hour"),
     )
     return pb.CreateTokenResponse(
         token_id=str(new.token_id), token=new.token, expire_time=replies.timestamp(new.expire_time)
