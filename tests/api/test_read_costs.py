@@ -9,7 +9,9 @@ from ledger_core.ledger import Context
 from ledger_core.model.callers import Caller, Role
 from ledger_core.postgres.queries import Query, Tx
 from ledger_core.reports import balances, lines, orders
+from tests.faults.tools import sql
 from tests.support.api import order, sale, transfer
+from tests.support.replica import eventually
 
 ROWS_READ = Query("""
     select json_object_agg(relname, pg_stat_get_xact_tuples_returned(oid)) from pg_class
@@ -119,3 +121,47 @@ def test_orders_and_a_tokens_lines_cost_the_same_behind_more_transfers(new_studi
         assert listed == references(page) == ["charged", "recorded"]
         costs.append((order_rows.total(), line_rows.total()))
     assert costs[0] == costs[1]
+
+
+def sell_for(studio, prefix, numbers):
+    requests = [{"sale": sale(f"{prefix}-{n}", "ann", 10, f"maker-{n:04}")} for n in numbers]
+    studio.BatchCharge(requests=requests)
+
+
+def test_list_payable_reads_no_seller_who_is_waiting(new_studio, cost):
+    studio = new_studio(fee=0, accrual_split=False)
+    studio.top_up("ann", 100_000)
+    sell_for(studio, "paid", [*range(30), 9_999])
+    for n in range(30):
+        paid = {"owner_id": f"maker-{n:04}", "currency": "GEM", "amount_micros": 10}
+        studio.Payout(payout_id=str(n), destination="PAYOUT_DESTINATION_EXTERNAL", **paid)
+    set_wait(studio, seconds=3_600)
+    costs = []
+    for numbers in (range(10), range(10, 500)):
+        sell_for(studio, "waits", numbers)
+        page, rows = cost(studio, balances.payable, "GEM")
+        assert [(each.balance.owner_id, each.payable) for each in page.items] == [
+            ("maker-9999", 10)
+        ]
+        costs.append(rows.total())
+    assert costs[0] == costs[1] < 15
+
+
+def test_sellers_are_listed_in_order_once_their_wait_is_over(new_studio, cost, database_url):
+    studio = new_studio(fee=0, accrual_split=False)
+    studio.top_up("ann", 100_000)
+    sell_for(studio, "at-once", [1])
+    set_wait(studio, seconds=3_600)
+    sell_for(studio, "long", range(10))
+    set_wait(studio, nanos=1_000_000)
+    waiting = "select from entries where mature_time between now() and now() + '1 min'"
+    costs = []
+    for first, last in ((0, 400), (400, 2_400), (2_400, 4_400)):
+        sell_for(studio, "short", range(first, last, 2))
+        eventually(lambda: not sql(database_url, waiting))
+        page, rows = cost(studio, balances.payable, "GEM", page_size=3)
+        rest, _ = cost(studio, balances.payable, "GEM", page_size=2, page_token=page.next_token)
+        listed = [(each.balance.owner_id[-1], each.payable) for each in page.items + rest.items]
+        assert listed == [(digit, 10) for digit in "01246"]
+        costs.append(rows.total())
+    assert costs[1] == costs[2]

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.audit.tampering import superuser
+from tests.audit.tampering import disarm, superuser, trial
 from tests.support.api import order, sale, transfer
 
 FORGET = """
@@ -84,3 +84,31 @@ def test_rows_that_no_trigger_saw_count_together_with_later_ones(shop, database_
     token_id = str(studio.ListTokens(scope="a").tokens[0].token_id)
     lines = one_by_one(studio.ListTokenLines, "lines", token_id=token_id)
     assert (len(lines), lines) == (11, list(studio.ListTokenLines(token_id=token_id).lines))
+
+
+def test_verify_names_a_derived_row_that_would_change_an_answer(shop, database_url):
+    tenant_id, parked, waiting = shop[0].tenant_id, "parked total of", "waiting earnings of"
+    copy = "insert into {0} select {1} from {0} where true".format
+    changes = {
+        "update parked_totals set amount_micros = amount_micros + 1 where shard_id < 0": parked,
+        "delete from parked_totals where true": parked,
+        copy("parked_totals", "seller_id, currency, tenant_id, shard_id, 99, 0"): parked,
+        "update maturities set running_micros = 1 where running_micros = 0": waiting,
+        "update maturities set mature_time = mature_time - interval '1 s' where true": waiting,
+        "delete from maturities where running_micros = 30": waiting,
+        "delete from maturities where true": waiting,
+        "update late_maturities set slot = slot + 1 where slot_bits = 31": waiting,
+        "delete from late_maturities where true": waiting,
+        "delete from waiting_sellers where true": "missed by ListPayable",
+        "update waiting_sellers set mature_time = 'infinity' where true": "missed by ListPayable",
+        "update scope_segments set has_orders = false where true": "row in scope_segments",
+        "delete from scope_segments where not has_orders": "row in scope_segments",
+        "insert into past_totals select * from latest_totals where true": "its latest minute",
+    }
+    with superuser(database_url) as connection, trial(connection) as untouched:
+        disarm(connection)
+        assert untouched(tenant_id=tenant_id) == ""
+        for change, expected in changes.items():
+            with trial(connection) as findings:
+                assert connection.execute(f"{change} and tenant_id = {tenant_id}").rowcount, change
+                assert expected in findings(tenant_id=tenant_id), change

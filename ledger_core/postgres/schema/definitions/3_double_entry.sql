@@ -85,7 +85,7 @@ begin
         update balances b set
             available = b.available + c.posted - c.netted, posted = b.posted + c.posted,
             held = b.held + c.held, earned = b.earned + c.earned, debt = b.debt - c.repaid,
-            has_earned = b.has_earned or c.earned > 0
+            has_earned = b.has_earned or c.earns_at_once
         from changes c
         where b.owner_id = any (array[c.owner_id])
           and (b.currency, b.tenant_id) = (c.currency, c.tenant_id)

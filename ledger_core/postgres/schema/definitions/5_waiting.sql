@@ -103,6 +103,8 @@ begin
     ) < (
         select step_micros from currencies where (tenant_id, code) = (tenant, in_currency)
     ) then
+        update balances set has_earned = false
+        where (owner_id, currency, tenant_id) = (owner, in_currency, tenant) and has_earned is true;
         delete from waiting_sellers where (currency, tenant_id, owner_id) = (in_currency, tenant, owner);
         insert into waiting_sellers
         select in_currency, tenant, owner, mature_time from entries

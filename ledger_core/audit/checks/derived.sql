@@ -1,4 +1,6 @@
--- Checks the tables that triggers keep for the sake of fast reads. The rules of sums.sql apply.
+-- The tables that triggers keep for the sake of fast reads say what history says.
+--
+-- COALESCE keeps the planner from reducing a FULL JOIN to one that it could run as a nested loop.
 
 -- name: latest_totals
 select tenant_id, format('total of %s in %s on shard %s', kind, currency, number_of_shard(shard_id)),
@@ -17,8 +19,9 @@ from (
     select tenant_id, seller_id, currency, shard_id, -amount_micros from parked_totals
     union all
     select tenant_id, seller_id, currency, null, micros
-    from accruals join since using (tenant_id), unnest(amounts) micros
-    where drain_id is null and time > version_1_end
+    from (select * from accruals where drain_id is null) pending full join since using (tenant_id),
+        unnest(amounts) micros
+    where coalesce(time > version_1_end, false)
 ) sides (tenant_id, seller_id, currency, shard_id, amount)
 group by tenant_id, seller_id, currency
 having sum(amount) <> 0 or count(shard_id) <> count(distinct shard_id)
@@ -53,7 +56,7 @@ from (
     from late full join (
         select distinct tenant_id, owner_id, currency, summed_after from steps
     ) sellers using (tenant_id, owner_id, currency), slot_lengths()
-    where mature_time > summed_after
+    where coalesce(mature_time > summed_after, false)
 ) sides (tenant_id, owner_id, currency, bits, slot, amount)
 group by tenant_id, owner_id, currency, bits, slot having sum(amount) <> 0
 limit %(most)s::integer
@@ -61,14 +64,21 @@ limit %(most)s::integer
 -- name: payable_sellers
 -- A seller may be listed too soon, which only costs time. None may have a step to pay out earlier.
 select tenant_id, format('balance of %L in %s', owner_id, currency), 'would be missed by ListPayable'
-from balances b
-where not has_earned and earned > 0 and earned - debt - (
-    select coalesce(sum(amount_micros), 0) from entries e
-    where (e.owner_id, e.currency, e.tenant_id) = (b.owner_id, b.currency, b.tenant_id)
-      and e.mature_time >= (
-        select mature_time from waiting_sellers w
-        where (w.currency, w.tenant_id, w.owner_id) = (b.currency, b.tenant_id, b.owner_id))
-) >= (select step_micros from currencies c where (c.tenant_id, c.code) = (b.tenant_id, b.currency))
+from (
+    select tenant_id, owner_id, currency, earned - debt as amount, true as is_balance
+    from balances where not has_earned and earned > 0
+    union all
+    select tenant_id, owner_id, currency, -amount_micros, false
+    from (
+        select * from entries
+        where transaction_id > %(after)s::bigint and transaction_id <= %(last)s::bigint
+          and mature_time is not null
+    ) e full join waiting_sellers w using (tenant_id, owner_id, currency)
+    where coalesce(e.mature_time >= w.mature_time, false)
+) sides
+group by tenant_id, owner_id, currency
+having bool_or(is_balance) and sum(amount) >= (
+    select step_micros from currencies c where (c.tenant_id, c.code) = (sides.tenant_id, currency))
 limit %(most)s::integer
 
 -- name: scope_segments
@@ -78,9 +88,11 @@ from (
     select token_id, time, first_line_id, tenant_id, has_orders, scope, -1 as side from scope_segments
     union all
     select token_id, time, first_line_id, tenant_id, has_orders(bodies), scope, 1
-    from segments join since using (tenant_id)
-    where first_line_id > %(after)s::bigint and first_line_id <= %(last)s::bigint and scope <> ''
-      and time > version_1_end
+    from (
+        select * from segments
+        where first_line_id > %(after)s::bigint and first_line_id <= %(last)s::bigint and scope <> ''
+    ) scoped full join since using (tenant_id)
+    where coalesce(time > version_1_end, false)
 ) sides
 group by token_id, time, first_line_id, tenant_id, has_orders, scope having sum(side) <> 0
 limit %(most)s::integer
