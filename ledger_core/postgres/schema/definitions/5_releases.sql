@@ -3,13 +3,13 @@
 -- A release names the schema version that it was written for in the setting `fleetledger.release`.
 -- `current_tenant` checks it, and so every statement on a tenant's rows does. A statement has its
 -- tables' locks by then and a migration takes them all, so none can slip through. People name no
--- release, and are let in.
+-- release, and are let in. Nor does 0.1, whose replicas are known by their application's name.
 
 create or replace function is_outdated() returns boolean
 language sql stable parallel safe
 return coalesce(
     nullif(pg_catalog.current_setting('fleetledger.release', true), '')::integer < oldest_served(),
-    false);
+    pg_catalog.current_setting('application_name') = 'fleetledger');
 
 -- Every release answers this SQLSTATE with UNAVAILABLE, so clients try again at another replica.
 create or replace function refuse_release() returns void
