@@ -251,6 +251,12 @@ def database() -> Iterator[Panel]:
         "Commits that were rolled back and run again.",
         {"retries {{cause}}": or_zero(rate("commit_retries_total", by="cause"))},
     )
+    yield graph(
+        "Database errors",
+        "ops",
+        "Why PostgreSQL failed a call or refused a connection, such as a full disk.",
+        {"errors {{cause}}": or_zero(rate("database_errors_total", by="cause"))},
+    ).span(24)
 
 
 def economy() -> Iterator[Panel]:

@@ -18,7 +18,7 @@ database:
   # Required. A Secret that holds the PostgreSQL URL of the primary.
   existingSecret: ""
   urlKey: uri
-  # Connections for reads, in each server process. It opens up to 10 more for writes and upkeep.
+  # Connections for reads, in each server process. It opens up to 16 more for writes and upkeep.
   poolSize: 6
   # Accepts a database that a crash can corrupt. For test clusters only.
   allowFsyncOff: false

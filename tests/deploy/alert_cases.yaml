@@ -313,3 +313,73 @@ tests:
             exp_annotations:
               summary: The settle task keeps failing.
               runbook_url: docs/runbooks.md#fleetledgerworkerfailing
+
+  - name: one disk_full, beside errors of another cause
+    interval: 1m
+    input_series:
+      - series: fleetledger_database_errors_total{job="fleetledger",instance="a",cause="cancelled"}
+        values: "0+5x40"
+      - series: fleetledger_database_errors_total{job="fleetledger",instance="a",cause="disk_full"}
+        values: "0x20 1x20"
+    alert_rule_test:
+      - {alertname: FleetledgerDatabaseDiskFull, eval_time: 20m}
+      - alertname: FleetledgerDatabaseDiskFull
+        eval_time: 21m
+        exp_alerts:
+          - exp_labels: {job: fleetledger, severity: critical}
+            exp_annotations:
+              summary: The database's disk is full.
+              runbook_url: docs/runbooks.md#fleetledgerdatabasediskfull
+      - {alertname: FleetledgerDatabaseDiskFull, eval_time: 35m}
+
+  - name: a blip of too_many_connections, and then a spell
+    interval: 1m
+    input_series:
+      - series: fleetledger_database_errors_total{job="fleetledger",instance="a",cause="cancelled"}
+        values: "0+5x40"
+      - series: fleetledger_database_errors_total{job="fleetledger",instance="a",cause="too_many_connections"}
+        values: "0x5 9x14 10+5x20"
+    alert_rule_test:
+      - {alertname: FleetledgerDatabaseConnectionLimit, eval_time: 11m}
+      - alertname: FleetledgerDatabaseConnectionLimit
+        eval_time: 28m
+        exp_alerts:
+          - exp_labels: {job: fleetledger, severity: warning}
+            exp_annotations:
+              summary: The database is refusing connections, because it has too many.
+              runbook_url: docs/runbooks.md#fleetledgerdatabaseconnectionlimit
+
+  - name: one out_of_memory, beside errors of another cause
+    interval: 1m
+    input_series:
+      - series: fleetledger_database_errors_total{job="fleetledger",instance="a",cause="cancelled"}
+        values: "0+5x40"
+      - series: fleetledger_database_errors_total{job="fleetledger",instance="a",cause="out_of_memory"}
+        values: "0x20 1x20"
+    alert_rule_test:
+      - {alertname: FleetledgerDatabaseOutOfMemory, eval_time: 20m}
+      - alertname: FleetledgerDatabaseOutOfMemory
+        eval_time: 21m
+        exp_alerts:
+          - exp_labels: {job: fleetledger, severity: warning}
+            exp_annotations:
+              summary: The database ran out of memory.
+              runbook_url: docs/runbooks.md#fleetledgerdatabaseoutofmemory
+      - {alertname: FleetledgerDatabaseOutOfMemory, eval_time: 35m}
+
+  - name: a blip of read_only, and then a spell
+    interval: 1m
+    input_series:
+      - series: fleetledger_database_errors_total{job="fleetledger",instance="a",cause="cancelled"}
+        values: "0+5x40"
+      - series: fleetledger_database_errors_total{job="fleetledger",instance="a",cause="read_only"}
+        values: "0x5 9x14 10+5x20"
+    alert_rule_test:
+      - {alertname: FleetledgerDatabaseReadOnly, eval_time: 11m}
+      - alertname: FleetledgerDatabaseReadOnly
+        eval_time: 28m
+        exp_alerts:
+          - exp_labels: {job: fleetledger, severity: critical}
+            exp_annotations:
+              summary: The database refuses writes, because it is read-only.
+              runbook_url: docs/runbooks.md#fleetledgerdatabasereadonly

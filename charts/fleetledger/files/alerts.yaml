@@ -42,6 +42,41 @@ groups:
           summary: Replica {{ $labels.instance }} cannot reach the database, but others can.
           runbook_url: docs/runbooks.md#fleetledgerreplicacutoff
 
+      # One error is enough here. Those with `for` happen for a moment in any failover or rollout.
+      - alert: FleetledgerDatabaseDiskFull
+        expr: |-
+          sum by (namespace, job) (increase(fleetledger_database_errors_total{job="fleetledger",cause="disk_full"}[10m])) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: The database's disk is full.
+          runbook_url: docs/runbooks.md#fleetledgerdatabasediskfull
+
+      - alert: FleetledgerDatabaseConnectionLimit
+        expr: |-
+          sum by (namespace, job) (increase(fleetledger_database_errors_total{job="fleetledger",cause="too_many_connections"}[2m])) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: The database is refusing connections, because it has too many.
+          runbook_url: docs/runbooks.md#fleetledgerdatabaseconnectionlimit
+
+      - alert: FleetledgerDatabaseOutOfMemory
+        expr: |-
+          sum by (namespace, job) (increase(fleetledger_database_errors_total{job="fleetledger",cause="out_of_memory"}[10m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: The database ran out of memory.
+          runbook_url: docs/runbooks.md#fleetledgerdatabaseoutofmemory
+
+      - alert: FleetledgerDatabaseReadOnly
+        expr: |-
+          sum by (namespace, job) (increase(fleetledger_database_errors_total{job="fleetledger",cause="read_only"}[2m])) > 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: The database refuses writes, because it is read-only.
+          runbook_url: docs/runbooks.md#fleetledgerdatabasereadonly
+
       # A refusal such as INSUFFICIENT_FUNDS is an answer, so it does not count.
       - alert: FleetledgerCallsFailing
         expr: |-
