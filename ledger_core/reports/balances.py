@@ -12,7 +12,7 @@ from ledger_core.postgres.queries import named_queries
 from ledger_core.reports import paging
 from ledger_core.reports.paging import Page
 from ledger_core.rules import earnings
-from ledger_core.rules.spending import no_allowance
+from ledger_core.rules.refusals import no_allowance
 
 _SQL = named_queries(__package__, "balances")
 # Sorts after every id, since none is this long.

@@ -15,12 +15,11 @@ from ledger_core.limits import (
     MAX_PAGE_BYTES,
     MAX_SHARES,
 )
-from ledger_core.model.checks import check_id
+from ledger_core.model.checks import check_id, not_found
 from ledger_core.model.rows import Kind, Line, LineRow
 from ledger_core.postgres.queries import Tx, named_queries
 from ledger_core.reports import paging
 from ledger_core.reports.paging import END_OF_TIME, Listing, Page
-from ledger_core.rules.spending import not_found
 
 _SQL = named_queries(__package__, "lines")
 

@@ -6,12 +6,12 @@ from msgspec.structs import replace
 
 from ledger_core.ledger import Context
 from ledger_core.model.callers import BACKEND_PREFIX
+from ledger_core.model.checks import not_found
 from ledger_core.model.rows import LineRow, Subscription
 from ledger_core.postgres.queries import Tx, named_queries
 from ledger_core.reports import lines, paging
 from ledger_core.reports.paging import Page
 from ledger_core.rules.orders import Order, OrderKey
-from ledger_core.rules.spending import not_found
 from ledger_core.rules.subscriptions import subscription_key
 
 _SQL = named_queries(__package__, "orders")

@@ -3,6 +3,7 @@
 import base64
 import hashlib
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Annotated, Any, Generic, NamedTuple, TypeVar
 
 import msgspec
@@ -14,6 +15,8 @@ T = TypeVar("T")
 
 # The last microsecond of the year 9999.
 END_OF_TIME = 253_402_300_799_999_999
+# The decoder recurses on a thread's small stack. A true token has fewer brackets than this.
+_MOST_BRACKETS = 1_000
 
 # What a token may hold. These bounds keep a forged one from reaching SQL with a wild value.
 Id = Annotated[int, msgspec.Meta(ge=0, le=INT64_MAX)]
@@ -51,7 +54,9 @@ class Listing:
 
     def cut(self, items: Sequence[T], size: int, place_of: Callable[[T], object]) -> Page[T]:
         """Makes a page from up to one item more than fits, which shows whether there is a next."""
-        return cut(items, size, lambda item: (self._digest, place_of(item)))
+        has_next = len(items) > size
+        next_token = encode_token((self._digest, place_of(items[size - 1]))) if has_next else ""
+        return Page(list(items[:size]), next_token)
 
 
 def encode_token(place: object) -> str:
@@ -62,14 +67,9 @@ def encode_token(place: object) -> str:
 def decode_token(token: str, shape: Any, start: T, field: str = "page_token") -> T:
     if not token:
         return start
-    try:
-        place: T = msgspec.json.decode(base64.b64decode(token, b"-_", validate=True), type=shape)
-    except (ValueError, RecursionError):
-        raise invalid(field, "is not one that this call gave out") from None
-    return place
-
-
-def cut(items: Sequence[T], size: int, place_of: Callable[[T], object]) -> Page[T]:
-    """Makes a page from up to one item more than fits, which shows whether there is a next."""
-    next_token = encode_token(place_of(items[size - 1])) if len(items) > size else ""
-    return Page(list(items[:size]), next_token)
+    with suppress(ValueError, RecursionError):
+        document = base64.b64decode(token, b"-_", validate=True)
+        if document.count(b"[") + document.count(b"{") <= _MOST_BRACKETS:
+            place: T = msgspec.json.decode(document, type=shape)
+            return place
+    raise invalid(field, "is not one that this call gave out")

@@ -132,6 +132,6 @@ def test_a_snapshot_that_is_held_elsewhere_at_most_doubles_a_commits_buffers(led
             sell(n)
         held = fewest_buffers(1_000)
     # Every commit updates these two. Their cost is what would go on growing.
-    for table in ("shards", "totals"):
+    for table in ("shards", "latest_totals"):
         assert 0 < held[table] <= 2 * usual[table], table
     assert sum(held.values()) <= 2 * sum(usual.values())
