@@ -15,7 +15,7 @@ POLL_SECONDS = 0.1
 # Each holds a thread.
 MAX_WAITERS = 2_048
 MAX_TENANT_WAITERS = 1_024
-# One new line can wake a thousand readers, who must leave connections for other calls.
+# One new line can wake a thousand readers, who must not crowd out their tenant's other reads.
 _READS_AT_ONCE = 2
 
 
@@ -29,8 +29,12 @@ class LineWatcher:
         self._waiters: dict[int, dict[threading.Event, int]] = {}
         self._is_polling = False
         self._is_stopped = False
-        # A waiter holds this while it reads what it was woken for.
-        self.turn_to_read = threading.Semaphore(_READS_AT_ONCE)
+        self._turns: dict[int, threading.Semaphore] = {}
+
+    def turn_to_read(self, tenant_id: int) -> threading.Semaphore:
+        """A waiter holds this while it reads what it was woken for."""
+        with self._lock:
+            return self._turns.setdefault(tenant_id, threading.Semaphore(_READS_AT_ONCE))
 
     def wait(self, tenant_id: int, line_count: int, seconds: float) -> bool:
         """Says whether the tenant may by now have other than `line_count` lines."""

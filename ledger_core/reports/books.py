@@ -3,12 +3,10 @@
 from typing import NamedTuple
 
 from ledger_core.ledger import Context
-from ledger_core.model.checks import invalid
+from ledger_core.model.checks import invalid, not_found
 from ledger_core.model.rows import AccountKind, Transaction
-from ledger_core.postgres.database import Mode
 from ledger_core.postgres.postings import read_transactions
 from ledger_core.postgres.queries import named_queries
-from ledger_core.rules.spending import not_found
 
 _SQL = named_queries(__package__, "books")
 _LINES = "lines"
@@ -36,8 +34,8 @@ def now(context: Context) -> int:
 
 def close_if_past(context: Context, time: int) -> bool:
     """After True, a new snapshot has everything that will ever bear an earlier time."""
-    tenant_id = context.caller.tenant_id
-    return bool(context.ledger.database.ask(tenant_id, Mode.READ, _SQL["close"], int, time=time))
+    with context.read() as tx:
+        return bool(tx.value(_SQL["close"], int, time=time))
 
 
 def close_before(context: Context, end_time: int) -> None:

@@ -14,6 +14,7 @@ from msgspec import Struct
 
 from ledger_core.errors import Reason, Refusal
 from ledger_core.ledger import Context
+from ledger_core.limits import SECOND
 from ledger_core.model import ids
 from ledger_core.model.checks import invalid
 from ledger_core.model.rows import LineRow, encode
@@ -23,7 +24,7 @@ from ledger_core.reports.lines import StatementLine, described, fitting
 from ledger_core.reports.paging import Page
 
 _SQL = named_queries(__package__, "feed")
-MAX_WAIT_SECONDS = 30
+MAX_WAIT = 30 * SECOND
 # A wait ends this long before the call's deadline, so that its empty page still arrives.
 _ANSWER_SECONDS = 0.25
 
@@ -49,9 +50,38 @@ class _Shard(NamedTuple):
 
 
 def events(
-    context: Context, cursor: str = "", page_size: int = 0, start_time: int | None = None
+    context: Context,
+    cursor: str = "",
+    page_size: int = 0,
+    start_time: int | None = None,
+    wait: int = 0,
 ) -> Page[StatementLine]:
-    """The lines after the cursor or, with none, those from `start_time` on."""
+    """The lines after the cursor or, with none, those from `start_time` on.
+
+    If there are none yet, it waits up to `wait` microseconds for one.
+    """
+    if wait < 0:
+        raise invalid("wait", "must be a duration that is not negative")
+    until = min(time.monotonic() + min(wait, MAX_WAIT) / SECOND, context.deadline - _ANSWER_SECONDS)
+    page = _read(context, cursor, page_size, start_time)
+    if page.items or time.monotonic() >= until:
+        return page
+
+    watcher, tenant_id = context.ledger.line_watcher, context.caller.tenant_id
+    line_count = sum(map(ids.count_of, _decode(page.next_token, tenant_id).marks))
+    while not page.items:
+        context.step_aside()
+        if not watcher.wait(tenant_id, line_count, until - time.monotonic()):
+            break
+        with watcher.turn_to_read(tenant_id):
+            if time.monotonic() < until:
+                page = _read(context, page.next_token, page_size)
+    return page
+
+
+def _read(
+    context: Context, cursor: str, page_size: int, start_time: int | None = None
+) -> Page[StatementLine]:
     size, tenant_id = paging.page_size(page_size), context.caller.tenant_id
     place = _decode(cursor, tenant_id)
     marks = _marks_before(context, start_time) if start_time and not cursor else place.marks
@@ -67,21 +97,6 @@ def events(
     read = [shard.mark for shard in shards if shard.mark] + rows
     last = sorted({ids.shard_of(row.id): row for row in read}.values(), key=lambda row: row.id)
     return Page(lines, paging.encode_token(_cursor_at(tenant_id, last)))
-
-
-def wait_for_events(
-    context: Context, cursor: str, page_size: int, seconds: float
-) -> Page[StatementLine]:
-    """For a cursor that has caught up. The page is empty if no line came in time."""
-    watcher, tenant_id = context.ledger.line_watcher, context.caller.tenant_id
-    line_count = sum(map(ids.count_of, _decode(cursor, tenant_id).marks))
-    answer_by = context.deadline - _ANSWER_SECONDS
-    until = min(time.monotonic() + min(seconds, MAX_WAIT_SECONDS), answer_by)
-    if watcher.wait(tenant_id, line_count, until - time.monotonic()):
-        with watcher.turn_to_read:
-            if time.monotonic() < answer_by:
-                return events(context, cursor, page_size)
-    return Page([], cursor)
 
 
 def _marks_before(context: Context, start_time: int) -> list[int]:

@@ -147,7 +147,7 @@ def samples():
         "CancelSubscription": key,
         "DrainAccruals": {},
         "ListStatement": wallet | page | {"start_time": minute, "end_time": seconds(2**33)},
-        "ListEvents": {"cursor": "", "page_size": 5, "start_time": minute},
+        "ListEvents": {"cursor": "", "page_size": 5, "start_time": minute, "wait": seconds(0)},
         "GetTransaction": {"transaction_id": "1"},
         "GetSubscription": key,
         "GetTrialBalance": {"currency": "GEM", "end_time": minute},

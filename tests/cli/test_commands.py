@@ -33,6 +33,12 @@ def test_refunds_replay_and_show_in_the_order(run, studio, hat):
     shown = run.json("order", "ada", "o1")
     assert (shown["state"], shown["refunded"], shown["platform"]) == ("refunded", "12.5", "1.25")
     assert shown["sellers"] == {"hatter": "11.25"}
+    last = run.json("statement", "ada", "GEM")[0]
+    assert (last["refund_id"], last["order_state"], last["order_paid"]) == (
+        "r2",
+        "refunded",
+        "12.5",
+    )
     assert "hatter=11.25" in run("order", "ada", "o1").stdout
     assert studio.balance("ada").available_micros == 100 * UNIT
 

@@ -189,14 +189,16 @@ def test_a_line_at_the_cutoff_belongs_to_the_later_period(studio, context):
 def test_books_that_do_not_tie_out_fail_loudly(run, studio, database_url, tmp_path):
     def shift_revenue(micros):
         with psycopg.connect(database_url) as connection:
-            connection.execute("alter table fleetledger.totals disable trigger by_triggers_only")
             connection.execute(
-                "update fleetledger.totals set amount_micros = amount_micros + %s "
+                "alter table fleetledger.latest_totals disable trigger by_triggers_only"
+            )
+            connection.execute(
+                "update fleetledger.latest_totals set amount_micros = amount_micros + %s "
                 "where tenant_id = %s and kind = 'revenue'",
                 (micros, studio.tenant_id),
             )
             connection.execute(
-                "alter table fleetledger.totals enable always trigger by_triggers_only"
+                "alter table fleetledger.latest_totals enable always trigger by_triggers_only"
             )
 
     studio.top_up("ada", 10)

@@ -1,7 +1,7 @@
 """ReportService: what support, finance and downstream services read."""
 
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from fleetledger.amounts import Amount, to_micros
 from fleetledger.calls.base import Calls
@@ -25,6 +25,9 @@ from fleetledger.results import (
     TrialBalance,
 )
 from fleetledger.v1 import report_pb2 as pb
+
+# Shorter than the time after which a client takes a replica for frozen.
+_FOLLOW_WAIT = timedelta(seconds=1.5)
 
 
 def _aware(time: datetime | None) -> datetime | None:
@@ -79,7 +82,10 @@ class ReportCalls(Calls):
 
         def fetch(cursor: str) -> Future[tuple[Sequence[EventPage], str | None]]:
             request = pb.ListEventsRequest(
-                cursor=cursor, page_size=page_size, start_time=None if cursor else start_time
+                cursor=cursor,
+                page_size=page_size,
+                start_time=None if cursor else start_time,
+                wait=_FOLLOW_WAIT if follow else None,
             )
             return self._dispatcher.submit(request, read)
 

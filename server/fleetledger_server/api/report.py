@@ -36,7 +36,8 @@ def list_statement(context: Context, request: pb.ListStatementRequest) -> pb.Lis
 
 def list_events(context: Context, request: pb.ListEventsRequest) -> pb.ListEventsResponse:
     start_time = requests.time(request, "start_time")
-    page = feed.events(context, request.cursor, request.page_size, start_time)
+    wait = requests.duration(request, "wait") or 0
+    page = feed.events(context, request.cursor, request.page_size, start_time, wait)
     return pb.ListEventsResponse(lines=_lines(context, page.items), cursor=page.next_token)
 
 

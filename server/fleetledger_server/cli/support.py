@@ -1,5 +1,6 @@
 """Support's commands: look at one owner, order or token, and put things right."""
 
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import click
@@ -32,9 +33,11 @@ from ledger_core.ledger import Context
 from ledger_core.model import ids
 from ledger_core.model.rows import Kind
 from ledger_core.reports import balances, lines, orders
+from ledger_core.reports.line_orders import orders_of
+from ledger_core.reports.paging import Page
 from ledger_core.rules.access import SetFrozen
 from ledger_core.rules.operation import Confirmation
-from ledger_core.rules.orders import OrderKey
+from ledger_core.rules.orders import Order, OrderKey
 from ledger_core.rules.refunds import Refund
 from ledger_core.rules.top_ups import TopUp
 
@@ -96,9 +99,11 @@ def statement(
     """
     arguments.check_order(start, end)
     check_owner(context, owner, new_owner)
-    found = paged(partial(lines.statement, context, owner, currency, start, end), limit)
+    found = _line_records(
+        context, partial(lines.statement, context, owner, currency, start, end), limit
+    )
     columns = ("time", "kind", "amount", "reference_id", "sku", "scope", "source", "note")
-    print_table(map(_line_record, found), as_json, columns, empty="No lines.")
+    print_table(found, as_json, columns, empty="No lines.")
 
 
 @click.command()
@@ -115,9 +120,9 @@ def activity(context: Context, token_id: str, limit: int, as_json: bool) -> None
     Example:
       fleetledger activity 42 --limit 0
     """
-    found = paged(partial(lines.token_lines, context, ids.parse(token_id)), limit)
+    found = _line_records(context, partial(lines.token_lines, context, ids.parse(token_id)), limit)
     columns = ("time", "kind", "owner_id", "amount", "currency", "reference_id", "sku")
-    print_table(map(_line_record, found), as_json, columns, empty="The token has moved nothing.")
+    print_table(found, as_json, columns, empty="The token has moved nothing.")
 
 
 @click.command()
@@ -186,7 +191,7 @@ def refund(
 
     \b
     Example:
-      fleetledger refund ada match-7/hat --id ticket-311 --amount 2.5
+      fleetledger refund ada match-7/hat --id backend:ticket-311 --amount 2.5
     """
     key = OrderKey(buyer, order_id, renewal)
     operation = Refund(context.caller, refund_id, key, amount, note)
@@ -262,7 +267,17 @@ def freeze(
         say(f"{owner} is {'not frozen' if unfreeze else 'frozen'}.")
 
 
-def _line_record(item: lines.StatementLine) -> Record:
+def _line_records(
+    context: Context, fetch: Callable[[int, str], Page[lines.StatementLine]], limit: int
+) -> Iterator[Record]:
+    def records(page_size: int, page_token: str) -> Page[Record]:
+        items, next_token = fetch(page_size, page_token)
+        return Page(list(map(_line_record, items, orders_of(context, items))), next_token)
+
+    return paged(records, limit)
+
+
+def _line_record(item: lines.StatementLine, its_order: Order | None) -> Record:
     row, line = item
     return {
         "line_id": text_id(row.id),
@@ -281,6 +296,10 @@ def _line_record(item: lines.StatementLine) -> Record:
         "token_id": text_id(line.token_id),
         "transaction_id": text_id(row.transaction_id),
         "session_id": text_id(row.session_id),
+        "order_state": its_order.state.name.lower() if its_order else None,
+        "order_paid": units(its_order.paid_micros) if its_order else None,
+        "shares": dict(its_order.shares) if its_order else {},
+        "refund_id": line.detail.refund_id,
     }
 
 
