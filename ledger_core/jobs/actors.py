@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, suppress
 from typing import Any, TypeVar
 
 from ledger_core.commit import evidence
-from ledger_core.errors import DeadlinePassed, Overloaded, Refusal, Unavailable
+from ledger_core.errors import DeadlinePassed, Overloaded, Refusal, SetupError, Unavailable
 from ledger_core.ledger import Context, Ledger
 from ledger_core.model.callers import Caller
 from ledger_core.postgres.database import Mode
@@ -67,7 +67,13 @@ class AsWorker(Actor):
         return self._ledger.database.transaction(None, Mode.JOB_READ)
 
     def run(self, work: Work) -> list[Any]:
-        requests = [(Caller(tenant_id), operation) for tenant_id, operation in work]
+        if not work:
+            return []
+        # The committer would find a tenant with damaged settings only by halving its requests.
+        sound = self._ledger.tenants.configs({tenant_id for tenant_id, _ in work})
+        requests = [(Caller(tenant_id), each) for tenant_id, each in work if tenant_id in sound]
         deadline = time.monotonic() + _WORKER_WAIT_SECONDS
         # It serves every tenant, so it does not wait out one tenant's stuck lock.
-        return self._ledger.committer.submit_apart(requests, deadline, False) if work else []
+        outcomes = iter(self._ledger.committer.submit_apart(requests, deadline, False))
+        damaged = SetupError("the tenant's settings cannot be read")
+        return [next(outcomes) if tenant_id in sound else damaged for tenant_id, _ in work]

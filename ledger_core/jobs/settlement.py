@@ -14,11 +14,11 @@ from ledger_core.jobs.claims import Item
 from ledger_core.ledger import Context
 from ledger_core.limits import MAX_SESSION_BYTES
 from ledger_core.model import chains, ids
+from ledger_core.model.checks import not_found
 from ledger_core.model.rows import Session, SessionState
 from ledger_core.postgres.queries import Tx, named_queries
 from ledger_core.rules import netting
 from ledger_core.rules.netting import Settlement
-from ledger_core.rules.spending import not_found
 
 _SQL = named_queries(__package__, "settlement")
 

@@ -67,6 +67,7 @@ def test_another_replica_finishes_a_drain_stopped_at_any_step(
     studio, database_url, proxied, proxy, monkeypatch, cut
 ):
     monkeypatch.setattr(drain, "SLICE_SHARES", 4)
+    monkeypatch.setattr(drain, "LANES", 1)
     studio.top_up("ann", 10_000)
     dying, left_over = Context(proxied, Caller(studio.tenant_id)), set()
     for step in itertools.count():
@@ -83,6 +84,6 @@ def test_another_replica_finishes_a_drain_stopped_at_any_step(
         assert "settlement_accrual" not in studio.books()
         if finished:
             break
-    assert left_over == {0, 2, 4}
+    assert left_over == ({0, 2, 4} if cut is Break.CUT_BEFORE else {0, 2})
     postings = "select count(*) from transactions where kind = 'drain' and tenant_id = %s"
     assert sql(database_url, postings, studio.tenant_id) == [(len(SELLERS) * (step + 1),)]

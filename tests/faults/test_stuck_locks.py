@@ -26,6 +26,7 @@ from tests.faults.tools import (
     within,
 )
 from tests.support.replica import eventually
+from tests.worker.counting import SYNC
 
 HAT = Sale("hat", "ann", "GEM", 100, (("maker", 10_000),))
 CLAIMS = """
@@ -100,7 +101,14 @@ def test_a_replica_frozen_in_mid_statement_loses_its_turn_to_drain(
     tenant = new_tenant(ledger)
     park_a_share(tenant)
     outlast(1)
-    proxy.plan(Break.FREEZE_MID_STATEMENT, when=binds("drain"))
+    sent = bytearray()
+
+    def ends_the_claim(message):
+        """The task's name is a parameter, after its length."""
+        sent.extend(message)
+        return b"\x05drain" in sent and sent.endswith(SYNC)
+
+    proxy.plan(Break.FREEZE_MID_STATEMENT, when=ends_the_claim)
     background(DrainSweep(proxied).step)
     eventually(proxy.has_struck)
     eventually(lambda: sql(database_url, CLAIMS))

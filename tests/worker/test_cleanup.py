@@ -11,9 +11,9 @@ from ledger_core.model.callers import Role
 from ledger_core.rules.access import Grant, GrantAllowances, RevokeAllowances
 from ledger_core.rules.purchases import RecordSales
 from ledger_core.rules.sales import Sale
-from tests.faults.proxy import Proxy
 from tests.faults.tools import holding, new_tenant, sql, top_up
 from tests.support.replica import eventually
+from tests.worker.counting import CountingProxy
 
 
 @pytest.fixture(autouse=True)
@@ -122,12 +122,12 @@ def test_a_slice_is_bounded_and_is_one_statement_for_all_tenants(new_database, m
     """
     sql(url, ended)
     left, round_trips = [3_000], []
-    with Proxy(url) as proxy, Ledger(proxy.url) as ledger:
+    with CountingProxy(url) as proxy, Ledger(proxy.url) as ledger:
         sweep = cleanup.CleanSweep(ledger)
         while left[-1] and len(left) < 30:
-            before = proxy.message_count
+            before = proxy.round_trips
             sweep.step()
-            round_trips.append(proxy.message_count - before)
+            round_trips.append(proxy.round_trips - before)
             left += sql(url, "select count(*) from allowances")[0]
     assert left[-1] == 0
     assert all(0 < before - after < 300 for before, after in pairwise(left))

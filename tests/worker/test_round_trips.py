@@ -22,9 +22,10 @@ from ledger_core.rules.refunds import Refund
 from ledger_core.rules.sales import Sale
 from ledger_core.rules.subscriptions import Subscribe
 from tests.api.calls import outlast
-from tests.faults.proxy import Break, Proxy, binds
+from tests.faults.proxy import Break
 from tests.faults.tools import new_tenant, sql, top_up
 from tests.support.replica import run_command
+from tests.worker.counting import CountingProxy
 
 TENANTS = 40
 
@@ -57,14 +58,14 @@ class Counted:
 
     @contextmanager
     def at_most(self, round_trips):
-        before = self.proxy.message_count
+        before = self.proxy.round_trips
         yield
-        assert self.proxy.message_count - before <= round_trips
+        assert self.proxy.round_trips - before <= round_trips
 
 
 @pytest.fixture
 def counted(ledger, database_url):
-    with Proxy(database_url) as proxy, Ledger(proxy.url) as proxied:
+    with CountingProxy(database_url) as proxy, Ledger(proxy.url) as proxied:
         yield Counted(proxy, proxied, ledger.committer)
 
 
@@ -108,6 +109,8 @@ def test_one_slice_of_each_job_serves_every_tenant(ledger, database_url, counted
             assert not sweep(counted.ledger).step().failures
         assert [len(work) for work in counted.submitted] == [each * TENANTS]
         assert count(database_url, done) == each * TENANTS
+    # Rows that one database transaction wrote have the same xmin.
+    assert count(database_url, "(select distinct xmin::text from follow_ups) commits") <= 4
     run_command(database_url, "verify")
 
 
@@ -183,6 +186,20 @@ def test_one_tenants_backlog_keeps_no_other_waiting(ledger, counted, monkeypatch
     assert len(work) <= 50
 
 
+def test_a_tenant_with_damaged_settings_costs_the_committer_nothing(ledger, database_url, counted):
+    bad, good = (funded(ledger, session_max_movements=1) for _ in range(2))
+    fill_sessions(bad, 50)
+    fill_sessions(good, 3)
+    sql(
+        database_url,
+        "update tenants set settings = '[]' where tenant_id = %s",
+        bad.caller.tenant_id,
+    )
+    assert SettleSweep(counted.ledger).step().failures == 50
+    assert [[caller for caller, _ in work] for work in counted.submitted] == [[good.caller] * 3]
+    assert count(database_url, "sessions where state = 'settled'") == 3
+
+
 def test_the_evidence_for_refunds_is_one_statement(ledger, counted):
     keys, refunds = [], []
     for tenant in (funded(ledger), funded(ledger)):
@@ -200,6 +217,6 @@ def test_the_evidence_for_refunds_is_one_statement(ledger, counted):
 
 def test_a_connection_lost_while_a_slice_is_claimed_is_an_outage(counted):
     sweep = ExpireSweep(counted.ledger)
-    counted.proxy.plan(Break.CUT_BEFORE, when=binds("expire"), then_down=True)
+    counted.proxy.plan(Break.CUT_BEFORE, when=lambda sent: b"expire" in sent, then_down=True)
     with pytest.raises(Unavailable):
         sweep.step()

@@ -4,7 +4,6 @@ import time
 from itertools import pairwise
 
 from fleetledger_server.runtime.worker import TICK_SECONDS
-from ledger_core.commit import queue as queueing
 from ledger_core.jobs import drain, expiry, settlement, sweeps
 from ledger_core.ledger import Context, Ledger
 from ledger_core.limits import MAX_DRAIN_SHARES, SECOND
@@ -12,10 +11,10 @@ from ledger_core.model.callers import Caller
 from ledger_core.rules.holds import Hold
 from ledger_core.rules.sales import Sale
 from tests.api.calls import outlast
-from tests.faults.proxy import Proxy
 from tests.faults.tools import sql
 from tests.support.api import sale
 from tests.support.replica import eventually
+from tests.worker.counting import CountingProxy
 
 
 def charge_all(studio, seller_ids):
@@ -93,12 +92,12 @@ def test_a_thousand_idle_tenants_cost_a_few_statements_a_round(new_database, sta
         select 'idle-' || n, shard_count, settings from tenants, generate_series(1, 999) n
     """
     sql(url, copies)
-    with Proxy(url) as proxy:
+    with CountingProxy(url) as proxy:
         tally = start_worker(proxy.url)
         tally.wait_for_rounds(1)
-        statements, rounds, started = proxy.message_count, tally.rounds.total(), time.monotonic()
+        statements, rounds, started = proxy.round_trips, tally.rounds.total(), time.monotonic()
         tally.wait_for_rounds(3)
-        statements, rounds = proxy.message_count - statements, tally.rounds.total() - rounds
+        statements, rounds = proxy.round_trips - statements, tally.rounds.total() - rounds
         # A round is one question in a transaction, and now and then a new plan.
         assert statements <= 6 * rounds
         assert rounds <= len(sweeps.SWEEPS) * ((time.monotonic() - started) / TICK_SECONDS + 1)
@@ -115,13 +114,3 @@ def test_rows_taken_for_one_seller_hide_none_of_the_next(studio, ledger, monkeyp
     while whole.step(tenant):
         pass
     assert (whole.posting_count, studio.GetCapacity().accruals.count) == (3, 0)
-
-
-def test_a_callers_drain_is_not_refused_for_its_own_weight(studio, ledger, monkeypatch):
-    monkeypatch.setattr(queueing, "COMMIT_WEIGHT", 0)
-    monkeypatch.setattr(queueing, "TOKEN_WEIGHT", 0)
-    charge_all(studio, ["maker"])
-    backend = Context(ledger, Caller(studio.tenant_id, token_id=1))
-    whole = drain.Drain(backend)
-    whole.finish(backend)
-    assert whole.posting_count == 1

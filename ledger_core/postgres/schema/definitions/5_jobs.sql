@@ -55,7 +55,7 @@ begin
 end $$;
 
 create or replace function page_count(of_table regclass) returns bigint
-language sql return pg_relation_size(of_table) / current_setting('block_size')::integer;
+language sql return pg_relation_size(of_table) / pg_catalog.current_setting('block_size')::integer;
 
 -- The address at which a part of a table begins, if its pages are cut into so many equal parts.
 create or replace function start_of_part(of_table regclass, part bigint, parts bigint) returns tid
