@@ -16,6 +16,8 @@ _DELIMITERS = ",;\t|"
 _MOST_TITLE_LINES = 100
 _LONGEST_LINE = 1 << 17
 _PROGRESS_LINES = 4_096
+# East Asian keyboards type these in place of ASCII.
+_FULL_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)}
 # What can follow a comma inside an amount.
 _TAIL = re.compile(r"\d{1,6}(\.\d*)?[-)]?", re.ASCII)
 _THOUSANDS = re.compile(r"\D?[1-9]\d{0,2},\d{3}(\.\d*)?\D?", re.ASCII)
@@ -139,7 +141,8 @@ class CsvFile:
             try:
                 if not all(cells):
                     empty = columns[cells.index("")]
-                    raise ValueError(f"{empty} is empty; fill it in, or remove the row")
+                    row = quoted(",".join(cells))
+                    raise ValueError(f"{empty} is empty in {row}; fill it in, or remove the row")
                 micros = notation.micros(amount, exact)
             except ValueError as error:
                 raise self.error(record.line, str(error)) from None
@@ -242,4 +245,7 @@ def _pick(cells: list[str], header: _Header) -> list[str]:
             "there are more cells than the header has columns; "
             f"a value that holds {header.delimiter!r} needs quotes around it"
         )
-    return [cells[place] if place < len(cells) else "" for place in header.places]
+    picked = [cells[place] if place < len(cells) else "" for place in header.places]
+    # Only the currency and the amount: an id is kept as it is.
+    picked[-2:] = [text if text.isascii() else text.translate(_FULL_WIDTH) for text in picked[-2:]]
+    return picked

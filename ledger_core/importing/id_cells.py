@@ -1,6 +1,7 @@
 """What exports and spreadsheets do to ids, and how to tell."""
 
 import re
+from unicodedata import normalize
 
 from ledger_core.importing.amounts import quoted
 
@@ -40,10 +41,15 @@ def plain_uuid(text: str) -> str | None:
     return "-".join(match.groups()).lower() if match else None
 
 
+def identity_of(text: str) -> str:
+    """The same for ids that people would take for one: UUIDs, and accents stored in either way."""
+    return plain_uuid(text) or normalize("NFC", text)
+
+
 def other_spellings(text: str) -> set[str]:
-    """The other usual ways to write a UUID. Any other id has none."""
+    """The other usual ways to write the id."""
     if (plain := plain_uuid(text)) is None:
-        return set()
+        return {normalize("NFC", text), normalize("NFD", text)} - {text}
     return {plain, plain.upper(), plain.replace("-", ""), text.lower(), text.upper()} - {text}
 
 

@@ -42,7 +42,7 @@ class Opening(NamedTuple):
     line: int
     # The owner's cell, before an apostrophe or ="..." was taken off.
     written_id: str
-    # The same for every spelling of one UUID.
+    # The same for every spelling of one id.
     identity: str
     doubt: str | None = None
 
@@ -88,7 +88,7 @@ class _Known(NamedTuple):
     holdings: dict[int, int]
     # By id.
     top_ups: dict[str, Line]
-    # Those that spell a row's UUID in another way.
+    # Those that spell a row's owner in another way.
     owner_ids: set[str]
 
 
@@ -156,7 +156,9 @@ class _Import:
             try:
                 check_id("owner_id", owner_id)
             except Refusal as refusal:
-                raise file.error(line, f"{refusal}, and is {quoted(owner_id)}") from None
+                raise file.error(
+                    line, f"{refusal}, and is {quoted(owner_id)}; correct it"
+                ) from None
             if fault := _fault_in_money(self.config, code, micros):
                 raise file.error(line, fault)
             self._note(line, doubt)
@@ -164,7 +166,7 @@ class _Import:
                 self._note(line, file.doubt(line, id_cells.fault_in_owner(owner_id)))
                 if totals.sums_rows_above(candidate := Candidate(line, owner_id, micros), code):
                     self._note_total(candidate)
-            identity = id_cells.plain_uuid(owner_id) or owner_id
+            identity = id_cells.identity_of(owner_id)
             opening = Opening(owner_id, code, micros, line, written_id, identity)
             (first if len(first) < _SAMPLE_ROWS else last).append(opening)
             if not largest or micros > largest[0].micros:
@@ -184,7 +186,7 @@ class _Import:
         self._note(row.line, self.file.doubt(row.line, cause))
 
     def _beside_neighbours(self, by_identity: Iterable[Opening]) -> Iterator[Opening]:
-        """Finds repeated wallets, and UUIDs that are spelt in two ways."""
+        """Finds repeated wallets, and ids that are spelt in two ways."""
         last = first_spelling = None
         for opening in by_identity:
             if last and last[:2] == opening[:2]:
@@ -201,7 +203,7 @@ class _Import:
 
     def _respelt(self, opening: Opening, other: str) -> str | None:
         cause = (
-            f"{quoted(opening.owner_id)} is the same UUID as {other}, but would be another owner; "
+            f"{quoted(opening.owner_id)} is another spelling of {other}, but would be another owner; "
             "write it as your game does"
         )
         return self.file.doubt(opening.line, cause)

@@ -23,6 +23,7 @@ def amounts(*texts, **options):
     [
         HEADER + "Zoë,GEM,1200.5\n007,GEM,3",
         "owner_id;currency;amount\r\nZoë;GEM;1.200,50\r\n007;GEM;3,00\r\n",
+        HEADER + "Zoë,GEM,1200.5\n007,\uff27\uff25\uff2d,\uff13",
         "\ufeff" + HEADER + "Zoë,GEM,1200.5\n007,GEM,3\n",
         "owner_id\tcurrency\tamount\rZoë\tGEM\t1\u00a0200,5\r007\tGEM\t3\r",
         ' Owner ID , CURRENCY ,Amount\n Zoë , gem , "1,200.50"\n007,Gem, +3 \n',

@@ -111,8 +111,8 @@ def test_a_coincidence_stops_nothing(unused, rows):
         *[(o, "missing value") for o in ("NULL", r"\N", "#N/A", "#WERT!", "None", "nan", "-")],
         *[(o, "rounded") for o in ("7.65612E+16", "7.6e16", "76561190000001200", "1234.0")],
         ("\ufeffbob", "invisible"),
-        (UUID.upper(), "same UUID"),
-        (UUID.replace("-", ""), "same UUID"),
+        (UUID.upper(), "another spelling"),
+        (UUID.replace("-", ""), "another spelling"),
     ],
 )
 def test_an_owner_that_is_no_real_id_stops(unused, owner_id, cause):
@@ -123,8 +123,13 @@ def test_an_owner_that_is_no_real_id_stops(unused, owner_id, cause):
 
 def test_a_uuid_that_the_ledger_has_in_another_case_stops(game):
     load(game, f"{UUID},GEM,5")
-    with pytest.raises(LedgerError, match=f"line 2: .* same UUID as '{UUID}' in the ledger"):
+    with pytest.raises(LedgerError, match=f"line 2: .* another spelling of '{UUID}' in the ledger"):
         load(game, f"{UUID.upper()},GEM,5")
+
+
+def test_a_name_whose_accents_are_stored_in_two_ways_stops(unused):
+    with pytest.raises(LedgerError, match=r"line [23]: .* another spelling"):
+        load(unused, "Zo\u00eb,GEM,5", "Zoe\u0308,GEM,5")
 
 
 def test_ids_that_were_kept_from_a_spreadsheet_are_read_as_the_ids(game):

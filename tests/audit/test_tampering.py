@@ -212,6 +212,8 @@ def test_two_rows_that_change_places_are_named(disarmed, name, column, neighbour
         ("delete from currencies where code = 'GOLD'", "currency GOLD: is missing"),
         ("delete from owners where owner_id = 'ann'", "owner 'ann': is missing"),
         ("delete from scopes where scope = 'arena'", "scope 'arena': is missing"),
+        ("delete from external_payouts", "is missing from external_payouts"),
+        ("update external_payouts set time = now()", "is in external_payouts wrongly"),
         ("delete from tenants where tenant_id = 2", "belongs to no tenant"),
     ],
 )
