@@ -9,7 +9,8 @@ select json_build_object(
             'hash', encode(s.head_hash, 'hex'),
             'session_count', s.last_session_id - base.session_id, 'settled_hash', '',
             'unsettled', array(
-                select json_build_object('number', id - base.session_id, 'hash', encode(head_hash, 'hex'))
+                select json_build_object(
+                    'number', id - base.session_id, 'hash', encode(head_hash, 'hex'))
                 from sessions
                 where tenant_id = t.tenant_id and settle_time is null and shard_of(id) = s.id
                 order by id))

@@ -203,8 +203,8 @@ class _Import:
 
     def _respelt(self, opening: Opening, other: str) -> str | None:
         cause = (
-            f"{quoted(opening.owner_id)} is another spelling of {other}, but would be another owner; "
-            "write it as your game does"
+            f"{quoted(opening.owner_id)} is another spelling of {other}, but would be another "
+            "owner; write it as your game does"
         )
         return self.file.doubt(opening.line, cause)
 

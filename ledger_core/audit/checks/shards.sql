@@ -47,7 +47,8 @@ problems as (
     where not exists (select from shards where id = shard_id(t.tenant_id, shard))
     union all
     select id, 'belongs to no tenant' from shards s
-    where tenant_id <> tenant_of_shard(id) or not exists (select from tenants where tenant_id = s.tenant_id)
+    where tenant_id <> tenant_of_shard(id)
+       or not exists (select from tenants where tenant_id = s.tenant_id)
 )
 select tenant_of_shard(id), 'shard ' || number_of_shard(id), problem
 from problems order by id limit %(most)s::integer
