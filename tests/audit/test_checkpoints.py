@@ -75,6 +75,7 @@ def test_the_private_key_is_private_and_is_never_replaced(copy_url, files):
         ),
         (
             "update sessions set scope = 'nero' where scope = 'zero'; "
+            "update scope_segments set scope = 'nero' where scope = 'zero'; "
             "update segments set scope = 'nero', bodies = replace(bodies, 'zero', 'nero') "
             "where scope = 'zero'",
             "was settled at the",

@@ -24,7 +24,7 @@ ROWS = {
     ),
     "segment": ("segments", "bodies like '%open-2%'", "first_line_id || '|' || session_id"),
     "claim": ("claims", f"line_id = {LINE_ID.format('open-2')}", "'line ' || line_id"),
-    "tally": ("tallies", f"last_line_id = {LINE_ID.format('open-2')}", "'line ' || first_line_id"),
+    "tally": ("tallies", f"first_line_id = {LINE_ID.format('open-2')}", "'line ' || first_line_id"),
     "follow-up": ("follow_ups", "true", "'line ' || line_id"),
     "open session": ("sessions", "state = 'open'", "'session ' || id"),
     "settled session": ("sessions", "scope = 'arena' and epoch = 1", "'session ' || id"),
