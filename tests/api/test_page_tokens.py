@@ -1,8 +1,9 @@
-"""A page token works only in the list that gave it out."""
+"""A page token works only in the list that gave it out, and a page fits a reply."""
 
 import pytest
 
-from tests.support.api import refused, sale
+from ledger_core.reports import lines
+from tests.support.api import order, refused, sale
 
 GEM, GOLD = {"currency": "GEM"}, {"currency": "GOLD"}
 ANN = GEM | {"owner_id": "ann"}
@@ -53,3 +54,17 @@ def test_a_token_is_refused_by_another_call_token_or_tenant(shop, new_studio):
     token = shop.ListOrders(scope="a", page_size=1).next_page_token
     with refused("INVALID_REQUEST", "same filter"):
         new_studio().ListOrders(scope="a", page_token=token)
+
+
+def test_a_page_leaves_room_for_the_shares_that_a_release_is_shown_with(
+    studio, ledger, monkeypatch
+):
+    studio.top_up("ann", 10)
+    for order_id in "ab":
+        studio.Hold(sale=sale(order_id, "ann", 1), ttl={"seconds": 60})
+    for order_id in "ab":
+        studio.Release(order=order(order_id, "ann"))
+    monkeypatch.setattr(lines, "MAX_PAGE_BYTES", 6_000)
+    first = lines.statement(ledger.tenant(studio.name), "ann", "GEM")
+    rest = lines.statement(ledger.tenant(studio.name), "ann", "GEM", page_token=first.next_token)
+    assert (len(first.items), len(rest.items)) == (1, 4)

@@ -1,18 +1,23 @@
 """A read costs about what it returns, however long the history behind it."""
 
+import re
 from collections import Counter
 from contextlib import contextmanager
 
 import pytest
 
+from ledger_core.commit.write import Batch, write
 from ledger_core.ledger import Context
 from ledger_core.model.callers import Caller, Role
+from ledger_core.postgres.database import Mode
 from ledger_core.postgres.queries import Query, Tx
 from ledger_core.reports import balances, lines, orders
+from ledger_core.rules.payouts import Payout
 from tests.faults.tools import sql
 from tests.support.api import order, sale, transfer
 from tests.support.replica import eventually
 
+SELLERS_ROWS = "entries|accruals|maturities|parked_totals"
 ROWS_READ = Query("""
     select json_object_agg(relname, pg_stat_get_xact_tuples_returned(oid)) from pg_class
     where relnamespace = 'fleetledger'::regnamespace and relkind in ('r', 'i')
@@ -20,7 +25,7 @@ ROWS_READ = Query("""
 
 
 @pytest.fixture
-def cost(ledger, database_url, monkeypatch):
+def cost(ledger, monkeypatch):
     """Runs a report, and gives its result and how many rows it read of each table and index."""
     rows, read = Counter(), Context.read
 
@@ -67,11 +72,24 @@ def test_a_page_of_five_does_not_read_two_thousand_lines(new_studio, cost):
     assert rows.total() < 25, rows
 
 
+def rows_read_by_payout(ledger, studio, payout_id):
+    payout = Payout(Caller(studio.tenant_id), payout_id, "maker", "GEM", 1, False)
+    config = ledger.tenants.fresh_config(studio.tenant_id)
+    with ledger.database.transaction(studio.tenant_id, Mode.COMMIT) as tx:
+        before = tx.value(ROWS_READ, dict[str, int])
+        (written,) = write(tx, [Batch(config, [payout], range(1))])
+        rows = Counter(tx.value(ROWS_READ, dict[str, int])) - Counter(before)
+    assert not written.outcomes[0].replayed
+    return sum(count for name, count in rows.items() if re.search(SELLERS_ROWS, name))
+
+
 @pytest.mark.parametrize("figure", ["parked", "waiting"])
-def test_a_sellers_balance_costs_the_same_after_more_sales(new_studio, cost, figure):
+def test_a_sellers_balance_and_payout_cost_the_same_after_more(new_studio, cost, ledger, figure):
     studio = new_studio(fee=0, shards=1, accrual_split=figure == "parked")
-    set_wait(studio, seconds=3_600)
     studio.top_up("ann", 10_000)
+    studio.Charge(sale=sale("payable", "ann", 10, "maker"))
+    studio.DrainAccruals()
+    set_wait(studio, seconds=3_600)
     costs = []
     for first, last in ((0, 10), (10, 100)):
         for n in range(first, last):
@@ -80,9 +98,9 @@ def test_a_sellers_balance_costs_the_same_after_more_sales(new_studio, cost, fig
             studio.Refund(refund_id="r", order=order(str(n), "ann"), amount_micros=2)
         (figures,), rows = cost(studio, balances.balances, ["maker"], "GEM")
         assert getattr(figures, figure) == 9 * last
-        costs.append(rows.total())
-    # The refunds may have filled one more slot of time.
-    assert costs[1] <= costs[0] + 2
+        costs.append(rows.total() + rows_read_by_payout(ledger, studio, str(last)))
+    # The refunds may have reached into one more slot of time.
+    assert costs[1] <= costs[0] + 5
 
 
 def test_balances_take_one_statement_and_a_host_pays_for_no_sum(studio, cost, ledger, monkeypatch):

@@ -12,7 +12,8 @@ create or replace function share_of(sale_id bigint, seller text)
 returns table (currency text, parked_micros bigint, drain_id bigint) language sql stable as $$
     select currency, amounts[array_position(transaction_ids, sale_id)], drain_id
     from fleetledger.accruals
-    where block = (select fleetledger.block_of(sale_id)) and seller_id = seller and sale_id = any (transaction_ids)
+    where block = (select fleetledger.block_of(sale_id)) and seller_id = seller
+      and sale_id = any (transaction_ids)
       and time = (select time from fleetledger.transactions where id = sale_id)
 $$;
 

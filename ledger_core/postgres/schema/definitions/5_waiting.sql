@@ -7,6 +7,8 @@ language sql immutable parallel safe as $$
     values (0, 24), (24, 31), (31, 38), (38, 62)
 $$;
 
+-- What matures after a time: the entries that are in no running total, then the rest of that total,
+-- then what was added out of order. The tables are described in migrations/0002_derived.sql.
 create or replace function waiting_micros(tenant integer, owner text, code text, at timestamptz)
 returns numeric language plpgsql stable as $$
 declare
@@ -48,6 +50,7 @@ end $$;
 create or replace function add_to_waiting(added entries[]) returns void
 language plpgsql as $$
 begin
+    -- A seller's first row, at the latest maturity that schema version 1 gave them.
     insert into maturities
     select owner_id, currency, tenant_id, (
         select coalesce(max(mature_time), '-infinity') from entries e
@@ -105,7 +108,8 @@ begin
     ) then
         update balances set has_earned = false
         where (owner_id, currency, tenant_id) = (owner, in_currency, tenant) and has_earned is true;
-        delete from waiting_sellers where (currency, tenant_id, owner_id) = (in_currency, tenant, owner);
+        delete from waiting_sellers
+        where (currency, tenant_id, owner_id) = (in_currency, tenant, owner);
         insert into waiting_sellers
         select in_currency, tenant, owner, mature_time from entries
         where (owner_id, currency, tenant_id) = (owner, in_currency, tenant) and mature_time > now()
