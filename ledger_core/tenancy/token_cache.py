@@ -42,7 +42,6 @@ class _News(Struct):
     snapshot: str
     time: int
     server_start_time: int
-    is_read_only: bool
     changed: list[str]
     found: list[tuple[str, int, Role, str, int, int | None, int | None]]
 
@@ -134,10 +133,6 @@ class TokenCache:
             None, Mode.HOUSEKEEPING, _SQL["news"], _News, seen=seen, hashes=hashes
         )
         offset = news.time - time.monotonic() * SECOND
-        if news.is_read_only:
-            # A standby may not have heard of a revocation. The ping drops the connections to it.
-            self._database.ping()
-            raise Unavailable("the database is read-only")
         for token_hash, tenant_id, role, scope, token_id, budget, expire_time in news.found:
             caller = Caller(tenant_id, role, scope, token_id, storage_budget(role, budget))
             fetch.entries[token_hash] = Entry(caller, expire_time or math.inf)

@@ -8,10 +8,16 @@ from typing import NamedTuple
 from ledger_core.errors import Reason, Refusal
 from ledger_core.limits import DAY, MAX_DURATION
 from ledger_core.model.callers import MAX_STORED_BYTES_PER_HOUR, Caller, Role
-from ledger_core.model.checks import check_duration, check_id, check_note, check_range, invalid
+from ledger_core.model.checks import (
+    check_duration,
+    check_id,
+    check_note,
+    check_range,
+    invalid,
+    not_found,
+)
 from ledger_core.postgres.database import Database, Mode
 from ledger_core.postgres.queries import named_queries
-from ledger_core.rules.spending import not_found
 from ledger_core.tenancy.token_cache import TokenCache
 
 _SQL = named_queries(__package__, "tokens")

@@ -18,7 +18,6 @@ select json_build_object(
     'snapshot', pg_current_snapshot()::text,
     'time', micros(clock_timestamp()),
     'server_start_time', micros(pg_postmaster_start_time()),
-    'is_read_only', pg_catalog.current_setting('transaction_read_only')::boolean,
     'changed', array(
         select encode(t.hash, 'hex')
         from (

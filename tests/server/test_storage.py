@@ -94,8 +94,7 @@ def test_the_budget_is_about_what_the_database_grows_by(database_url, ledger, st
     studio.Settle(scope="match")
     studio.DrainAccruals()
     grown = stored_bytes(database_url) - before
-    print("RATIO", spend.__name__, grown / BUDGET)
-    assert BUDGET / 3 < grown < BUDGET * 1.5
+    assert BUDGET * 0.4 < grown < BUDGET * 1.5
     assert server.GetBalances(owner_ids=[buyer], currency="GEM").balances
 
 
@@ -133,6 +132,7 @@ def test_only_a_game_server_has_a_budget(database_url, studio):
     create = ["token", "create", "--tenant", studio.name, "--stored-bytes-per-hour"]
     run_command(database_url, *create, 2**64 - 1, "--role=game-server", "--scope=big")
     studio.game_server("usual")
+    studio.CreateToken(role="ROLE_GAME_SERVER", scope="small", stored_bytes_per_hour=5)
     budgets = [token.stored_bytes_per_hour for token in studio.ListTokens().tokens]
-    assert budgets == [0, 2**64 - 1, DEFAULT_STORED_BYTES_PER_HOUR]
+    assert budgets == [0, 2**64 - 1, DEFAULT_STORED_BYTES_PER_HOUR, 5]
     assert "except for a game server" in run_command(database_url, *create, 5, expect=1).stderr

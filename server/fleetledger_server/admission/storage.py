@@ -50,7 +50,6 @@ class Bill:
 
     def add(self, operation: Operation[Any], scope: str, outcome: Any = None) -> None:
         """With no outcome, it takes every item for accepted."""
-        operation = getattr(operation, "_purchase", operation)
         if isinstance(operation, Purchases):
             sales = operation.sales
             if isinstance(outcome, list):

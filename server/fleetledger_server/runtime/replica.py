@@ -18,6 +18,7 @@ from fleetledger_server.telemetry.gauges import Gauges
 from fleetledger_server.telemetry.metrics import added_up
 from fleetledger_server.telemetry.ops_server import OpsServer
 from ledger_core.errors import SetupError
+from ledger_core.postgres.database import POOL_SIZES
 from ledger_core.postgres.schema import migrate
 
 log = logging.getLogger(__name__)
@@ -60,7 +61,8 @@ class Replica:
         log.info("stopped")
 
     def _start_private(self, stack: ExitStack, data_dir: Path) -> str:
-        connections = 100 + self._settings.processes * (self._settings.pool_size + 10)
+        each = self._settings.pool_size + sum(POOL_SIZES.values())
+        connections = 100 + self._settings.processes * each
         private = PrivatePostgres(data_dir, settings={"max_connections": str(connections)})
         self._private = stack.enter_context(private)
         migrate(private.url)

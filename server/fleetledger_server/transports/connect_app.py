@@ -185,8 +185,11 @@ class ConnectApp:
             raise CallError(
                 StatusCode.RESOURCE_EXHAUSTED, "the server is busy; retry after a pause"
             )
-        # After the body, the only event left is the end of the connection.
+        # After a whole body, the only event left is the end of the connection.
         hang_up = asyncio.ensure_future(receive())
+
+        def is_connected() -> bool:
+            return len(body) > MAX_REQUEST_BYTES or not hang_up.done()
 
         def call() -> bytes:
             seconds = None if deadline is None else deadline - time.monotonic()
@@ -197,7 +200,7 @@ class ConnectApp:
             return self._api.call(
                 method,
                 authorization,
-                Exchange(decode, json_codec.encode, size, seconds, lambda: not hang_up.done()),
+                Exchange(decode, json_codec.encode, size, seconds, is_connected),
             )
 
         outcome: Future[bytes] = Future()
