@@ -7,6 +7,7 @@ import grpc
 import pytest
 
 from ledger_core.postgres.schema import migrate
+from tests.faults.tools import sql
 from tests.server.probes import Scrape, complaint, frozen, is_serving, status_of
 from tests.support.api import Api
 from tests.support.postgres import Cluster
@@ -46,6 +47,19 @@ def test_readiness_and_the_scrape_follow_the_database(own, outage):
         assert "the database cannot be reached" in complaint(None, "health", replica.ops_address)
     eventually(lambda: status_of(replica, "/readyz") == 200 and is_serving(replica.channel))
     eventually(lambda: Scrape(replica)("unsettled_sessions", tenant="north") == 0)
+
+
+def test_readiness_names_a_read_only_database_as_such(own):
+    cluster, replica = own
+    sql(cluster.url, "alter system set default_transaction_read_only = on")
+    sql(cluster.url, "select pg_reload_conf()")
+    try:
+        eventually(lambda: status_of(replica, "/readyz") == 503)
+        assert "has been made read-only" in complaint(None, "health", replica.ops_address)
+    finally:
+        sql(cluster.url, "alter system reset default_transaction_read_only")
+        sql(cluster.url, "select pg_reload_conf()")
+    eventually(lambda: status_of(replica, "/readyz") == 200)
 
 
 def test_a_frozen_database_cannot_hold_up_a_stop(own):

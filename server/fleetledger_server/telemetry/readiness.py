@@ -6,18 +6,21 @@ import time
 
 from ledger_core.errors import LedgerError
 from ledger_core.postgres.database import Database
+from ledger_core.postgres.failures import TROUBLES
 
 log = logging.getLogger(__name__)
 
 _PING_SECONDS = 0.5
 # A frozen database never fails a ping, so a good answer counts only for this long.
 _TRUST_SECONDS = 3.0
+_NO_ANSWER = TROUBLES["disconnected"]
 
 
 class Readiness:
     def __init__(self, database: Database) -> None:
         self.is_stopping = False
         self._database = database
+        self._trouble = _NO_ANSWER
         self._closed = threading.Event()
         # Opening the database has just shown that it answers.
         self._up_until = time.monotonic() + _TRUST_SECONDS
@@ -32,7 +35,7 @@ class Readiness:
         """Why the process is not ready, or None if it is."""
         if self.is_stopping:
             return "stopping"
-        return None if self.database_is_up else "the database cannot be reached"
+        return None if self.database_is_up else self._trouble
 
     def close(self) -> None:
         self._closed.set()
@@ -41,8 +44,9 @@ class Readiness:
         while not self._closed.wait(_PING_SECONDS):
             try:
                 self._database.ping()
-                self._up_until = time.monotonic() + _TRUST_SECONDS
+                self._up_until, self._trouble = time.monotonic() + _TRUST_SECONDS, _NO_ANSWER
+            except LedgerError as error:
+                self._trouble, self._up_until = str(error), 0.0
             except Exception as error:
-                self._up_until = 0.0
-                if not isinstance(error, LedgerError):
-                    log.warning("the database refuses the readiness check: %s", error)
+                self._trouble, self._up_until = _NO_ANSWER, 0.0
+                log.warning("the database refuses the readiness check: %s", error)
