@@ -19,7 +19,7 @@ from ledger_core.postgres.connecting import connect
 from ledger_core.postgres.failures import Blocked, DatabaseTrouble, translated
 from ledger_core.postgres.libpq import PipelinedTx
 from ledger_core.postgres.pools import Connection, Pools
-from ledger_core.postgres.queries import Query, Tx, named_queries, value_of
+from ledger_core.postgres.queries import BatchingTx, Query, Tx, named_queries, value_of
 
 log = logging.getLogger(__name__)
 
@@ -93,6 +93,8 @@ _TERMS = {
     Mode.JOB_READ: _Terms("jobs", False, _READING),
     Mode.JOB_WRITE: _Terms("jobs", True, _WRITING),
 }
+# A scan waits in Python for each statement, so that Ctrl-C cancels it.
+_TX_TYPES: dict[Mode, type[Tx]] = {Mode.COMMIT: PipelinedTx, Mode.SCAN: Tx}
 
 
 class Database:
@@ -147,8 +149,8 @@ class Database:
         """
         with self._begun(tenant_id, mode) as tx:
             yield tx
-            # A caller's read is answered without waiting for its end.
-            if mode is not Mode.READ:
+            # A short read is answered without waiting for its end.
+            if mode is not Mode.READ and mode is not Mode.JOB_READ:
                 _commit(tx)
 
     def ask(
@@ -188,7 +190,7 @@ class Database:
     @contextmanager
     def _begun(self, tenant_id: int | None, mode: Mode) -> Iterator[Tx]:
         connection = self._pools.borrow(_TERMS[mode].pool)
-        tx_type = PipelinedTx if mode is Mode.COMMIT else Tx
+        tx_type = _TX_TYPES.get(mode, BatchingTx)
         tx = tx_type(connection, tenant_id, self._owns_sessions and mode is not Mode.SCAN)
         try:
             try:
@@ -196,7 +198,7 @@ class Database:
                     self._begin(tx, connection, mode)
                     yield tx
             except BaseException:
-                self._end(tx, connection, mode, Tx.roll_back)
+                self._end(tx, connection, mode, type(tx).roll_back)
                 raise
         except Blocked:
             self.end_frozen_writers()
@@ -225,9 +227,8 @@ class Database:
 
     def _end(self, tx: Tx, connection: Connection, mode: Mode, how: Callable[[Tx], object]) -> None:
         try:
-            if connection.info.transaction_status is not TransactionStatus.IDLE:
-                with suppress(psycopg.Error, Unavailable):
-                    how(tx)
+            with suppress(psycopg.Error, Unavailable):
+                how(tx)
         finally:
             self._pools.give_back(_TERMS[mode].pool, connection)
 

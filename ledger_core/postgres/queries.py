@@ -1,12 +1,14 @@
 """The named queries in .sql files, and the transaction that runs them."""
 
 import re
+from contextlib import ExitStack, suppress
 from functools import cache
 from importlib.resources import files
 from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 import psycopg
+from psycopg.pq import TransactionStatus
 from psycopg.pq.abc import PGresult
 
 from ledger_core.postgres import parameters
@@ -66,7 +68,7 @@ class Tx:
         return len(self._queued) - 1
 
     def flush(self) -> list[PGresult]:
-        """Runs what is queued, in one round trip."""
+        """Runs what is queued."""
         statements, self._queued = self._queued, []
         return self._send(statements) if statements else []
 
@@ -81,7 +83,8 @@ class Tx:
 
     def roll_back(self) -> None:
         self._queued.clear()
-        self.script("rollback")
+        if self.connection.info.transaction_status is not TransactionStatus.IDLE:
+            self.script("rollback")
 
     def value(self, query: Query, value_type: Any, **params: object) -> Any:
         """For a query whose one value is JSON or an integer. No row gives None."""
@@ -97,19 +100,50 @@ class Tx:
         return decode_list(self.run(query, **params).get_value(0, 0), item_type)
 
     def _send(self, statements: list[Statement]) -> list[PGresult]:
-        with self.connection.pipeline():
-            cursors = [
-                psycopg.RawCursor(self.connection).execute(
-                    query.sql,
-                    [None if value is None else value.decode() for value in values],
-                    prepare=self._keeps_plans,
-                )
-                for query, values in statements
-            ]
-        return list(map(_result_of, cursors))
+        return [_result_of(self._execute(statement)) for statement in statements]
 
     def _send_script(self, sql: bytes) -> PGresult:
         return _result_of(psycopg.RawCursor(self.connection).execute(sql, prepare=False))
+
+    def _execute(self, statement: Statement) -> psycopg.RawCursor[Any]:
+        texts = [None if value is None else value.decode() for value in statement.values]
+        cursor = psycopg.RawCursor(self.connection)
+        return cursor.execute(statement.query.sql, texts, prepare=self._keeps_plans)
+
+
+class BatchingTx(Tx):
+    """Sends what is queued in one round trip, through a pipeline that stays open until COMMIT.
+
+    Leaving psycopg's pipeline ends on a message that stops PostgreSQL's timer for idle
+    transactions, and that timer is what frees the locks of a replica that has frozen.
+    """
+
+    _pipeline: tuple[psycopg.Pipeline, ExitStack] | None = None
+
+    def roll_back(self) -> None:
+        with suppress(psycopg.Error):
+            self._leave_pipeline()
+        super().roll_back()
+
+    def _send(self, statements: list[Statement]) -> list[PGresult]:
+        if self._pipeline is None:
+            exits = ExitStack()
+            self._pipeline = exits.enter_context(self.connection.pipeline()), exits
+        cursors = list(map(self._execute, statements))
+        if statements[-1].query.name == "commit":
+            self._leave_pipeline()
+        else:
+            self._pipeline[0].sync()
+        return list(map(_result_of, cursors))
+
+    def _send_script(self, sql: bytes) -> PGresult:
+        self._leave_pipeline()
+        return super()._send_script(sql)
+
+    def _leave_pipeline(self) -> None:
+        if self._pipeline is not None:
+            (_, exits), self._pipeline = self._pipeline, None
+            exits.close()
 
 
 def _result_of(cursor: psycopg.RawCursor[Any]) -> PGresult:

@@ -2,10 +2,8 @@
 
 from ledger_core.errors import Reason, Refusal
 from ledger_core.limits import MAX_BALANCE_MICROS
-from ledger_core.model.checks import not_found as not_found
 from ledger_core.model.rows import Allowance, Balance
 from ledger_core.rules.books import Books
-from ledger_core.rules.refusals import no_allowance as no_allowance
 
 
 def check_debit(
