@@ -90,33 +90,47 @@ def park_a_share(tenant):
     tenant.run(Charges(tenant.caller, "", [HAT]))
 
 
+def ends_statement_with(parameter):
+    """Matches the packet that ends a statement, which the driver may send in several."""
+    sent = bytearray()
+
+    def matches(message):
+        sent.extend(message)
+        return parameter in sent and SYNC in message
+
+    return matches
+
+
 def is_drained_by(sweep, tenant):
     sweep.step()
     return balances(tenant, ["maker"], "GEM")[0].balance.earned == 90
 
 
-def test_a_replica_frozen_in_mid_statement_loses_its_turn_to_drain(
-    ledger, database_url, proxied, proxy, background
-):
-    tenant = new_tenant(ledger)
-    park_a_share(tenant)
-    outlast(1)
-    sent = bytearray()
+@pytest.fixture
+def check_claim_is_lost(ledger, database_url, proxied, proxy, background):
+    def check(how, when):
+        tenant = new_tenant(ledger)
+        park_a_share(tenant)
+        outlast(1)
+        proxy.plan(how, when=when)
+        background(DrainSweep(proxied).step)
+        eventually(proxy.has_struck)
+        eventually(lambda: sql(database_url, CLAIMS))
 
-    def ends_the_claim(message):
-        """The task's name is a parameter, after its length."""
-        sent.extend(message)
-        return b"\x05drain" in sent and sent.endswith(SYNC)
+        sweep = DrainSweep(ledger)
+        assert not is_drained_by(sweep, tenant)
+        eventually(lambda: is_drained_by(sweep, tenant), 20)
 
-    proxy.plan(Break.FREEZE_MID_STATEMENT, when=ends_the_claim)
-    background(DrainSweep(proxied).step)
-    eventually(proxy.has_struck)
-    eventually(lambda: sql(database_url, CLAIMS))
-
-    sweep = DrainSweep(ledger)
-    assert not is_drained_by(sweep, tenant)
-    eventually(lambda: is_drained_by(sweep, tenant), 20)
+    yield check
     proxy.close()
+
+
+def test_a_replica_frozen_in_mid_statement_loses_its_turn_to_drain(check_claim_is_lost):
+    check_claim_is_lost(Break.FREEZE_MID_STATEMENT, ends_statement_with(b"\x05drain"))
+
+
+def test_a_replica_frozen_between_statements_loses_its_turn_to_drain(check_claim_is_lost):
+    check_claim_is_lost(Break.FREEZE_BEFORE, lambda message: b"has_surplus" in message)
 
 
 def test_blocked_drains_hold_up_no_worker(ledger, database_url, background):
