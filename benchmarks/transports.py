@@ -28,7 +28,7 @@ from fleetledger import (
     from_micros,
 )
 from fleetledger.v1 import backend_pb2
-from fleetledger_server.api.edge import SERVICES
+from fleetledger_server.api.calls import handler_of
 from fleetledger_server.bench.figures import BenchFailed
 from fleetledger_server.bench.load import (
     CHANNEL_OPTIONS,
@@ -94,8 +94,7 @@ def _json(connection: HTTPConnection, token: str, method: str, request: Any) -> 
 
 def _library(context: Context, method: str, request: Any) -> Callable[[], Any]:
     """The method's handler, on a ledger in this process: no transport and no token."""
-    handlers = SERVICES[METHODS[method].containing_service]
-    return partial(getattr(handlers, _snake_case(method)), context, request)
+    return partial(handler_of(method), context, request)
 
 
 def _sdk(client: Client, method: str, request: Any) -> Callable[[], Any]:

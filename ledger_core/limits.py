@@ -15,6 +15,12 @@ MAX_LEGS = 256
 # A receipt lists every refund, so a game server may not cut an order into endless pieces.
 MAX_PARTIAL_REFUNDS = 1_000
 MAX_BATCH_ITEMS = 1_000
+MAX_QUANTITY = 1_000
+MAX_OFFER_GRANTS = 16
+MAX_GRANTS = 256
+MAX_ITEM_COUNT = 10**9
+# A line lists the lots that it took.
+MAX_DEBIT_LOTS = 10_000
 DEFAULT_PAGE_SIZE = 100
 MAX_PAGE_SIZE = 1_000
 # A page of long lines ends early, so that it fits the 4 MiB that gRPC clients accept by default.
@@ -36,3 +42,7 @@ MAX_TTL = 30 * DAY
 MAX_PERIOD = 366 * DAY
 # For what the API leaves open-ended: a token's life, a waiting period or a refund window.
 MAX_DURATION = 36_500 * DAY
+MAX_MONTHS = 12
+MAX_ITEM_DURATION = 3_650 * DAY
+# The last microsecond of the year 9999.
+END_OF_TIME = 253_402_300_799_999_999

@@ -52,6 +52,9 @@ def _blocks(contract: Contract) -> Iterator[str]:
     )
     yield "## Rules for every call"
     yield "\n".join(f"- **{topic}** {text}" for topic, text in contract.rules())
+    yield "## Rules for the store"
+    yield contract.introduction("store")
+    yield "\n".join(f"- **{topic}** {text}" for topic, text in contract.rules("store"))
 
     shown_with_calls = set()
     for service in contract.services:

@@ -31,7 +31,8 @@ class Contract:
         names = [f"fleetledger/v1/{name}" for name in dict.fromkeys(_FIRST_FILES + found)]
         pool = DescriptorPool()
         self._comments: dict[tuple[str, ...], str] = {}
-        self.common_rules = ""
+        # The comment at the top of each file.
+        self._headers: dict[str, str] = {}
         for file in _compile(names).file:
             pool.Add(file)
             if file.name in names:
@@ -54,10 +55,14 @@ class Contract:
             parts += [f"Excludes {others}.", self.comment(message, oneof.name)]
         return " ".join(filter(None, parts))
 
-    def rules(self) -> list[tuple[str, str]]:
-        """The table at the top of types.proto, as topics and their text."""
+    def introduction(self, stem: str) -> str:
+        """What a file's header says between its title and its table."""
+        return " ".join(" ".join(self._headers[stem].split("\n\n")[1:-1]).split())
+
+    def rules(self, stem: str = "types") -> list[tuple[str, str]]:
+        """The table that ends a file's header, as topics and their text."""
         rules: list[tuple[str, str]] = []
-        for line in self.common_rules.splitlines()[2:]:
+        for line in self._headers[stem].split("\n\n")[-1].splitlines():
             if line.startswith("  "):
                 topic, text = rules.pop()
                 rules.append((topic, f"{text} {line.strip()}"))
@@ -80,7 +85,7 @@ class Contract:
         for location in file.source_code_info.location:
             path, text = list(location.path), location.leading_comments
             if path == [FileDescriptorProto.SYNTAX_FIELD_NUMBER] and text:
-                self.common_rules = text
+                self._headers[Path(file.name).stem] = text
             elif text and path[0] in _FIELD_NAMES:
                 kind, members = _FIELD_NAMES[path[0]]
                 parent = getattr(file, kind)[path[1]]

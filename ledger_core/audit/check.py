@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 from ledger_core.audit.findings import Finding
 from ledger_core.audit.pages import LinePage, PostingPage, SessionPage, all_rows
-from ledger_core.model.rows import Line, line_decoder
+from ledger_core.model.lines import Line, line_decoder
 from ledger_core.postgres.queries import Tx, decode, named_queries
 from ledger_core.spool import Spool
 

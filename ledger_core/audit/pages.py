@@ -15,7 +15,9 @@ from msgspec.structs import fields
 from ledger_core.commit.evidence import read_segments
 from ledger_core.limits import INT64_MAX
 from ledger_core.model import ids
-from ledger_core.model.rows import Line, Segment, Session, Transaction, line_decoder
+from ledger_core.model.history import Segment, Transaction
+from ledger_core.model.lines import Line, line_decoder
+from ledger_core.model.rows import Session
 from ledger_core.postgres.postings import read_transactions
 from ledger_core.postgres.queries import Tx, decode_list, named_queries
 

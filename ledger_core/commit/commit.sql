@@ -3,7 +3,7 @@
 -- name: take_locks
 select take_locks(
     %(tenant)s::integer, %(shards)s::integer[], %(scopes)s::text[], %(owners)s::text[],
-    %(avoided)s::text[])
+    %(skus)s::text[], %(avoided)s::text[])
 
 -- name: check_unclaimed
 select refuse('key_is_new', 'a key has been claimed already')

@@ -16,6 +16,7 @@ from ledger_core.errors import DeadlinePassed, Unavailable
 from ledger_core.model.callers import Caller
 from ledger_core.postgres.database import COMMITTERS, Database, Mode, commit_only_within
 from ledger_core.postgres.failures import KeyTaken
+from ledger_core.rules.needs import Features
 from ledger_core.rules.operation import Operation
 from ledger_core.tenancy.tenants import Tenants
 
@@ -35,6 +36,7 @@ class Committer:
         self._observer = database.observer
         self._tenants = tenants
         self._holders: defaultdict[int, Holders] = defaultdict(Holders)
+        self._features: defaultdict[int, Features] = defaultdict(Features)
         self._check_all_keys_until: dict[int, float] = {}
         self.queue = RequestQueue()
         # Several, so that one can apply rules while the others wait for PostgreSQL.
@@ -111,7 +113,9 @@ class Committer:
         for tenant_id in tenant_ids:
             config = configs.get(tenant_id) or self._tenants.config(tenant_id)
             operations = [each for request in by_tenant[tenant_id] for each in request.operations]
-            batches.append(Batch(config, operations, range(config.shard_count)))
+            batches.append(
+                Batch(config, operations, range(config.shard_count), self._features[tenant_id])
+            )
 
         # Rolling back for only some would run the others twice, just when time is short.
         deadline = max([request.deadline for request in requests])
@@ -202,7 +206,7 @@ class Committer:
             config = self._tenants.config(request.caller.tenant_id)
         except Unavailable:
             return True
-        needs = needs_of(config, request.operations)
+        needs = needs_of(config, self._features[config.tenant_id], request.operations)
         locked = {lock: needs.locked(lock) for lock in {row.lock for row in held.rows}}
         return any(row.name in locked[row.lock] for row in held.rows)
 

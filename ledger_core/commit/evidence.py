@@ -13,7 +13,9 @@ from psycopg import errors
 
 from ledger_core.errors import Refusal
 from ledger_core.model import chains, ids
-from ledger_core.model.rows import Line, LineRow, Segment, Session, Transaction, line_decoder
+from ledger_core.model.history import LineRow, Segment, Transaction
+from ledger_core.model.lines import Line, line_decoder
+from ledger_core.model.rows import Session
 from ledger_core.postgres.postings import Postings
 from ledger_core.postgres.queries import Query, Tx, named_queries
 

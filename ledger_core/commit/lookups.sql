@@ -6,9 +6,15 @@ select key, line_document(line_id) as row, follow_up_documents(line_id) as follo
 from claims where key = w.key
 
 -- name: claimed_postings_by_key
-select t.key, t.id, t.line_count, e.owner_id, e.currency, e.amount_micros
-from transactions t, lateral (select * from entries where transaction_id = t.id offset 0) e
-where t.key = w.key and e.leg = 0
+select t.key, t.id, t.line_count, t.memo, e.owner_id, e.currency, e.amount_micros
+from transactions t left join lateral (
+    select * from entries where transaction_id = t.id and leg = 0 offset 0
+) e on true
+where t.key = w.key
+
+-- name: later_lines_by_origin_id_and_step
+select origin_id, step, line_document(line_id) as row from follow_ups
+where (origin_id, step) = (w.origin_id, w.step)
 
 -- name: sessions_by_scope
 -- The latest one.
@@ -36,3 +42,36 @@ select w.owner_id, w.currency, parked_micros(w.tenant_id, w.owner_id, w.currency
 select * from accruals
 where (block, time, seller_id, currency) = (w.block, w.time, w.seller_id, w.currency)
   and is_paired(transaction_ids, amounts)
+
+-- name: entitlements_by_owner_id_and_sku
+-- Those of the items that the offer grants.
+select e.* from offers o, unnest(o.item_ids) granted (item_id), lateral (
+    select * from entitlements
+    where (owner_id, item_id, tenant_id) = (w.owner_id, granted.item_id, w.tenant_id) offset 0
+) e
+where (o.sku, o.tenant_id) = (w.sku, w.tenant_id)
+
+-- name: lots_by_owner_id_and_currency_and_wanted
+-- The front of each of the wallet's queues: all that has expired, and then enough for `wanted`.
+with recursive front (lot, covered) as (
+    select l.lot, spendable_micros(l.lot, commit_time())
+    from balances b, jsonb_object_keys(b.lot_totals) q (queue), lateral (
+        select lots as lot from lots
+        where (owner_id, currency, tenant_id, queue) = (w.owner_id, w.currency, w.tenant_id, q.queue)
+          and is_live
+        order by expire_time, time, line_id limit 1
+    ) l
+    where (b.owner_id, b.currency, b.tenant_id) = (w.owner_id, w.currency, w.tenant_id)
+    union all
+    select l.lot, f.covered + spendable_micros(l.lot, commit_time())
+    from (
+        select (lot).queue, (lot).expire_time, (lot).time, (lot).line_id, covered from front
+        where covered < greatest(w.wanted::numeric, 1) offset 0
+    ) f, lateral (
+        select lots as lot from lots
+        where (owner_id, currency, tenant_id, queue) = (w.owner_id, w.currency, w.tenant_id, f.queue)
+          and is_live and (expire_time, time, line_id) > (f.expire_time, f.time, f.line_id)
+        order by expire_time, time, line_id limit 1
+    ) l
+)
+select (lot).* from front

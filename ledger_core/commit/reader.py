@@ -1,6 +1,7 @@
 """Locks what a commit's operations need, and reads it into books."""
 
 from collections.abc import Collection, Sequence
+from copy import copy
 from operator import attrgetter
 from typing import Any, NamedTuple, TypeVar
 
@@ -10,7 +11,9 @@ from psycopg.pq.abc import PGresult
 from ledger_core.commit import statements
 from ledger_core.commit.statements import Part
 from ledger_core.model import chains
-from ledger_core.model.rows import Owner, ShardHead
+from ledger_core.model.catalogue import Stock
+from ledger_core.model.history import ShardHead
+from ledger_core.model.rows import Owner
 from ledger_core.model.tables import Lock, Row
 from ledger_core.postgres.failures import Blocked, Raced
 from ledger_core.postgres.queries import Tx, decode_list, named_queries, value_of
@@ -50,6 +53,7 @@ class _Locks(Struct):
     head: ShardHead | None = None
     config_version: int = 0
     frozen: list[Owner] = []
+    stocks: list[Stock] = []
     absent: dict[Lock, set[str]] = {}
     waited_seconds: float = 0.0
 
@@ -78,6 +82,7 @@ class Reader:
             shards=shard_ids,
             scopes=needs.locked(Lock.SCOPE),
             owners=needs.locked(Lock.OWNER),
+            skus=needs.locked(Lock.STOCK),
             avoided=avoided,
         )
         parts = [_lookup(kind, by, needs.lookups[kind, by]) for kind, by in self._lookups]
@@ -102,9 +107,9 @@ class Reader:
             if statements.has_blank_rows(kind):
                 absent = self._needs[kind] - tables[kind].keys()
                 tables[kind].update({key: kind(*key) for key in absent})
-        for owner in locks.frozen:
-            if owner.owner_id not in tables[Owner]:
-                tables[Owner][owner.owner_id] = as_read[Owner][owner.owner_id] = owner
+        for row in (*locks.frozen, *locks.stocks):
+            key = attrgetter(*row.table.key)(row)
+            tables[type(row)][key], as_read[type(row)][key] = row, copy(row)
         books = Books(self._needs.config, locks.head, tables)
         return Reading(books, as_read, locks.absent, locks.waited_seconds)
 

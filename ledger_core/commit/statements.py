@@ -11,7 +11,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from typing import Annotated, Any, NamedTuple, get_args, get_origin, get_type_hints
 
-from ledger_core.model.rows import encode
+from ledger_core.model.lines import encode
 from ledger_core.model.tables import EnumType, Row, Stored
 from ledger_core.postgres import parameters
 from ledger_core.postgres.queries import Query, named_queries
@@ -28,8 +28,16 @@ def _array(values: Sequence[object]) -> bytes:
     return parameters.array(values)
 
 
-def _array_of(to_text: Callable[[Any], str]) -> Callable[[Sequence[Any]], bytes]:
+def _array_of(to_text: Callable[[Any], str | None]) -> Callable[[Sequence[Any]], bytes]:
     return lambda values: parameters.array(list(map(to_text, values)))
+
+
+def _inner_array(values: Sequence[object]) -> str:
+    return parameters.array(values).decode()
+
+
+def _json(value: object) -> str | None:
+    return None if value is None else encode(value).decode()
 
 
 def _pages(values: Sequence[list[str]]) -> bytes:
@@ -71,10 +79,9 @@ _COLUMNS: dict[object, Column] = {
     ),
     Stored.LINES: Column(r"string_to_table(%({})s, e'\f')", encode=_pages),
     # PostgreSQL has no arrays of arrays, so each inner one travels as text.
-    Stored.INTEGERS: _sent_as(
-        "text", write="{}::bigint[]", encode=_array_of(lambda v: parameters.array(v).decode())
-    ),
-    Stored.JSON: _sent_as("jsonb", encode=_array_of(lambda value: encode(value).decode())),
+    Stored.INTEGERS: _sent_as("text", write="{}::bigint[]", encode=_array_of(_inner_array)),
+    Stored.TEXTS: _sent_as("text", write="{}::text[]", encode=_array_of(_inner_array)),
+    Stored.JSON: _sent_as("jsonb", encode=_array_of(_json)),
 }
 
 
@@ -85,7 +92,7 @@ def columns_of(kind: type[Row]) -> dict[str, Column]:
 
 
 def _column(hint: Any) -> Column:
-    if type(None) in get_args(hint):
+    if get_origin(hint) is not Annotated and type(None) in get_args(hint):
         hint = get_args(hint)[0]
     if get_origin(hint) is Annotated:
         hint = get_args(hint)[1]

@@ -4,20 +4,25 @@ It works inside a transaction that somebody else opens and commits: the committe
 """
 
 from collections.abc import Collection, Mapping, Sequence
+from copy import copy
 from itertools import filterfalse
 from typing import Any, NamedTuple
 from zlib import crc32
 
-from ledger_core.commit.reader import Held, Reader, Reading, StaleConfig
+from ledger_core.commit.reader import Held, Reader, Reading
 from ledger_core.commit.writer import queue_changes
 from ledger_core.errors import Refusal
 from ledger_core.model import ids
 from ledger_core.model.config import Config
-from ledger_core.model.rows import Claim
+from ledger_core.model.history import Claim
 from ledger_core.model.tables import Lock
 from ledger_core.postgres.database import enter_tenant
+from ledger_core.postgres.failures import Raced
 from ledger_core.postgres.queries import Tx, named_queries
-from ledger_core.rules.needs import Needs
+from ledger_core.rules import lots
+from ledger_core.rules.books import Books
+from ledger_core.rules.features import learn
+from ledger_core.rules.needs import Features, Needs
 from ledger_core.rules.operation import Operation
 
 _SQL = named_queries(__package__, "commit")
@@ -29,6 +34,8 @@ class Batch(NamedTuple):
     config: Config
     operations: Sequence[Operation[Any]]
     shards: range
+    # The commit adds to them.
+    features: Features
 
 
 class Written(NamedTuple):
@@ -41,10 +48,11 @@ class Written(NamedTuple):
     lock_seconds: float
 
 
-def needs_of(config: Config, operations: Sequence[Operation[Any]]) -> Needs:
-    needs = Needs(config)
+def needs_of(config: Config, features: Features, operations: Sequence[Operation[Any]]) -> Needs:
+    needs = Needs(config, copy(features))
     for operation in operations:
         operation.declare(needs)
+    lots.declare_fronts(needs)
     return needs
 
 
@@ -53,18 +61,18 @@ def write(
     batches: Sequence[Batch],
     avoided: Collection[str] | None = None,
     check_all_keys: bool = True,
-) -> list[Written | Held | StaleConfig]:
+) -> list[Written | Held | Raced]:
     """Takes one round trip, and leaves the writing queued, so that it can travel with COMMIT.
 
     `batches` are in the order of their tenants' ids, which is the order of locking. One whose rows
-    a transaction in `avoided` holds, or whose configuration is stale, writes nothing.
+    a transaction in `avoided` holds, or that finds that it has read too little, writes nothing.
 
     Without `check_all_keys`, new orders' keys are not looked up. If one is a replay after all, the
     writing raises KeyTaken, and the transaction has to run again.
     """
     readers = []
-    for config, operations, shards in batches:
-        needs = needs_of(config, operations)
+    for config, operations, shards, features in batches:
+        needs = needs_of(config, features, operations)
         if check_all_keys:
             needs[Claim].update(needs.new_claims)
             needs.new_claims.clear()
@@ -72,11 +80,12 @@ def write(
         readers.append((needs, Reader(tx, needs, _offer(needs, shards), avoided)))
     results = tx.flush()
 
-    written: list[Written | Held | StaleConfig] = []
+    written: list[Written | Held | Raced] = []
     for batch, (needs, reader) in zip(batches, readers, strict=True):
         try:
             reading = reader.open_books(results)
-        except (Held, StaleConfig) as obstacle:
+            _check_read_enough(batch, needs, reading.books)
+        except (Held, Raced) as obstacle:
             written.append(obstacle.with_traceback(None))
             continue
         outcomes, books = _apply(batch.operations, reading), reading.books
@@ -97,9 +106,17 @@ def _enter(tx: Tx, config: Config) -> None:
         enter_tenant(tx, config.tenant_id)
 
 
+def _check_read_enough(batch: Batch, needs: Needs, books: Books) -> None:
+    # Every one is asked, so that a single rerun serves them all.
+    falls_short = [operation.needs_more(books) for operation in batch.operations]
+    if learn(batch.features, needs.features, books) or any(falls_short):
+        raise Raced
+
+
 def _apply(operations: Sequence[Operation[Any]], reading: Reading) -> list[Any]:
     outcomes: list[Any] = []
     books, head = reading.books, reading.books.head
+    lots.open_lots(books)
     for operation in operations:
         before = head.last_line_id, head.last_transaction_id
         try:

@@ -8,7 +8,8 @@ from msgspec.structs import asdict, astuple
 from ledger_core.commit import statements
 from ledger_core.commit.reader import Reading
 from ledger_core.commit.statements import Part
-from ledger_core.model.rows import AccountKind, NewEntry, NewTransaction, Owner, Scope
+from ledger_core.model.history import AccountKind, NewEntry, NewTransaction
+from ledger_core.model.rows import Owner, Scope
 from ledger_core.model.tables import Lock, Row
 from ledger_core.postgres.queries import Query, Tx, named_queries
 from ledger_core.rules.books import Books
@@ -63,7 +64,11 @@ def _changes(reading: Reading, kind: type[Row]) -> Iterator[Part]:
     rows, before = reading.books[kind], reading.as_read[kind]
     removed = [before[key] for key in before.keys() - rows.keys()]
     if statements.has_blank_rows(kind):
-        touched = {key: row for key, row in rows.items() if row.in_use}  # type: ignore[attr-defined]
+        touched = {
+            key: row
+            for key, row in rows.items()
+            if row.in_use or row != (before.get(key) or kind(*key))  # type: ignore[attr-defined]
+        }
     else:
         touched = {key: row for key, row in rows.items() if row != before.get(key)}
     if not touched and not removed:

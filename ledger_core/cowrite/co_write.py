@@ -25,6 +25,7 @@ from ledger_core.model.callers import Caller
 from ledger_core.model.config import Config
 from ledger_core.postgres import schema
 from ledger_core.postgres.failures import Raced, is_from_other_release
+from ledger_core.rules.needs import Features
 from ledger_core.rules.purchases import only
 from ledger_core.rules.refunds import Refund, SettleFirst
 from ledger_core.tenancy.tenants import find_tenant_id, read_config
@@ -76,6 +77,7 @@ class CoWriter:
         self._known: tuple[Config | Skipped | None, float] = (None, -math.inf)
         # Each connection's latest transaction, and the shard that it took.
         self._shards: WeakKeyDictionary[Connection, tuple[str, int]] = WeakKeyDictionary()
+        self._features = Features()
         self._counts: Counter[str] = Counter()
         self._counting = threading.Lock()
 
@@ -172,7 +174,7 @@ class CoWriter:
             # A transaction keeps to one shard, or a long one would come to hold them all.
             xid, shard = self._shards.get(connection, ("", 0))
             shards = range(shard, shard + 1) if xid == facts.xid else ids.CO_WRITE_SHARDS
-            (written,) = write(tx, [Batch(config, [rule], shards)])
+            (written,) = write(tx, [Batch(config, [rule], shards, self._features)])
             if isinstance(written, Exception):
                 raise written
             tx.flush()

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ledger_core.cowrite.outcomes import Skip, SkipReason
 from ledger_core.importing.amounts import Amount, nearest_micros
 from ledger_core.model.callers import Caller
-from ledger_core.model.rows import Line
+from ledger_core.model.lines import Line
 from ledger_core.rules import purchases, refunds, sales, top_ups, transfers
 from ledger_core.rules.orders import OrderKey
 
@@ -54,8 +54,7 @@ class TopUp(Posting):
         return top_ups.TopUp(caller, self.top_up_id, *money, self.source, _copy(self.metadata))
 
     def made(self, line: Line, caller: Caller) -> bool:
-        money = self.owner_id, self.currency, _micros(self.amount)
-        return (line.owner_id, line.currency, line.amount_micros) == money
+        return self.rule(caller).made(line)
 
 
 @dataclass(frozen=True)
@@ -82,10 +81,8 @@ class Charge(Posting):
         return purchases.Charges(caller, "", [sale])
 
     def made(self, line: Line, caller: Caller) -> bool:
-        shares = {seller_id: points for seller_id, points, _ in line.parts}
-        stored = line.currency, -line.amount_micros, line.sku, shares
-        asked = self.currency, _micros(self.amount), self.sku, dict(self.shares or {})
-        return stored == asked and self.rule(caller).replays(line)
+        rule = self.rule(caller)
+        return rule.made(line, rule.sales[0])
 
 
 class Leg(NamedTuple):

@@ -11,7 +11,7 @@ from ledger_core.ledger import Context
 from ledger_core.limits import MAX_AMOUNT_MICROS, MAX_BATCH_ITEMS
 from ledger_core.model import ids
 from ledger_core.model.config import Config
-from ledger_core.model.rows import Kind, Line
+from ledger_core.model.lines import Kind, Line
 from ledger_core.rules.top_ups import TopUp
 
 _SOURCE = "import"

@@ -22,7 +22,7 @@ from ledger_core.limits import MAX_BALANCE_MICROS
 from ledger_core.model import ids
 from ledger_core.model.checks import check_id
 from ledger_core.model.config import Config
-from ledger_core.model.rows import Kind, Line
+from ledger_core.model.lines import Kind, Line
 from ledger_core.postgres.queries import named_queries
 from ledger_core.spool import Spool, open_spool
 

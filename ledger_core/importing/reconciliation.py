@@ -12,7 +12,7 @@ from ledger_core.importing.old_ledger import OldQuery
 from ledger_core.importing.progress import Progress
 from ledger_core.ledger import Context
 from ledger_core.model import ids
-from ledger_core.model.rows import Line
+from ledger_core.model.lines import Line
 from ledger_core.postgres.database import Mode
 from ledger_core.postgres.queries import Tx, named_queries
 from ledger_core.spool import Spool, open_spool

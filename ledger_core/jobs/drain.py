@@ -23,7 +23,8 @@ from ledger_core.ledger import Context, Ledger
 from ledger_core.limits import INT64_MAX, MAX_DRAIN_SHARES
 from ledger_core.model import chains
 from ledger_core.model.callers import Caller
-from ledger_core.model.rows import Accrual, line_decoder
+from ledger_core.model.lines import line_decoder
+from ledger_core.model.rows import Accrual
 from ledger_core.postgres.failures import Blocked, Raced
 from ledger_core.postgres.postings import Postings
 from ledger_core.postgres.queries import Tx, named_queries

@@ -11,7 +11,7 @@ from ledger_core.jobs.base import Progress, QueueSweep
 from ledger_core.jobs.claims import Item
 from ledger_core.model import chains
 from ledger_core.model.callers import Caller
-from ledger_core.model.rows import line_decoder
+from ledger_core.model.lines import line_decoder
 from ledger_core.postgres.queries import Query
 from ledger_core.rules.holds import Expire
 from ledger_core.rules.orders import FollowUp, OrderKey

@@ -7,7 +7,9 @@ from ledger_core.commit import evidence
 from ledger_core.errors import Refusal
 from ledger_core.jobs import settlement
 from ledger_core.ledger import Context
+from ledger_core.model.history import LineRow
 from ledger_core.postgres.queries import Tx
+from ledger_core.rules.chargebacks import ReverseChargeback
 from ledger_core.rules.operation import Confirmation
 from ledger_core.rules.orders import FollowUp
 from ledger_core.rules.payouts import ReversePayout
@@ -21,11 +23,8 @@ def show_origins(tx: Tx, operations: Sequence[FollowUp[Any]]) -> list[Refusal | 
     claims = evidence.verified_claims(tx, [operation.origin_key for operation in operations])
     refusals: list[Refusal | None] = []
     for operation in operations:
-        claim = claims.get(operation.origin_key)
         try:
-            if isinstance(claim, Refusal):
-                raise claim
-            operation.see(*claim or (None, []))
+            operation.see(*_sound(claims.get(operation.origin_key)))
             refusals.append(None)
         except Refusal as refusal:
             refusals.append(refusal)
@@ -46,6 +45,22 @@ def refund(context: Context, operation: Refund) -> Confirmation:
         settlement.settle(context, settlement.find_session(context, outcome.session_id))
         outcome = context.run(operation)
     return outcome
+
+
+def reverse_chargeback(context: Context, operation: ReverseChargeback) -> Confirmation:
+    keys = [operation.origin_key, operation.chargeback_key]
+    with context.read() as tx:
+        claims = evidence.verified_claims(tx, keys)
+    top_up, chargeback = (_sound(claims.get(key)) for key in keys)
+    operation.see(*top_up)
+    operation.see_chargeback(chargeback[0])
+    return context.run(operation)
+
+
+def _sound(claim: evidence.Claim | Refusal | None) -> tuple[LineRow | None, list[LineRow]]:
+    if isinstance(claim, Refusal):
+        raise claim
+    return claim or (None, [])
 
 
 def reverse_payout(context: Context, operation: ReversePayout) -> Confirmation:

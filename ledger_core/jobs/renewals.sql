@@ -1,6 +1,6 @@
 -- name: due
-select line_id as id, paid_until_time as due_time, 1 as weight, line_id::text as bucket_key
-from subscriptions where tenant_id = t.tenant_id and state = 'active' and paid_until_time <= now()
+select line_id as id, due_time, 1 as weight, line_id::text as bucket_key
+from subscriptions where tenant_id = t.tenant_id and state = 'active' and due_time <= now()
 
 -- name: orders
 -- No index leads with the line, so each is found by the place that it had in the queue.
@@ -11,7 +11,7 @@ from (
     offset 0
 ) w (tenant_id, due_time, line_id), lateral (
     select * from subscriptions
-    where (tenant_id, paid_until_time, line_id) = (w.tenant_id, w.due_time, w.line_id)
+    where (tenant_id, due_time, line_id) = (w.tenant_id, w.due_time, w.line_id)
       and state = 'active'
     offset 0
 ) s

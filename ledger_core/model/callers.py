@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from ledger_core.errors import Reason, Refusal
 from ledger_core.model.checks import check_id, check_optional_id
-from ledger_core.model.rows import Line
+from ledger_core.model.lines import Line
 
 BACKEND_PREFIX = "backend:"
 # Some 50,000 ordinary sales, where a busy match makes a few thousand.

@@ -4,7 +4,9 @@ from collections.abc import Iterable
 from hashlib import sha256
 
 from ledger_core.errors import Reason, Refusal
-from ledger_core.model.rows import Header, Segment, Session, Transaction, encode
+from ledger_core.model.history import Header, Segment, Transaction
+from ledger_core.model.lines import encode
+from ledger_core.model.rows import Session
 
 GENESIS = "0" * 64
 

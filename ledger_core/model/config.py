@@ -33,6 +33,7 @@ class Currency(Struct, frozen=True, array_like=True):
     step_micros: int = 1
     fee_basis_points: int = 0
     earnings_wait: int = 0
+    paid_first: bool = False
 
     def check(self) -> None:
         check_currency_code("currency.code", self.code)

@@ -4,7 +4,7 @@ from functools import lru_cache
 from hashlib import blake2s
 
 from ledger_core.limits import INT64_MAX, MAX_SHARDS
-from ledger_core.model.rows import Kind, Line
+from ledger_core.model.lines import Kind, Line
 
 # A transaction, line or session id is its shard's id followed by a count. Sessions count in the
 # upper half of that range, so no id means both a transaction and a session.
@@ -61,6 +61,16 @@ def refund_key(order: str, refund_id: str) -> str:
     return digest(f"{order}\nrefund\n{refund_id}")
 
 
+def dispute_key(tenant_id: int, kind: Kind, top_up_id: str, chargeback_id: str) -> str:
+    """For a chargeback or its reversal."""
+    return tenant_key(tenant_id, kind, f"{top_up_id}\n{chargeback_id}")
+
+
+def owner_key(tenant_id: int, kind: Kind, owner_id: str, reference_id: str) -> str:
+    """For ids that are unique for their owner: those of changes to items."""
+    return tenant_key(tenant_id, kind, f"{owner_id}\n{reference_id}")
+
+
 def tenant_key(tenant_id: int, kind: Kind, reference_id: str) -> str:
     """For ids that are unique in the tenant: top-ups, transfers, payouts and nets."""
     return digest(f"{tenant_id}\n{kind}\n{reference_id}")
@@ -73,4 +83,6 @@ def key_of(tenant_id: int, line: Line) -> str | None:
         return refund_key(order, line.detail.refund_id) if line.detail.refund_id else order
     if line.kind in (Kind.TOP_UP, Kind.TRANSFER) and not line.detail.leg:
         return tenant_key(tenant_id, line.kind, line.reference_id)
+    if line.detail.chargeback_id is not None:
+        return dispute_key(tenant_id, line.kind, line.reference_id, line.detail.chargeback_id)
     return None

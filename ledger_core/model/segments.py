@@ -1,15 +1,7 @@
 """Packs a commit's lines into segments, with the small rows by which they are found again."""
 
-from ledger_core.model.rows import (
-    Line,
-    LineRow,
-    NewClaim,
-    NewFollowUp,
-    Segment,
-    ShardHead,
-    Tally,
-    encode,
-)
+from ledger_core.model.history import LineRow, NewClaim, NewFollowUp, Segment, ShardHead, Tally
+from ledger_core.model.lines import Line, encode
 
 # Enough to be worth compressing, and few enough that one line is cheap to take out.
 SEGMENT_LINES = 24

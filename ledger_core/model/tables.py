@@ -22,13 +22,14 @@ class Stored(Enum):
     # Only triggers write it. Rules keep it up to date in memory, for the rules that follow.
     BY_TRIGGER = auto()
     # Not a column. Every key that a commit asks for has a row in memory, blank if none is stored,
-    # and a blank one is inserted only if this field has been set.
+    # and a blank one is inserted only if it has changed or this field has been set.
     IN_USE = auto()
     # Text that may have line breaks.
     NOTE = auto()
     # Lines of JSON, stored as one text.
     LINES = auto()
     INTEGERS = auto()
+    TEXTS = auto()
     JSON = auto()
 
 
@@ -48,6 +49,7 @@ InUse = Annotated[bool, Stored.IN_USE]
 Note = Annotated[str, Stored.NOTE]
 Lines = Annotated[list[str], Stored.LINES]
 Integers = Annotated[list[int], Stored.INTEGERS]
+Texts = Annotated[list[str], Stored.TEXTS]
 
 
 class Lock(StrEnum):
@@ -55,6 +57,8 @@ class Lock(StrEnum):
 
     SCOPE = auto()
     OWNER = auto()
+    # Only an offer that has had a stock has this lock.
+    STOCK = auto()
 
 
 class Table(NamedTuple):

@@ -6,7 +6,8 @@ from msgspec import Struct
 from msgspec.structs import astuple
 
 from ledger_core.model.chains import GENESIS
-from ledger_core.model.rows import AccountKind, Entry, Header, Kind, Transaction
+from ledger_core.model.history import AccountKind, Entry, Header, Transaction
+from ledger_core.model.lines import Kind
 from ledger_core.postgres.queries import Tx, named_queries
 
 _SQL = named_queries(__package__, "postings")

@@ -11,12 +11,10 @@ from ledger_core.model.rows import Allowance, Balance
 from ledger_core.postgres.queries import named_queries
 from ledger_core.reports import paging
 from ledger_core.reports.paging import Page
-from ledger_core.rules import earnings
+from ledger_core.rules import earnings, lots
 from ledger_core.rules.refusals import no_allowance
 
 _SQL = named_queries(__package__, "balances")
-# Sorts after every id, since none is this long.
-_LAST_ID = "\U0010ffff" * 65
 
 
 class Figures(Struct, array_like=True, gc=False):
@@ -25,13 +23,27 @@ class Figures(Struct, array_like=True, gc=False):
     parked: int = 0
     waiting: int = 0
     frozen: bool = False
+    # Where the owner is playing.
+    platform: str = ""
+
+    @property
+    def paid(self) -> int:
+        return lots.usable_micros(self.balance, lots.Use(platform=None, paid_only=True))
+
+    @property
+    def spendable(self) -> int:
+        return lots.usable_micros(self.balance, lots.Use(self.platform))
 
     @property
     def payable(self) -> int:
         return earnings.payable(self.balance, self.waiting)
 
 
-def balances(context: Context, owner_ids: Sequence[str], currency: str) -> list[Figures]:
+def balances(
+    context: Context, owner_ids: Sequence[str], currency: str, platform: str = ""
+) -> list[Figures]:
+    """A game server gets the wallets' fields alone, for the platforms that its allowances name."""
+    check_optional_id("platform", platform)
     check_count("owner_ids", len(owner_ids), 1, MAX_BATCH_ITEMS)
     for owner_id in owner_ids:
         check_id("owner_ids", owner_id)
@@ -46,6 +58,10 @@ def balances(context: Context, owner_ids: Sequence[str], currency: str) -> list[
     for owner_id, figures in by_owner.items():
         if figures is None:
             raise no_allowance(owner_id, currency)
+        if scope:
+            figures.balance.earned = figures.balance.debt = 0
+        else:
+            figures.platform = platform
     return [by_owner[owner_id] for owner_id in owner_ids]
 
 
@@ -93,7 +109,7 @@ def allowances(
             scope=scope,
             after_owner=after_owner,
             after_currency=after_currency,
-            last_owner=owner_id or _LAST_ID,
+            last_owner=owner_id or paging.LAST_ID,
             limit=size + 1,
         )
     return listing.cut(found, size, lambda allowance: (allowance.owner_id, allowance.currency))

@@ -4,15 +4,15 @@ from unnest(%(owner_ids)s::text[]) with ordinality w (owner_id, place),
     figures(%(tenant)s, w.owner_id, %(currency)s) f (document)
 
 -- name: allowed_wallets
--- The wallet's part of the figures, or null where the scope holds no live allowance.
+-- The wallet's figures and the allowance's platform, or null where the scope holds no live allowance.
 select json_agg((
     select json_build_array(
-        json_build_array(owner_id, currency, coalesce(b.available, 0), coalesce(b.held, 0)),
-        coalesce(b.available - b.posted, 0))
+        wallet_document(f.b, owner_id, currency), coalesce((f.b).available - (f.b).posted, 0),
+        0, 0, false, platform)
     from allowances a left join lateral (
-        select available, posted, held from balances
+        select b from balances b
         where (owner_id, currency, tenant_id) = (w.owner_id, %(currency)s, %(tenant)s) offset 0
-    ) b on true
+    ) f on true
     where (scope, owner_id, currency, tenant_id) = (%(scope)s, w.owner_id, %(currency)s, %(tenant)s)
       and expire_time > now()
 ) order by w.place)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from ledger_core.ledger import Context
 from ledger_core.model.checks import invalid, not_found
-from ledger_core.model.rows import AccountKind, Transaction
+from ledger_core.model.history import AccountKind, Transaction
 from ledger_core.postgres.postings import read_transactions
 from ledger_core.postgres.queries import named_queries
 

@@ -6,7 +6,7 @@ with oldest as materialized (
         (select min(open_time) from sessions
          where tenant_id = t.tenant_id and settle_time is null) as opened,
         (select min(expire_time) from holds where tenant_id = t.tenant_id) as expires,
-        (select min(paid_until_time) from subscriptions
+        (select min(due_time) from subscriptions
          where tenant_id = t.tenant_id and state = 'active') as renews
     from tenants t where t.tenant_id between %(first)s::integer and %(last)s::integer
 )

@@ -12,12 +12,13 @@ import msgspec
 from msgspec import Struct
 
 from ledger_core.ledger import Context
-from ledger_core.limits import INT64_MAX
+from ledger_core.limits import END_OF_TIME, INT64_MAX
 from ledger_core.model.checks import check_id
-from ledger_core.model.rows import Kind, Line, LineRow, Memo
+from ledger_core.model.history import LineRow, Memo
+from ledger_core.model.lines import Kind, Line
 from ledger_core.postgres.queries import Tx, named_queries
 from ledger_core.reports import paging
-from ledger_core.reports.paging import END_OF_TIME, Page
+from ledger_core.reports.paging import Page
 
 _SQL = named_queries(__package__, "earnings")
 _POSTINGS_AT_ONCE = 25

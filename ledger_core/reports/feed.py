@@ -17,7 +17,8 @@ from ledger_core.ledger import Context
 from ledger_core.limits import SECOND
 from ledger_core.model import ids
 from ledger_core.model.checks import invalid
-from ledger_core.model.rows import LineRow, encode
+from ledger_core.model.history import LineRow
+from ledger_core.model.lines import encode
 from ledger_core.postgres.queries import Tx, named_queries
 from ledger_core.reports import books, paging
 from ledger_core.reports.lines import StatementLine, described, fitting

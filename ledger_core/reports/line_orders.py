@@ -2,7 +2,8 @@
 
 from ledger_core.ledger import Context
 from ledger_core.model import chains
-from ledger_core.model.rows import Kind, LineRow
+from ledger_core.model.history import LineRow
+from ledger_core.model.lines import Kind
 from ledger_core.postgres.queries import named_queries
 from ledger_core.reports.lines import StatementLine
 from ledger_core.rules.orders import Order

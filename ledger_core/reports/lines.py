@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from ledger_core.ledger import Context
 from ledger_core.limits import (
+    END_OF_TIME,
     INT64_MAX,
     MAX_ID_BYTES,
     MAX_METADATA_BYTES,
@@ -16,10 +17,11 @@ from ledger_core.limits import (
     MAX_SHARES,
 )
 from ledger_core.model.checks import check_id, not_found
-from ledger_core.model.rows import Kind, Line, LineRow
+from ledger_core.model.history import LineRow
+from ledger_core.model.lines import Kind, Line
 from ledger_core.postgres.queries import Tx, named_queries
 from ledger_core.reports import paging
-from ledger_core.reports.paging import END_OF_TIME, Listing, Page
+from ledger_core.reports.paging import Listing, Page
 
 _SQL = named_queries(__package__, "lines")
 

@@ -7,7 +7,8 @@ from msgspec.structs import replace
 from ledger_core.ledger import Context
 from ledger_core.model.callers import BACKEND_PREFIX
 from ledger_core.model.checks import not_found
-from ledger_core.model.rows import LineRow, Subscription
+from ledger_core.model.history import LineRow
+from ledger_core.model.rows import Subscription
 from ledger_core.postgres.queries import Tx, named_queries
 from ledger_core.reports import lines, paging
 from ledger_core.reports.paging import Page

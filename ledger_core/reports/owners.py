@@ -2,7 +2,7 @@
 
 from ledger_core.ledger import Context
 from ledger_core.model.checks import check_id
-from ledger_core.model.rows import encode
+from ledger_core.model.lines import encode
 from ledger_core.postgres.database import Mode
 from ledger_core.postgres.queries import named_queries
 

@@ -8,13 +8,13 @@ from typing import Annotated, Any, Generic, NamedTuple, TypeVar
 
 import msgspec
 
-from ledger_core.limits import DEFAULT_PAGE_SIZE, INT64_MAX, MAX_PAGE_SIZE
+from ledger_core.limits import DEFAULT_PAGE_SIZE, END_OF_TIME, INT64_MAX, MAX_PAGE_SIZE
 from ledger_core.model.checks import check_range, invalid
 
 T = TypeVar("T")
 
-# The last microsecond of the year 9999.
-END_OF_TIME = 253_402_300_799_999_999
+# Sorts after every id, since none is this long.
+LAST_ID = "\U0010ffff" * 65
 # The decoder recurses on a thread's small stack. A true token has fewer brackets than this.
 _MOST_BRACKETS = 1_000
 

@@ -3,12 +3,14 @@
 from typing import NamedTuple
 
 from ledger_core.ledger import Context
+from ledger_core.limits import END_OF_TIME
 from ledger_core.model import ids
-from ledger_core.model.rows import Kind, Transaction
+from ledger_core.model.history import Transaction
+from ledger_core.model.lines import Kind
 from ledger_core.postgres.postings import read_transactions
 from ledger_core.postgres.queries import named_queries
 from ledger_core.reports import books, paging
-from ledger_core.reports.paging import END_OF_TIME, Page
+from ledger_core.reports.paging import Page
 
 _SQL = named_queries(__package__, "payouts")
 

@@ -12,7 +12,7 @@ import msgspec
 
 from ledger_core.ledger import Context
 from ledger_core.model.checks import invalid
-from ledger_core.model.rows import AccountKind
+from ledger_core.model.history import AccountKind
 from ledger_core.postgres.database import Mode
 from ledger_core.postgres.queries import Tx, named_queries
 from ledger_core.reports import books

@@ -38,6 +38,9 @@ class Grant(Struct, frozen=True):
     cap_micros: int
     ttl: int | None = None
     allow_transfers: bool = False
+    offers_only: bool = False
+    allow_consume: bool = False
+    platform: str = ""
 
     @property
     def key(self) -> tuple[str, str, str]:
@@ -49,6 +52,7 @@ class Grant(Struct, frozen=True):
         check_id("allowances.owner_id", self.owner_id)
         check_currency_code("allowances.currency", self.currency)
         check_range("allowances.cap_micros", self.cap_micros, 0, MAX_BALANCE_MICROS)
+        check_optional_id("allowances.platform", self.platform)
         if self.ttl is not None:
             check_duration("allowances.ttl", self.ttl, SECOND, MAX_TTL)
 
@@ -88,6 +92,9 @@ class GrantAllowances(Operation[None]):
                 used_micros,
                 books.now + (grant.ttl or DAY),
                 grant.allow_transfers,
+                grant.offers_only,
+                grant.allow_consume,
+                grant.platform,
             )
 
 

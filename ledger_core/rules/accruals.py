@@ -8,15 +8,9 @@ from operator import le
 from msgspec import Struct
 
 from ledger_core.model import chains, ids
-from ledger_core.model.rows import (
-    AccountKind,
-    Accrual,
-    Balance,
-    Entry,
-    Kind,
-    Line,
-    Memo,
-)
+from ledger_core.model.history import AccountKind, Entry, Memo
+from ledger_core.model.lines import Kind, Line
+from ledger_core.model.rows import Accrual, Balance
 from ledger_core.rules import earnings
 from ledger_core.rules.books import Books
 from ledger_core.rules.needs import Needs

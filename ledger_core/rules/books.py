@@ -8,26 +8,28 @@ from typing import Any, TypeVar
 from ledger_core.limits import MAX_SESSION_BYTES
 from ledger_core.model import chains, ids
 from ledger_core.model.config import Config
-from ledger_core.model.rows import (
+from ledger_core.model.history import (
     AccountKind,
-    Allowance,
-    Balance,
     Claim,
     Entry,
     Header,
-    Kind,
-    Line,
     LineRow,
-    Maturity,
     Memo,
-    Owner,
     PostingClaim,
+    ShardHead,
+    Transaction,
+)
+from ledger_core.model.lines import Kind, Line, encode
+from ledger_core.model.lots import Lot
+from ledger_core.model.rows import (
+    Allowance,
+    Balance,
+    Maturity,
+    Owner,
     SellerSums,
     Session,
     SessionState,
-    ShardHead,
-    Transaction,
-    encode,
+    Wallet,
 )
 from ledger_core.model.segments import NewLines
 from ledger_core.model.tables import Row
@@ -60,6 +62,8 @@ class Books:
         self.follow_ups = {claim.row.id: claim.follow_ups for claim in self[Claim].values()}
         by_epoch = sorted(self[Session].values(), key=attrgetter("epoch"))
         self._latest_sessions = {session.scope: session for session in by_epoch}
+        # Each wallet's lots in spending order, which lots.py keeps.
+        self.lots: dict[Wallet, list[Lot]] = {}
         self.lines = NewLines(head)
         self.transactions: list[Transaction] = []
         # How much wallets changed, by currency and kind of line, for metrics.
@@ -101,12 +105,19 @@ class Books:
         header = Header(
             posted_id, self.now, kind, own_key, session_id, None, first_id, len(rows), entries
         )
+        memo_text = encode(memo).decode() if memo else ""
         if own_key:
-            first = entries[0]
-            self[PostingClaim][own_key] = PostingClaim(
-                own_key, posted_id, len(rows), first.owner_id, first.currency, first.amount_micros
+            claim = self[PostingClaim][own_key] = PostingClaim(
+                own_key, posted_id, len(rows), memo_text
             )
-        return self._chain(header, encode(memo).decode() if memo else "", [r.body for r in rows])
+            for first in entries[:1]:
+                claim.owner_id, claim.currency = first.owner_id, first.currency
+                claim.amount_micros = first.amount_micros
+        return self._chain(header, memo_text, [row.body for row in rows])
+
+    def note(self, kind: Kind, memo: Memo, key: str | None = None) -> Transaction:
+        """Adds something that moves no money to the shard's hash chain."""
+        return self.post(kind, (), AccountKind.REVENUE, key=key, memo=memo)
 
     def post_line(
         self,

@@ -3,17 +3,10 @@
 from collections.abc import Iterable
 
 from ledger_core.limits import WHOLE_BASIS_POINTS
+from ledger_core.model.history import AccountKind, Entry, LineRow
 from ledger_core.model.ids import BLOCK_BITS
-from ledger_core.model.rows import (
-    AccountKind,
-    Accrual,
-    Balance,
-    Entry,
-    Line,
-    LineRow,
-    Part,
-    SellerSums,
-)
+from ledger_core.model.lines import Line, Part
+from ledger_core.model.rows import Accrual, Balance, SellerSums
 from ledger_core.rules.books import Books
 from ledger_core.rules.needs import Needs
 

@@ -6,16 +6,10 @@ from ledger_core.errors import Reason, Refusal
 from ledger_core.limits import MAX_TTL, MINUTE, SECOND
 from ledger_core.model.callers import Caller
 from ledger_core.model.checks import check_amount, check_duration
-from ledger_core.model.rows import (
-    AccountKind,
-    Detail,
-    Entry,
-    Kind,
-    Line,
-    LineRow,
-    OpenHold,
-)
-from ledger_core.rules import earnings, refusals
+from ledger_core.model.history import AccountKind, Entry, LineRow
+from ledger_core.model.lines import Detail, Kind, Line
+from ledger_core.model.rows import OpenHold
+from ledger_core.rules import earnings, lots, offers, refusals
 from ledger_core.rules.books import Books
 from ledger_core.rules.needs import Needs
 from ledger_core.rules.operation import Confirmation, OrderState
@@ -28,6 +22,7 @@ DEFAULT_TTL = 15 * MINUTE
 
 class Hold(Purchases):
     state = OrderState.HELD
+    keeps_fee = True
 
     def __init__(self, caller: Caller, scope: str, sale: Sale, ttl: int | None = None) -> None:
         super().__init__(caller, scope, [sale])
@@ -38,13 +33,10 @@ class Hold(Purchases):
         return line.kind is Kind.HOLD and line.scope == self.scope
 
     def write(self, books: Books, line: Line, key: str) -> LineRow:
-        fee, end_time = (
-            books.config.currencies[line.currency].fee_basis_points,
-            books.now + self.ttl,
-        )
+        end_time = books.now + self.ttl
         line.kind = Kind.HOLD
         line.parts = [(seller_id, points, 0) for seller_id, points, _ in line.parts]
-        line.detail = replace(line.detail, fee_basis_points=fee, end_time=end_time)
+        line.detail = replace(line.detail, end_time=end_time)
         row = books.post_line(line, key, (), AccountKind.HELD, line.owner_id)
         books[OpenHold][row.id] = OpenHold(row.id, end_time)
         return row
@@ -83,13 +75,23 @@ class Capture(_EndsHold):
         _check_held(order)
         if amount > order.amount_micros:
             raise Refusal(Reason.AMOUNT_EXCEEDS_ORDER, "amount_micros is more than is held")
+        if hold.detail.quantity and amount < order.amount_micros:
+            raise Refusal(Reason.WRONG_PRICE, "the hold of an offer is captured whole")
+        offers.check_not_owned(books, offers.recipient_of(hold), offers.grants_of(hold))
 
         parts = earnings.split(amount, hold.detail.fee_basis_points, order.shares)
-        detail = Detail(paid_micros=amount, direct=not books.config.settings.accrual_split)
+        direct, items = not books.config.settings.accrual_split, offers.grant_again(books, hold)
+        detail = Detail(paid_micros=amount, direct=direct, items=items)
         line = order.follow(self.caller, Kind.CAPTURE, order.amount_micros - amount, parts, detail)
+        moves = lots.spend_held(books, hold.detail.lots, amount)
+        moves += lots.give_back(
+            books, hold.detail.lots, amount, order.amount_micros, from_hold=True
+        )
         held = Entry(AccountKind.HELD, hold.owner_id, None, hold.currency, hold.amount_micros)
         books[OpenHold].pop(order.row.id, None)
-        return self.confirm(books, earnings.post_sale(books, line, None, held), replayed=False)
+        row = earnings.post_sale(books, lots.with_credit(books, line, moves), None, held)
+        lots.expire(books, self.wallet)
+        return self.confirm(books, row, replayed=False)
 
 
 class Release(_EndsHold):
@@ -105,7 +107,13 @@ class Release(_EndsHold):
         actor = Caller(self.caller.tenant_id) if expired else self.caller
         line = order.follow(actor, Kind.RELEASE, order.amount_micros, [], Detail(expired=expired))
         books[OpenHold].pop(order.row.id, None)
+        offers.put_back(books, order.line)
+        moves = lots.give_back(
+            books, order.line.detail.lots, 0, order.amount_micros, from_hold=True
+        )
+        line = lots.with_credit(books, line, moves)
         row = books.post_line(line, None, (), AccountKind.HELD, line.owner_id)
+        lots.expire(books, self.wallet)
         return self.confirm(books, row, replayed=expired)
 
 

@@ -3,11 +3,25 @@
 from collections import defaultdict
 from typing import Any
 
+from msgspec import Struct
+
 from ledger_core.model.config import Config
+from ledger_core.model.rows import Wallet
 from ledger_core.model.tables import Lock, Row
 
 # A kind of row, and the columns to find it by.
 Lookup = tuple[type[Row], tuple[str, ...]]
+
+
+class Features(Struct):
+    """What a tenant has been seen to use. Its commits read nothing for the others.
+
+    A commit that meets one for the first time turns it on and runs again.
+    """
+
+    offers: bool = False
+    buyer_limits: bool = False
+    lots: bool = False
 
 
 class Needs:
@@ -16,13 +30,16 @@ class Needs:
     A value is a tuple, or a plain value if there is one column.
     """
 
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Config, features: Features) -> None:
         self.config = config
+        self.features = features
         self.lookups: defaultdict[Lookup, set[Any]] = defaultdict(set)
         # Locks besides those.
         self.locks: defaultdict[Lock, set[str]] = defaultdict(set)
         # Claims that success makes and that are seldom there yet. A commit may leave them unread.
         self.new_claims: list[str] = []
+        # The most that may be taken from each wallet, which says how many of its lots to read.
+        self.debits: defaultdict[Wallet, int] = defaultdict(int)
 
     def __getitem__(self, kind: type[Row]) -> set[Any]:
         """The keys of the rows to read."""

@@ -6,18 +6,9 @@ from typing import NamedTuple
 
 from ledger_core.limits import INT64_MAX, MAX_CHUNK_ACCOUNTS
 from ledger_core.model import ids
-from ledger_core.model.rows import (
-    AccountKind,
-    Balance,
-    Entry,
-    Kind,
-    Line,
-    Memo,
-    PostingClaim,
-    Session,
-    SessionState,
-    Wallet,
-)
+from ledger_core.model.history import AccountKind, Entry, Memo, PostingClaim
+from ledger_core.model.lines import Kind, Line
+from ledger_core.model.rows import Balance, Session, SessionState, Wallet
 from ledger_core.model.tables import Lock
 from ledger_core.rules import earnings
 from ledger_core.rules.books import Books

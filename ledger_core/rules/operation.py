@@ -6,9 +6,7 @@ from typing import Generic, TypeVar
 
 from msgspec import Struct
 
-from ledger_core.model.rows import (
-    LineRow,
-)
+from ledger_core.model.history import LineRow
 from ledger_core.rules.books import Books
 from ledger_core.rules.needs import Needs
 
@@ -18,7 +16,7 @@ Outcome = TypeVar("Outcome", covariant=True)
 class Operation(ABC, Generic[Outcome]):
     """One step of a commit. If it refuses, it changes nothing. Its constructor checks the fields.
 
-    A commit may run it more than once, so it keeps nothing between runs.
+    A commit may run it more than once, so `apply` keeps nothing between runs.
     """
 
     # Roughly how many rows' worth of work it is, for sizing commits and queues.
@@ -29,6 +27,10 @@ class Operation(ABC, Generic[Outcome]):
     @abstractmethod
     def declare(self, needs: Needs) -> None:
         """Says what must be locked and read. `apply` can see nothing else."""
+
+    def needs_more(self, books: Books) -> bool:
+        """For the rare need that only the rows tell. Remembers it for `declare` in the next run."""
+        return False
 
     @abstractmethod
     def apply(self, books: Books) -> Outcome:

@@ -9,16 +9,10 @@ from msgspec.structs import replace
 from ledger_core.model import ids
 from ledger_core.model.callers import Caller
 from ledger_core.model.checks import check_id, check_range, not_found
-from ledger_core.model.rows import (
-    Allowance,
-    Balance,
-    Claim,
-    Detail,
-    Kind,
-    Line,
-    LineRow,
-    Part,
-)
+from ledger_core.model.history import Claim, LineRow
+from ledger_core.model.lines import Detail, Kind, Line, Part
+from ledger_core.model.rows import Allowance, Balance
+from ledger_core.rules import lots, offers
 from ledger_core.rules.books import Books
 from ledger_core.rules.earnings import Share
 from ledger_core.rules.needs import Needs
@@ -58,6 +52,8 @@ class History:
             metadata=first.metadata,
             source=first.source,
             renewal=first.renewal,
+            quantity=first.quantity,
+            recipient_id=first.recipient_id,
             origin_id=self.row.id,
             step=self.latest.detail.step + 1,
         )
@@ -137,6 +133,8 @@ class FollowUp(Operation[Outcome]):
     def declare(self, needs: Needs) -> None:
         needs[Claim].add(self.origin_key)
         needs[Balance].add(self.wallet)
+        lots.declare_moved(needs, self.seen.line.detail.lots)
+        offers.declare_order(needs, self.seen.line)
         if self.caller.scope:
             needs[Allowance].add((self.caller.scope, *self.wallet))
 

@@ -10,17 +10,9 @@ from ledger_core.model.checks import (
     check_note,
     not_found,
 )
-from ledger_core.model.rows import (
-    AccountKind,
-    Balance,
-    Entry,
-    Kind,
-    Line,
-    Memo,
-    PostingClaim,
-    SellerSums,
-    Transaction,
-)
+from ledger_core.model.history import AccountKind, Entry, Memo, PostingClaim, Transaction
+from ledger_core.model.lines import Kind, Line
+from ledger_core.model.rows import Balance, SellerSums
 from ledger_core.rules import earnings, refusals, spending
 from ledger_core.rules.books import Books
 from ledger_core.rules.needs import Needs
@@ -58,8 +50,8 @@ class Payout(Operation[Confirmation]):
         books.config.currency(currency, amount)
         balance = books.balances[self.wallet]
         if claim := books[PostingClaim].get(self.key):
-            stored = claim.owner_id, claim.currency, -claim.amount_micros, claim.line_count > 0
-            if stored != (*self.wallet, amount, self.to_wallet):
+            stored = claim.owner_id, claim.currency, claim.amount_micros, claim.line_count > 0
+            if stored != (*self.wallet, -amount, self.to_wallet):
                 raise refusals.conflict("payout_id")
             is_reversed = self.reversal_key in books[PostingClaim]
             return Confirmation(

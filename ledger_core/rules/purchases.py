@@ -5,24 +5,21 @@ They take a list of sales, so that a batch's fields are checked together.
 
 from abc import abstractmethod
 from collections.abc import Sequence
+from itertools import chain
 
 from msgspec.structs import replace
 
-from ledger_core.errors import Refusal
+from ledger_core.errors import Reason, Refusal
 from ledger_core.model import ids
 from ledger_core.model.callers import Caller
-from ledger_core.model.rows import (
-    NO_DETAIL,
-    Allowance,
-    Balance,
-    Detail,
-    Kind,
-    Line,
-    LineRow,
-    Session,
-)
-from ledger_core.rules import earnings, refusals, spending
+from ledger_core.model.catalogue import Offer, Stock
+from ledger_core.model.history import LineRow
+from ledger_core.model.lines import NO_DETAIL, Detail, Kind, Line
+from ledger_core.model.rows import Allowance, Balance, Session
+from ledger_core.rules import earnings, offers, refusals, spending
 from ledger_core.rules.books import Books
+from ledger_core.rules.earnings import Share
+from ledger_core.rules.lots import UNBOUND, Use
 from ledger_core.rules.needs import Needs
 from ledger_core.rules.operation import Confirmation, Operation, OrderState, confirm
 from ledger_core.rules.orders import Order, order_of
@@ -30,7 +27,7 @@ from ledger_core.rules.sales import Sale, check_sales
 
 Outcomes = list[Confirmation | Refusal]
 # Looking up an enum's member is slow enough to show in a loop.
-_SALE = Kind.SALE
+_SALE, _HELD = Kind.SALE, OrderState.HELD
 
 
 class Purchases(Operation[Outcomes]):
@@ -41,12 +38,16 @@ class Purchases(Operation[Outcomes]):
 
     state = OrderState.PAID
     needs_scope = False
+    # Whether later lines of the order use the rate that it was sold at.
+    keeps_fee = False
 
     def __init__(
         self, caller: Caller, scope: str, sales: Sequence[Sale], session_id: int = 0
     ) -> None:
         caller.check_new_ids([sale.order_id for sale in sales])
         self.scope = caller.resolve_scope(scope, self.needs_scope)
+        if caller.scope and any(s.platform or s.fee_basis_points is not None for s in sales):
+            raise Refusal(Reason.FORBIDDEN, "only a backend may give a sale's fee or platform")
         check_sales(sales)
         self.caller = caller
         self.sales = sales
@@ -54,6 +55,7 @@ class Purchases(Operation[Outcomes]):
         self.weight = self.item_count = len(sales)
         tenant_id, order_key = caller.tenant_id, ids.order_key
         self.keys = [order_key(tenant_id, sale.buyer_id, sale.order_id) for sale in sales]
+        self._skus = {sale.sku for sale in sales} - {""}
 
     @abstractmethod
     def write(self, books: Books, line: Line, key: str) -> LineRow:
@@ -61,7 +63,22 @@ class Purchases(Operation[Outcomes]):
 
     def replays(self, line: Line) -> bool:
         """Whether this kind of call made the line. Record and Charge replay each other."""
-        return line.kind is Kind.SALE and not line.detail.period
+        return line.kind is Kind.SALE and not line.detail.is_subscription
+
+    def made(self, line: Line, sale: Sale) -> bool:
+        """Whether the line is for the same money, as the caller sent it."""
+        terms = line.detail
+        shares = (
+            [part[:2] for part in line.parts] if terms.shares_given or not terms.quantity else []
+        )
+        fee = terms.fee_basis_points if terms.fee_given else None
+        return (
+            self.replays(line)
+            and (line.currency, -line.amount_micros) == (sale.currency, sale.amount_micros)
+            and (line.sku, sorted(shares), fee)
+            == (sale.sku, sorted(sale.shares), sale.fee_basis_points)
+            and (terms.quantity or 1, terms.recipient_id) == (sale.quantity, sale.recipient_id)
+        )
 
     def state_of(self, books: Books, order: Order, key: str) -> OrderState:
         """For a replay."""
@@ -73,26 +90,41 @@ class Purchases(Operation[Outcomes]):
         needs[Balance].update(wallets)
         if self.caller.scope:
             needs[Allowance].update([(self.scope, *wallet) for wallet in wallets])
+        if needs.features.lots:
+            for sale in self.sales:
+                needs.debits[sale.buyer_id, sale.currency] += sale.amount_micros
+        offers.declare_sales(needs, self.sales, self._skus)
+
+    def needs_more(self, books: Books) -> bool:
+        """An offer may have got its first stock just after the locks were taken."""
+        catalogue, stocks = books[Offer], books[Stock]
+        return any(
+            catalogue[s].counts_stock for s in (self._skus & catalogue.keys()) - stocks.keys()
+        )
 
     def apply(self, books: Books) -> Outcomes:
         outcomes: Outcomes = []
+        catalogue = books[Offer]
         for sale, key in zip(self.sales, self.keys, strict=True):
             try:
-                outcomes.append(self._buy(books, sale, key))
+                outcomes.append(self._buy(books, sale, key, catalogue.get(sale.sku)))
             except Refusal as refusal:
                 outcomes.append(refusal.with_traceback(None))
         return outcomes
 
-    def _buy(self, books: Books, sale: Sale, key: str) -> Confirmation:
+    def _buy(self, books: Books, sale: Sale, key: str, offer: Offer | None) -> Confirmation:
         buyer_id, code, amount, caller = (
             sale.buyer_id,
             sale.currency,
             sale.amount_micros,
             self.caller,
         )
+        claim = books.claims.get(key)
+        if (sale.quantity > 1 or sale.recipient_id) and claim is None:
+            offers.check_fields(sale, offer)
         currency = books.config.currency(code, amount)
         named = self.session_id and refusals.named_session(books, self.scope, self.session_id)
-        balance, claim = books.balances[buyer_id, code], books.claims.get(key)
+        balance = books.balances[buyer_id, code]
         allowance = books.live_allowance(self.scope, buyer_id, code) if caller.scope else None
         if allowance is None and caller.scope:
             if claim is None or not caller.owns(claim.line()):
@@ -102,30 +134,39 @@ class Purchases(Operation[Outcomes]):
             return self._replay(books, sale, key, balance.available)
         if named:
             refusals.check_open(named)
-        spending.check_debit(books, balance, amount, allowance)
+        shares, fee, paid_only = sale.shares, sale.fee_basis_points, False
+        if offer is not None:
+            offers.check_sale(books, sale, offer, caller.scope)
+            terms = offer.terms
+            shares, paid_only = terms.shares, terms.paid_only
+            fee = terms.fee_basis_points if fee is None else fee
+        elif allowance is not None and allowance.offers_only:
+            raise Refusal(
+                Reason.NOT_FOR_SALE, "the allowance is for offers, and the sku names none"
+            )
+        platform = sale.platform if allowance is None else allowance.platform
+        use = Use(platform, paid_only) if platform or paid_only else UNBOUND
+        portions = spending.check_debit(books, balance, amount, allowance, use)
 
-        spending.count_debit(amount, allowance)
-        line = Line(
-            _SALE,
-            buyer_id,
-            code,
-            -amount,
-            sale.order_id,
-            self.scope,
-            caller.token_id,
-            caller.scope != "",
-            sale.sku,
-            earnings.split(amount, currency.fee_basis_points, sale.shares),
-            Detail(sale.metadata) if sale.metadata else NO_DETAIL,
-        )
+        is_hold = self.state is _HELD
+        taken = spending.debit(books, balance, amount, allowance, portions, False, is_hold)
+        if offer is not None:
+            detail = offers.sell(books, sale, offer, is_hold)
+        else:
+            detail = Detail(sale.metadata) if sale.metadata else NO_DETAIL
+        if taken:
+            detail = replace(detail, lots=taken)
+        fee = currency.fee_basis_points if fee is None else fee
+        if (fee_given := sale.fee_basis_points is not None) or self.keeps_fee:
+            detail = replace(detail, fee_basis_points=fee, fee_given=fee_given)
+        who = self.scope, caller.token_id, caller.scope != ""
+        parts = earnings.split(amount, fee, shares)
+        line = Line(_SALE, buyer_id, code, -amount, sale.order_id, *who, sale.sku, parts, detail)
         return confirm(self.write(books, line, key), False, balance.available, self.state)
 
     def _replay(self, books: Books, sale: Sale, key: str, available: int) -> Confirmation:
         order = order_of(books, books.claims[key])
-        line = order.line
-        stored = (line.currency, order.amount_micros, line.sku, sorted(order.shares))
-        asked = (sale.currency, sale.amount_micros, sale.sku, sorted(sale.shares))
-        if stored != asked or not self.replays(line):
+        if not self.made(order.line, sale):
             raise refusals.conflict("sale.order_id")
         return confirm(order.row, True, available, self.state_of(books, order, key))
 
@@ -144,9 +185,21 @@ class RecordSales(Purchases):
 
 
 class Charges(Purchases):
+    # The currency and shares of the offers that an earlier run met.
+    _offered: frozenset[tuple[str, tuple[Share, ...]]] = frozenset()
+
     def declare(self, needs: Needs) -> None:
         super().declare(needs)
-        earnings.declare_sellers(needs, ((sale.currency, sale.shares) for sale in self.sales))
+        asked = ((sale.currency, sale.shares) for sale in self.sales)
+        earnings.declare_sellers(needs, chain(asked, self._offered))
+
+    def needs_more(self, books: Books) -> bool:
+        """Without parking, an offer's sellers have to be locked, and only the offer names them."""
+        known = self._offered
+        if not books.config.settings.accrual_split:
+            found = [books[Offer][sku].terms for sku in self._skus & books[Offer].keys()]
+            self._offered = known.union([(terms.currency, terms.shares) for terms in found])
+        return self._offered != known or super().needs_more(books)
 
     def write(self, books: Books, line: Line, key: str) -> LineRow:
         if not books.config.settings.accrual_split:

@@ -7,24 +7,18 @@ from ledger_core.limits import MAX_PARTIAL_REFUNDS
 from ledger_core.model import chains, ids
 from ledger_core.model.callers import Caller
 from ledger_core.model.checks import check_amount, check_id, check_note
+from ledger_core.model.history import AccountKind, Claim, Entry, LineRow
+from ledger_core.model.lines import Detail, Kind, Line, Part
 from ledger_core.model.rows import (
-    AccountKind,
     Accrual,
     AccrualKey,
     Balance,
-    Claim,
-    Detail,
-    Entry,
-    Kind,
-    Line,
-    LineRow,
     Maturity,
-    Part,
     SellerSums,
     Session,
     SessionState,
 )
-from ledger_core.rules import earnings, refusals
+from ledger_core.rules import earnings, lots, offers, refusals
 from ledger_core.rules.accruals import is_rightly_parked
 from ledger_core.rules.books import Books
 from ledger_core.rules.needs import Needs
@@ -95,6 +89,8 @@ class Refund(FollowUp[Confirmation | SettleFirst]):
         if amount > left:
             message = f"amount_micros is more than the {left:,} that are left to refund"
             raise Refusal(Reason.AMOUNT_EXCEEDS_ORDER, message)
+        if self.caller.scope:
+            offers.check_unused(books, payment.line())
         if payment.session_id and is_unsettled:
             return SettleFirst(payment.session_id)
         return self._confirm(books, self._post(books, order, payment, amount), replayed=False)
@@ -112,7 +108,11 @@ class Refund(FollowUp[Confirmation | SettleFirst]):
         legs: list[Entry] = []
         for returning, accrual in returns:
             legs += _take_back(books, payment, sale.currency, returning, accrual)
+        left = order.paid_micros - order.refunded_micros
+        if amount == left:
+            offers.put_back(books, order.line)
         detail = Detail(
+            items=offers.take_back(books, sale) if amount == left else None,
             note=self.note,
             refund_id=self.refund_id,
             asked_micros=self.asked_micros,
@@ -120,7 +120,11 @@ class Refund(FollowUp[Confirmation | SettleFirst]):
         )
         parts = [returning for returning, _ in returns]
         line = order.follow(self.caller, Kind.REFUND, amount, parts, detail)
-        return books.post_line(line, self.key, _merge_parked(legs), AccountKind.REVENUE)
+        moves = lots.give_back(books, order.line.detail.lots, left - amount, left)
+        line = lots.with_credit(books, line, moves)
+        row = books.post_line(line, self.key, _merge_parked(legs), AccountKind.REVENUE)
+        lots.expire(books, self.wallet)
+        return row
 
     def _confirm(self, books: Books, row: LineRow, replayed: bool) -> Confirmation:
         confirmation = self.confirm(books, row, replayed)
@@ -133,7 +137,10 @@ def _check_for_game_server(
 ) -> None:
     sale = payment.line()
     refund_count = order.latest.detail.step - sale.detail.step
-    if refund_count >= MAX_PARTIAL_REFUNDS and amount < order.paid_micros - order.refunded_micros:
+    is_partial = amount < order.paid_micros - order.refunded_micros
+    if is_partial and sale.detail.quantity:
+        raise Refusal(Reason.WRONG_STATE, "only a backend can refund a part of an offer")
+    if is_partial and refund_count >= MAX_PARTIAL_REFUNDS:
         message = f"after {MAX_PARTIAL_REFUNDS} refunds, only a backend can refund another part"
         raise Refusal(Reason.WRONG_STATE, message)
     # Otherwise a host could sell to a friend, wait for the payout, and leave the studio the debt.

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 from msgspec.structs import astuple
 
-from ledger_core.limits import MAX_SHARES, WHOLE_BASIS_POINTS
+from ledger_core.limits import MAX_QUANTITY, MAX_SHARES, WHOLE_BASIS_POINTS
 from ledger_core.model.checks import (
     check_amounts,
     check_count,
@@ -13,6 +13,7 @@ from ledger_core.model.checks import (
     check_id,
     check_ids,
     check_metadata,
+    check_optional_id,
     check_range,
     invalid,
 )
@@ -27,13 +28,22 @@ class Sale(Struct, gc=False):
     shares: tuple[Share, ...] = ()
     sku: str = ""
     metadata: dict[str, str] | None = None
+    quantity: int = 1
+    recipient_id: str = ""
+    fee_basis_points: int | None = None
+    platform: str = ""
 
 
 def check_sales(sales: Sequence[Sale]) -> None:
     """Refuses if any one is malformed. It goes a field at a time, and most fields repeat."""
-    order_ids, buyer_ids, codes, amounts, shares, skus, metadata = zip(
+    order_ids, buyer_ids, codes, amounts, shares, skus, metadata, *rarer = zip(
         *map(astuple, sales), strict=True
     )
+    for quantity, recipient_id, fee_basis_points, platform in set(zip(*rarer, strict=True)):
+        check_range("sale.quantity", quantity, 1, MAX_QUANTITY)
+        check_optional_id("sale.recipient_id", recipient_id)
+        check_fee("sale.fee_basis_points", fee_basis_points)
+        check_optional_id("sale.platform", platform)
     check_ids("sale.order_id", order_ids)
     check_ids("sale.buyer_id", buyers := set(buyer_ids))
     for code in set(codes):
@@ -44,20 +54,25 @@ def check_sales(sales: Sequence[Sale]) -> None:
         check_metadata("sale.metadata", pairs)
     sellers: set[str] = set()
     for each in set(shares):
-        sellers.update(_checked_sellers(each))
+        sellers.update(checked_sellers("sale.shares", each))
     if not sellers.isdisjoint(buyers) and any(sale.buyer_id in dict(sale.shares) for sale in sales):
         raise invalid("sale.shares.seller_id", "must not be the buyer")
 
 
-def _checked_sellers(shares: Sequence[Share]) -> dict[str, int]:
+def check_fee(field: str, basis_points: int | None) -> None:
+    if basis_points is not None:
+        check_range(field, basis_points, 0, WHOLE_BASIS_POINTS)
+
+
+def checked_sellers(field: str, shares: Sequence[Share]) -> dict[str, int]:
     by_seller = dict(shares)
     if len(shares) > 1:
-        check_count("sale.shares", len(shares), 0, MAX_SHARES)
+        check_count(field, len(shares), 0, MAX_SHARES)
         if len(by_seller) < len(shares):
-            raise invalid("sale.shares", "must name each seller once")
+            raise invalid(field, "must name each seller once")
     for seller_id, points in shares:
-        check_id("sale.shares.seller_id", seller_id)
-        check_range("sale.shares.basis_points", points, 1, WHOLE_BASIS_POINTS)
+        check_id(f"{field}.seller_id", seller_id)
+        check_range(f"{field}.basis_points", points, 1, WHOLE_BASIS_POINTS)
     if shares and (total := sum(by_seller.values())) != WHOLE_BASIS_POINTS:
-        raise invalid("sale.shares", f"must add up to 10,000 basis points, not {total:,}")
+        raise invalid(field, f"must add up to 10,000 basis points, not {total:,}")
     return by_seller

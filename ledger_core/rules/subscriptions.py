@@ -2,28 +2,27 @@
 
 from msgspec.structs import replace
 
-from ledger_core.errors import Refusal
-from ledger_core.limits import MAX_PERIOD, SECOND
-from ledger_core.model import chains
+from ledger_core.errors import Reason, Refusal
+from ledger_core.limits import DAY, MAX_MONTHS, MAX_PERIOD, MINUTE, SECOND
+from ledger_core.model import calendar, chains
 from ledger_core.model.callers import Caller
-from ledger_core.model.checks import check_duration, not_found
-from ledger_core.model.rows import (
-    Balance,
-    Claim,
-    Kind,
-    Line,
-    LineRow,
-    Subscription,
-    SubscriptionState,
-)
+from ledger_core.model.checks import check_duration, check_range, invalid, not_found
+from ledger_core.model.history import AccountKind, Claim, LineRow
+from ledger_core.model.lines import Detail, Kind, Line
+from ledger_core.model.rows import Balance, Subscription, SubscriptionState
 from ledger_core.model.tables import Lock
-from ledger_core.rules import earnings, spending
+from ledger_core.rules import earnings, offers, spending
 from ledger_core.rules.books import Books
+from ledger_core.rules.lots import Use
 from ledger_core.rules.needs import Needs
 from ledger_core.rules.operation import Operation, OrderState
 from ledger_core.rules.orders import FollowUp, Order, OrderKey
 from ledger_core.rules.purchases import Charges
 from ledger_core.rules.sales import Sale
+
+# A renewal that failed is tried about this often in its period or its grace, and at least hourly.
+_TRIES = 24
+_LONGEST_PAUSE = 60 * MINUTE
 
 
 def subscription_key(tenant_id: int, order: OrderKey) -> str:
@@ -31,14 +30,37 @@ def subscription_key(tenant_id: int, order: OrderKey) -> str:
     return replace(order, renewal=0).digest(tenant_id)
 
 
+def _next_period(terms: Detail, now: int) -> Detail:
+    """It keeps to the schedule, unless a whole period was missed: then it starts from now."""
+    for start, anchor in ((terms.end_time, terms.anchor_time), (now, now)):
+        end = (
+            calendar.months_on(anchor, start, terms.months)
+            if terms.months
+            else start + terms.period
+        )
+        if end > now:
+            break
+    return replace(terms, end_time=end, anchor_time=anchor if terms.months else 0)
+
+
 class Subscribe(Charges):
-    def __init__(self, caller: Caller, sale: Sale, period: int) -> None:
+    keeps_fee = True
+
+    def __init__(
+        self, caller: Caller, sale: Sale, period: int, months: int = 0, grace: int = 0
+    ) -> None:
         super().__init__(caller, "", [sale])
-        check_duration("period", period, SECOND, MAX_PERIOD)
-        self.period = period
+        check_range("months", months, 0, MAX_MONTHS)
+        if not months:
+            check_duration("period", period, SECOND, MAX_PERIOD)
+        elif period:
+            raise invalid("period", "must be unset if months is set")
+        check_duration("grace", grace, 0, MAX_PERIOD)
+        self.terms = (period, months, grace)
 
     def replays(self, line: Line) -> bool:
-        return line.kind is Kind.SALE and line.detail.period == self.period
+        terms = line.detail
+        return line.kind is Kind.SALE and (terms.period, terms.months, terms.grace) == self.terms
 
     def declare(self, needs: Needs) -> None:
         super().declare(needs)
@@ -51,14 +73,17 @@ class Subscribe(Charges):
         return OrderState.EXPIRED if is_over else order.state
 
     def write(self, books: Books, line: Line, key: str) -> LineRow:
-        end_time = books.now + self.period
-        line.detail = replace(line.detail, period=self.period, end_time=end_time)
+        (period, months, grace), platform = self.terms, self.sales[0].platform
+        terms = replace(line.detail, period=period, months=months, grace=grace, platform=platform)
+        line.detail = _next_period(terms, books.now)
         row = super().write(books, line, key)
-        books[Subscription][key] = Subscription(key, row.id, SubscriptionState.ACTIVE, 0, end_time)
+        books[Subscription][key] = Subscription(
+            key, row.id, SubscriptionState.ACTIVE, 0, line.detail.end_time
+        )
         return row
 
 
-class CancelSubscription(Operation[None]):
+class _ChangeState(Operation[None]):
     def __init__(self, caller: Caller, order: OrderKey) -> None:
         self.key = subscription_key(caller.tenant_id, order)
         self.buyer_id = order.buyer_id
@@ -67,12 +92,28 @@ class CancelSubscription(Operation[None]):
         needs.locks[Lock.OWNER].add(self.buyer_id)
         needs[Subscription].add(self.key)
 
-    def apply(self, books: Books) -> None:
-        subscription = books[Subscription].get(self.key)
-        if subscription is None:
+    def subscription(self, books: Books) -> Subscription:
+        if (found := books[Subscription].get(self.key)) is None:
             raise not_found("the subscription")
+        return found
+
+
+class CancelSubscription(_ChangeState):
+    def apply(self, books: Books) -> None:
+        subscription = self.subscription(books)
         if subscription.state is SubscriptionState.ACTIVE:
             subscription.state = SubscriptionState.CANCELLED
+
+
+class ResumeSubscription(_ChangeState):
+    """Undoes a cancellation while there is paid time left, so it charges nothing."""
+
+    def apply(self, books: Books) -> None:
+        subscription = self.subscription(books)
+        if subscription.state is not SubscriptionState.ACTIVE:
+            if subscription.paid_until_time <= books.now:
+                raise Refusal(Reason.WRONG_STATE, "the paid time is over; subscribe with a new id")
+            subscription.state = SubscriptionState.ACTIVE
 
 
 class Renew(FollowUp[None]):
@@ -88,6 +129,8 @@ class Renew(FollowUp[None]):
         needs[Claim].add(self.renewal_key)
         needs[Balance].add(self.wallet)
         needs[Subscription].add(self.key)
+        needs.debits[self.wallet] += self.seen.amount_micros
+        offers.declare_items(needs, self.seen.line)
         earnings.declare_sellers(needs, [(self.seen.line.currency, self.seen.shares)])
 
     def apply(self, books: Books) -> None:
@@ -97,29 +140,60 @@ class Renew(FollowUp[None]):
         if (
             subscription.state is not SubscriptionState.ACTIVE
             or subscription.renewal_count >= self.renewal
-            or subscription.paid_until_time > books.now
+            or subscription.due_time > books.now
         ):
             return
-        if subscription.paid_until_time != last.detail.end_time or self.renewal_key in books.claims:
+        terms = last.detail
+        if subscription.paid_until_time != terms.end_time or self.renewal_key in books.claims:
             raise chains.broken(f"the subscription of line {subscription.line_id}")
-
-        amount = self.seen.amount_micros
+        amount, balance = self.seen.amount_micros, books.balances[self.wallet]
         try:
-            spending.check_debit(books, books.balances[self.wallet], amount)
-        except Refusal:
-            subscription.state = SubscriptionState.LAPSED
+            use = Use(terms.platform, terms.paid_only)
+            portions = spending.check_debit(books, balance, amount, None, use)
+        except Refusal as refusal:
+            self._put_off_or_lapse(books, subscription, refusal.reason)
             return
-        # Keep to the schedule, unless a whole period was missed: then start afresh from now.
-        end_time = last.detail.end_time + last.detail.period
-        if end_time <= books.now:
-            end_time = books.now + last.detail.period
-        subscription.renewal_count, subscription.paid_until_time = self.renewal, end_time
-        direct = not books.config.settings.accrual_split
-        fee = books.config.currency(last.currency).fee_basis_points
-        line = replace(
-            last,
-            token_id=0,
-            parts=earnings.split(amount, fee, self.seen.shares),
-            detail=replace(last.detail, renewal=self.renewal, end_time=end_time, direct=direct),
+
+        # A plain sale follows the currency's fee. An offer's terms stay, and so does a given fee.
+        keeps_fee = terms.quantity or terms.fee_given
+        fee = (
+            terms.fee_basis_points
+            if keeps_fee
+            else books.config.currency(last.currency).fee_basis_points
         )
-        earnings.post_sale(books, line, self.renewal_key)
+        detail = replace(
+            _next_period(terms, books.now),
+            renewal=self.renewal,
+            direct=not books.config.settings.accrual_split,
+            fee_basis_points=fee,
+            uses_stock=False,
+            uses_buyer_limit=False,
+            lots=spending.debit(books, balance, amount, None, portions),
+            items=offers.grant_again(books, last),
+        )
+        subscription.renewal_count, subscription.due_time = self.renewal, detail.end_time
+        subscription.unpaid_since = None
+        parts = earnings.split(amount, fee, self.seen.shares)
+        earnings.post_sale(
+            books, replace(last, token_id=0, parts=parts, detail=detail), self.renewal_key
+        )
+
+    def _put_off_or_lapse(self, books: Books, subscription: Subscription, reason: Reason) -> None:
+        last = self.seen.line
+        terms = last.detail
+        grace_end = terms.end_time + terms.grace
+        # An owner is often frozen because they were robbed, which must not cost them more.
+        if reason is Reason.FROZEN or books.now < grace_end:
+            span = min(filter(None, (terms.grace, terms.period, 28 * DAY)))
+            retry_time = books.now + min(max(span // _TRIES, SECOND), _LONGEST_PAUSE)
+            subscription.due_time = (
+                min(retry_time, grace_end) if books.now < grace_end else retry_time
+            )
+            subscription.unpaid_since = terms.end_time
+            return
+        subscription.state = SubscriptionState.LAPSED
+        detail = Detail(
+            terms.metadata, note=reason.name, renewal=self.renewal, recipient_id=terms.recipient_id
+        )
+        line = replace(last, kind=Kind.LAPSE, amount_micros=0, token_id=0, parts=[], detail=detail)
+        books.post_line(line, None, (), AccountKind.REVENUE)

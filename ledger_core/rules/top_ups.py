@@ -1,8 +1,10 @@
-"""Issuing money, taking it back after a dispute, and returning it if the dispute is won."""
+"""Issuing money into a wallet."""
 
-from typing import ClassVar
+import re
+from typing import NamedTuple
 
-from ledger_core.errors import Reason, Refusal
+from msgspec.structs import replace
+
 from ledger_core.model import ids
 from ledger_core.model.callers import Caller
 from ledger_core.model.checks import (
@@ -10,22 +12,26 @@ from ledger_core.model.checks import (
     check_currency_code,
     check_id,
     check_metadata,
-    check_note,
     check_optional_id,
+    check_range,
+    invalid,
 )
-from ledger_core.model.rows import (
-    AccountKind,
-    Balance,
-    Claim,
-    Detail,
-    Kind,
-    Line,
-)
-from ledger_core.rules import refusals, spending
+from ledger_core.model.history import AccountKind, Claim
+from ledger_core.model.lines import Detail, Kind, Line
+from ledger_core.model.rows import Balance
+from ledger_core.rules import lots, refusals, spending
 from ledger_core.rules.books import Books
 from ledger_core.rules.needs import Needs
 from ledger_core.rules.operation import Confirmation, Operation, confirm
-from ledger_core.rules.orders import FollowUp
+
+_REAL_CURRENCY = re.compile("[A-Z]{3}")
+
+
+class Price(NamedTuple):
+    """Real money."""
+
+    currency: str
+    amount_micros: int
 
 
 class TopUp(Operation[Confirmation]):
@@ -38,6 +44,11 @@ class TopUp(Operation[Confirmation]):
         amount_micros: int,
         source: str = "",
         metadata: dict[str, str] | None = None,
+        *,
+        price: Price | None = None,
+        bonus_micros: int = 0,
+        expire_time: int | None = None,
+        platform: str = "",
     ) -> None:
         check_id("top_up_id", top_up_id)
         check_id("owner_id", owner_id)
@@ -46,65 +57,64 @@ class TopUp(Operation[Confirmation]):
         check_optional_id("source", source)
         if metadata:
             check_metadata("metadata", metadata)
+        if price is not None:
+            if not _REAL_CURRENCY.fullmatch(price.currency):
+                raise invalid("price.currency", "must be an ISO 4217 code, such as USD")
+            check_amount("price.amount_micros", price.amount_micros)
+        elif bonus_micros:
+            raise invalid("bonus_micros", "needs a price; without one, all of the amount is free")
+        check_range("bonus_micros", bonus_micros, 0, amount_micros - 1)
+        check_optional_id("platform", platform)
         self.key = ids.tenant_key(caller.tenant_id, Kind.TOP_UP, top_up_id)
         self.wallet = (owner_id, currency)
-        self.line = Line(
-            Kind.TOP_UP,
-            owner_id,
-            currency,
-            amount_micros,
-            top_up_id,
-            token_id=caller.token_id,
-            detail=Detail(metadata or None, source=source),
+        detail = Detail(
+            metadata or None,
+            source=source,
+            # Zero would mean that it never expires.
+            end_time=0 if expire_time is None else max(expire_time, 1),
+            platform=platform,
+            price_currency=price.currency if price else "",
+            price_micros=price.amount_micros if price else 0,
+            bonus_micros=bonus_micros,
         )
+        self.line = Line(
+            Kind.TOP_UP, *self.wallet, amount_micros, top_up_id, "", caller.token_id, detail=detail
+        )
+
+    def made(self, line: Line) -> bool:
+        """Whether the line is for the same money."""
+        return _money(line) == _money(self.line)
 
     def declare(self, needs: Needs) -> None:
         needs[Claim].add(self.key)
         needs[Balance].add(self.wallet)
 
     def apply(self, books: Books) -> Confirmation:
-        amount = self.line.amount_micros
-        books.config.currency(self.line.currency, amount)
+        amount, terms, claim = self.line.amount_micros, self.line.detail, books.claims.get(self.key)
+        if claim is None and 0 < terms.end_time <= books.now:
+            raise invalid("expire_time", "must be in the future")
+        currency = books.config.currency(self.line.currency, amount)
+        if terms.bonus_micros % currency.step_micros:
+            raise invalid("bonus_micros", f"must be a multiple of {currency.step_micros:,}")
         balance = books.balances[self.wallet]
-        if claim := books.claims.get(self.key):
-            first = claim.line()
-            if (first.owner_id, first.currency, first.amount_micros) != (*self.wallet, amount):
+        if claim:
+            if not self.made(claim.line()):
                 raise refusals.conflict("top_up_id")
             return confirm(claim, True, balance.available)
         spending.check_room(balance, amount)
-        row = books.post_line(self.line, self.key, (), AccountKind.ISSUANCE)
+
+        line = lots.with_credit(books, replace(self.line), lots.create(books, self.line))
+        row = books.post_line(line, self.key, (), AccountKind.ISSUANCE)
         return confirm(row, False, balance.available)
 
 
-class _Dispute(FollowUp[Confirmation]):
-    """A top-up has at most two follow-ups, in a fixed order, so their places are their claims."""
-
-    origin_name = "the top-up"
-    kind: ClassVar[Kind]
-    place: ClassVar[int]
-    sign: ClassVar[int]
-
-    def __init__(self, caller: Caller, top_up_id: str, note: str = "") -> None:
-        check_id("top_up_id", top_up_id)
-        check_note("note", note)
-        super().__init__(caller, ids.tenant_key(caller.tenant_id, Kind.TOP_UP, top_up_id))
-        self.note = note
-
-    def apply(self, books: Books) -> Confirmation:
-        top_up, balance = self.order(books), books.balances[self.wallet]
-        if len(top_up.follow_ups) > self.place:
-            return confirm(top_up.follow_ups[self.place], True, balance.available)
-        if len(top_up.follow_ups) < self.place:
-            raise Refusal(Reason.WRONG_STATE, "the top-up has not been charged back")
-        micros = self.sign * top_up.line.amount_micros
-        line = top_up.follow(self.caller, self.kind, micros, [], Detail(note=self.note))
-        row = books.post_line(line, None, (), AccountKind.ISSUANCE)
-        return confirm(row, False, balance.available)
-
-
-class Chargeback(_Dispute):
-    kind, place, sign = Kind.CHARGEBACK, 0, -1
-
-
-class ReverseChargeback(_Dispute):
-    kind, place, sign = Kind.CHARGEBACK_REVERSAL, 1, 1
+def _money(line: Line) -> tuple[object, ...]:
+    terms = line.detail
+    lot = (
+        terms.price_currency,
+        terms.price_micros,
+        terms.bonus_micros,
+        terms.end_time,
+        terms.platform,
+    )
+    return line.owner_id, line.currency, line.amount_micros, lot

@@ -3,11 +3,11 @@
 from abc import abstractmethod
 from collections import Counter
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from ledger_core.errors import Refusal
 from ledger_core.limits import MAX_AMOUNT_MICROS, MAX_LEGS
 from ledger_core.model import ids
 from ledger_core.model.callers import Caller
@@ -20,23 +20,17 @@ from ledger_core.model.checks import (
     check_range,
     invalid,
 )
-from ledger_core.model.rows import (
-    AccountKind,
-    Allowance,
-    Balance,
-    Claim,
-    Detail,
-    Entry,
-    Kind,
-    Line,
-    LineRow,
-    Session,
-    encode,
-)
+from ledger_core.model.history import AccountKind, Claim, Entry, LineRow
+from ledger_core.model.lines import Detail, Kind, Line, LotMove, encode
+from ledger_core.model.rows import Allowance, Balance, Session
 from ledger_core.rules import refusals, spending
 from ledger_core.rules.books import Books
+from ledger_core.rules.lots import TRANSFERABLE
 from ledger_core.rules.needs import Needs
 from ledger_core.rules.operation import Confirmation, Operation, confirm
+from ledger_core.rules.spending import Portions
+
+T = TypeVar("T")
 
 
 class Leg(NamedTuple):
@@ -76,8 +70,8 @@ class Transfer(Struct):
 
 
 class _Move(Operation[Confirmation]):
-    # A backend's posted transfer may debit a frozen owner, to recover stolen money.
-    even_if_frozen = False
+    # See spending.check_debit.
+    is_recovery = False
 
     def __init__(self, caller: Caller, scope: str, transfer: Transfer, session_id: int = 0) -> None:
         transfer.check()
@@ -97,6 +91,8 @@ class _Move(Operation[Confirmation]):
     def declare(self, needs: Needs) -> None:
         needs[Claim].add(self.key)
         needs[Balance].update(leg[:2] for leg in self.wallet_legs)
+        for owner_id, currency, micros in self.debits:
+            needs.debits[owner_id, currency] -= micros
         if self.caller.scope:
             needs[Allowance].update((self.scope, *leg[:2]) for leg in self.debits)
 
@@ -112,39 +108,40 @@ class _Move(Operation[Confirmation]):
             return confirm(claim, replayed=True)
         if named:
             refusals.check_open(named)
-        self._check_legs(lambda leg: self._check_wallet(books, leg, allowances.get(leg)))
+        portions = self._check_legs(lambda leg: self._check_wallet(books, leg, allowances.get(leg)))
 
-        for leg in self.debits:
-            spending.count_debit(-leg.amount_micros, allowances.get(leg))
-        return confirm(self.write(books, self._lines()), replayed=False)
+        taken = {
+            leg: spending.debit(
+                books,
+                books.balances[leg[:2]],
+                -leg.amount_micros,
+                allowances.get(leg),
+                portions[leg],
+                self.is_recovery,
+            )
+            for leg in self.debits
+        }
+        return confirm(self.write(books, self._lines(taken)), replayed=False)
 
-    def _check_legs(self, check: Callable[[Leg], object]) -> None:
-        """Raises the lowest of the legs' reasons, and says which leg it is for."""
-        found = []
-        for place, leg in enumerate(self.transfer.legs):
-            try:
-                check(leg)
-            except Refusal as refusal:
-                found.append((refusal.reason, place, str(refusal)))
-        if found:
-            reason, place, message = min(found)
-            raise Refusal(reason, f"transfer.legs[{place}]: {message}")
+    def _check_legs(self, check: Callable[[Leg], T]) -> dict[Leg, T]:
+        legs = self.transfer.legs
+        return dict(zip(legs, refusals.check_each("transfer.legs", legs, check), strict=True))
 
     def _allowance(self, books: Books, leg: Leg) -> Allowance:
         allowance = books.live_allowance(self.scope, leg.owner_id, leg.currency)
-        if allowance is None or not allowance.allow_transfers:
+        if allowance is None or not allowance.allow_transfers or allowance.offers_only:
             raise refusals.no_allowance(leg.owner_id, leg.currency)
         return allowance
 
-    def _check_wallet(self, books: Books, leg: Leg, allowance: Allowance | None) -> None:
+    def _check_wallet(self, books: Books, leg: Leg, allowance: Allowance | None) -> Portions:
+        if leg.amount_micros < 0:
+            debit = books.balances[leg[:2]], -leg.amount_micros, allowance
+            return spending.check_debit(books, *debit, TRANSFERABLE, self.is_recovery)
         if leg.owner_id:
-            balance, micros = books.balances[leg.owner_id, leg.currency], leg.amount_micros
-            if micros < 0:
-                spending.check_debit(books, balance, -micros, allowance, self.even_if_frozen)
-            else:
-                spending.check_room(balance, micros)
+            spending.check_room(books.balances[leg[:2]], leg.amount_micros)
+        return []
 
-    def _lines(self) -> list[Line]:
+    def _lines(self, taken: dict[Leg, list[LotMove] | None]) -> list[Line]:
         first = Detail(self.transfer.metadata or None, fingerprint=self.fingerprint)
         return [
             Line(
@@ -154,7 +151,7 @@ class _Move(Operation[Confirmation]):
                 self.scope,
                 self.caller.token_id,
                 bool(self.caller.scope),
-                detail=Detail(leg=place) if place else first,
+                detail=replace(Detail(leg=place) if place else first, lots=taken.get(leg)),
             )
             for place, leg in enumerate(self.wallet_legs)
         ]
@@ -176,7 +173,7 @@ class RecordTransfer(_Move):
 
 
 class PostTransfer(_Move):
-    even_if_frozen = True
+    is_recovery = True
 
     def __init__(self, caller: Caller, transfer: Transfer) -> None:
         super().__init__(caller, "", transfer)

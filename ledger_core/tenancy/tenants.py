@@ -14,7 +14,7 @@ from ledger_core.limits import MAX_SHARDS
 from ledger_core.model import ids
 from ledger_core.model.checks import check_range, invalid
 from ledger_core.model.config import Config, Currency, Settings
-from ledger_core.model.rows import encode
+from ledger_core.model.lines import encode
 from ledger_core.postgres.database import Database, Mode
 from ledger_core.postgres.queries import Tx, named_queries
 

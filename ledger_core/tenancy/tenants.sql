@@ -22,7 +22,7 @@ select json_agg(tenant_id) from tenants
 select json_agg(json_build_array(
     tenant_id, name, version, shard_count, settings,
     (select coalesce(json_object_agg(code, json_build_array(
-        code, step_micros, fee_basis_points, earnings_wait_micros) order by code), '{}')
+        code, step_micros, fee_basis_points, earnings_wait_micros, paid_first) order by code), '{}')
      from currencies c where c.tenant_id = t.tenant_id)
 ) order by tenant_id)
 from tenants t where tenant_id = any (%(ids)s::integer[])
@@ -39,12 +39,15 @@ update tenants set settings = settings || %(settings)s::jsonb where tenant_id = 
 update tenants set shard_count = %(shard_count)s where tenant_id = %(tenant)s
 
 -- name: put_currency
-insert into currencies (tenant_id, code, step_micros, fee_basis_points, earnings_wait_micros)
-values (%(tenant)s, %(code)s, %(step_micros)s, %(fee_basis_points)s, %(earnings_wait)s)
+insert into currencies (
+    tenant_id, code, step_micros, fee_basis_points, earnings_wait_micros, paid_first)
+values (%(tenant)s, %(code)s, %(step_micros)s, %(fee_basis_points)s, %(earnings_wait)s,
+    %(paid_first)s)
 on conflict (tenant_id, code) do update set
     step_micros = excluded.step_micros,
     fee_basis_points = excluded.fee_basis_points,
-    earnings_wait_micros = excluded.earnings_wait_micros
+    earnings_wait_micros = excluded.earnings_wait_micros,
+    paid_first = excluded.paid_first
 
 -- name: is_currency_used
 -- Whatever moves money, posted or only recorded, adds to its shard's totals.

@@ -11,7 +11,7 @@ from ledger_core.model.callers import Caller, Role
 from ledger_core.model.ids import BLOCK_BITS
 from ledger_core.model.rows import Accrual
 from ledger_core.reports.orders import receipt
-from ledger_core.rules import access, holds, netting, payouts, subscriptions, top_ups
+from ledger_core.rules import access, chargebacks, holds, netting, payouts, subscriptions, top_ups
 from ledger_core.rules.accruals import DrainSeller
 from ledger_core.rules.operation import Confirmation
 from ledger_core.rules.orders import FollowUp, OrderKey
@@ -77,7 +77,7 @@ def mixed_operations(context, seed):
         lambda: holds.Capture(backend, OrderKey("ann", "held"), pick([None, 40])),
         lambda: holds.Release(backend, OrderKey("ann", "held")),
         lambda: top_ups.TopUp(backend, pick("abc"), pick(OWNERS), "GEM", 100),
-        lambda: pick([top_ups.Chargeback, top_ups.ReverseChargeback])(backend, "receipt"),
+        lambda: chargebacks.Chargeback(backend, "receipt", "", pick("ab"), pick([None, 50])),
         lambda: payouts.Payout(backend, pick("abc"), "cy", "GEM", 60, pick([True, False])),
         lambda: payouts.ReversePayout(backend, "paid"),
         lambda: access.SetFrozen(pick(OWNERS), pick([True, False, False])),

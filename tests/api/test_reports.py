@@ -104,7 +104,7 @@ def test_past_books_tie_out_with_statements_across_a_session_and_never_change(sh
             for owner_id in ("ann", "bob")
             for line in shop.ListStatement(owner_id=owner_id, currency="GEM", end_time=cutoff).lines
         )
-        assert (len(trial.totals), sum(books.values())) == (9, 0)
+        assert (len(trial.totals), sum(books.values())) == (10, 0)
         assert books.get("wallet", 0) + int(trial.unsettled_wallet_micros) == stated
         return books, int(trial.unsettled_wallet_micros)
 

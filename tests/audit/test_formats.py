@@ -9,7 +9,9 @@ import pytest
 
 from ledger_core.audit import signing
 from ledger_core.model import chains
-from ledger_core.model.rows import Header, Segment, Session, encode, line_decoder
+from ledger_core.model.history import Header, Segment
+from ledger_core.model.lines import encode, line_decoder
+from ledger_core.model.rows import Session
 from tests.audit import outsider
 
 MANUAL = (Path(__file__).parents[2] / "docs" / "auditing.md").read_text(encoding="utf-8")

@@ -10,7 +10,7 @@ import pytest
 from ledger_core.jobs import follow_ups
 from ledger_core.jobs.settlement import find_session
 from ledger_core.limits import MAX_AMOUNT_MICROS, UNIT
-from ledger_core.model.rows import Line
+from ledger_core.model.lines import Line
 from ledger_core.reports import books, period
 from ledger_core.rules import netting
 from ledger_core.rules.orders import OrderKey

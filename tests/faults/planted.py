@@ -11,12 +11,13 @@ def confirm_before_commit():
     from ledger_core.commit.committer import Committer
     from ledger_core.commit.write import Batch, write
     from ledger_core.postgres.database import Mode
+    from ledger_core.rules.needs import Features
 
     def hurried(self, requests, attempt):
         for request in requests:
             config = self._tenants.config(request.caller.tenant_id)
             with self._database.transaction(config.tenant_id, Mode.COMMIT) as tx:
-                (written,) = write(tx, [Batch(config, request.operations, range(16))])
+                (written,) = write(tx, [Batch(config, request.operations, range(16), Features())])
                 if isinstance(written, Exception):
                     raise written
                 request.finish(written.outcomes)

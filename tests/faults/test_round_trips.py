@@ -14,6 +14,7 @@ from ledger_core.model.callers import Caller
 from ledger_core.postgres.database import Mode
 from ledger_core.postgres.libpq import PipelinedTx
 from ledger_core.postgres.queries import Query
+from ledger_core.rules.needs import Features
 from ledger_core.rules.purchases import RecordSales, only
 from ledger_core.rules.sales import Sale
 from ledger_core.rules.top_ups import TopUp
@@ -113,7 +114,7 @@ def test_a_snapshot_that_is_held_elsewhere_at_most_doubles_a_commits_buffers(led
         )
         with ledger.database.transaction(tenant_id, Mode.COMMIT) as tx:
             before = measure and tx.value(BUFFERS, dict[str, int])
-            (written,) = write(tx, [Batch(config, [sale], range(1))])
+            (written,) = write(tx, [Batch(config, [sale], range(1), Features())])
             assert not only(written.outcomes[0]).replayed
             after = measure and tx.value(BUFFERS, dict[str, int])
         return measure and {table: after[table] - before[table] for table in after}

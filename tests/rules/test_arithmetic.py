@@ -9,7 +9,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from ledger_core.limits import INT64_MAX, MAX_AMOUNT_MICROS, MAX_SESSION_MOVEMENTS
-from ledger_core.model.rows import AccountKind, Kind, Line
+from ledger_core.model.history import AccountKind
+from ledger_core.model.lines import Kind, Line
 from ledger_core.rules.earnings import given_back, split
 from ledger_core.rules.netting import Net, chunk, net_journal
 

@@ -56,7 +56,7 @@ def studios(new_studio):
         ("settle", "sessions", "sales", '"not an object"', "scope = 'bad'"),
         ("drain", "accruals", "amounts", "{8}", "seller_id = 'bad''s maker'"),
         ("expire", "holds", "expire_time", "2000-01-01", "expire_time > now() + '1 min'"),
-        ("renew", "subscriptions", "paid_until_time", "2000-01-01", "true"),
+        ("renew", "subscriptions", "due_time", "2000-01-01", "true"),
     ],
     ids=["journal", "session row", "seller", "hold", "subscription"],
 )

@@ -99,7 +99,7 @@ def test_after_downtime_one_renewal_is_billed(studio, database_url, start_worker
     studio.top_up("ann", 1_000)
     studio.Subscribe(sale=sale("club", "ann", 10), period=SECOND)
     missed = """
-        select from subscriptions where tenant_id = %s and paid_until_time < now() - interval '2 s'
+        select from subscriptions where tenant_id = %s and due_time < now() - interval '2 s'
     """
     eventually(lambda: sql(database_url, missed, studio.tenant_id))
     start_worker(), start_worker()

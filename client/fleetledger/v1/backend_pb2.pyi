@@ -1,5 +1,6 @@
 import datetime
 
+from fleetledger.v1 import store_pb2 as _store_pb2
 from fleetledger.v1 import types_pb2 as _types_pb2
 from google.protobuf import duration_pb2 as _duration_pb2
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
@@ -30,6 +31,13 @@ class PayoutState(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     PAYOUT_STATE_UNSPECIFIED: _ClassVar[PayoutState]
     PAYOUT_STATE_PAID: _ClassVar[PayoutState]
     PAYOUT_STATE_REVERSED: _ClassVar[PayoutState]
+
+class Period(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    PERIOD_UNSPECIFIED: _ClassVar[Period]
+    PERIOD_DAY: _ClassVar[Period]
+    PERIOD_WEEK: _ClassVar[Period]
+    PERIOD_MONTH: _ClassVar[Period]
 ROLE_UNSPECIFIED: Role
 ROLE_GAME_SERVER: Role
 ROLE_BACKEND: Role
@@ -40,18 +48,24 @@ PAYOUT_DESTINATION_WALLET: PayoutDestination
 PAYOUT_STATE_UNSPECIFIED: PayoutState
 PAYOUT_STATE_PAID: PayoutState
 PAYOUT_STATE_REVERSED: PayoutState
+PERIOD_UNSPECIFIED: Period
+PERIOD_DAY: Period
+PERIOD_WEEK: Period
+PERIOD_MONTH: Period
 
 class Currency(_message.Message):
-    __slots__ = ("code", "step_micros", "fee_basis_points", "earnings_wait")
+    __slots__ = ("code", "step_micros", "fee_basis_points", "earnings_wait", "paid_first")
     CODE_FIELD_NUMBER: _ClassVar[int]
     STEP_MICROS_FIELD_NUMBER: _ClassVar[int]
     FEE_BASIS_POINTS_FIELD_NUMBER: _ClassVar[int]
     EARNINGS_WAIT_FIELD_NUMBER: _ClassVar[int]
+    PAID_FIRST_FIELD_NUMBER: _ClassVar[int]
     code: str
     step_micros: int
     fee_basis_points: int
     earnings_wait: _duration_pb2.Duration
-    def __init__(self, code: _Optional[str] = ..., step_micros: _Optional[int] = ..., fee_basis_points: _Optional[int] = ..., earnings_wait: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ...) -> None: ...
+    paid_first: bool
+    def __init__(self, code: _Optional[str] = ..., step_micros: _Optional[int] = ..., fee_basis_points: _Optional[int] = ..., earnings_wait: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., paid_first: _Optional[bool] = ...) -> None: ...
 
 class PutCurrencyRequest(_message.Message):
     __slots__ = ("currency",)
@@ -130,7 +144,7 @@ class RevokeTokenResponse(_message.Message):
     def __init__(self) -> None: ...
 
 class Allowance(_message.Message):
-    __slots__ = ("grant_id", "scope", "owner_id", "currency", "cap_micros", "ttl", "allow_transfers")
+    __slots__ = ("grant_id", "scope", "owner_id", "currency", "cap_micros", "ttl", "allow_transfers", "offers_only", "allow_consume", "platform")
     GRANT_ID_FIELD_NUMBER: _ClassVar[int]
     SCOPE_FIELD_NUMBER: _ClassVar[int]
     OWNER_ID_FIELD_NUMBER: _ClassVar[int]
@@ -138,6 +152,9 @@ class Allowance(_message.Message):
     CAP_MICROS_FIELD_NUMBER: _ClassVar[int]
     TTL_FIELD_NUMBER: _ClassVar[int]
     ALLOW_TRANSFERS_FIELD_NUMBER: _ClassVar[int]
+    OFFERS_ONLY_FIELD_NUMBER: _ClassVar[int]
+    ALLOW_CONSUME_FIELD_NUMBER: _ClassVar[int]
+    PLATFORM_FIELD_NUMBER: _ClassVar[int]
     grant_id: str
     scope: str
     owner_id: str
@@ -145,7 +162,10 @@ class Allowance(_message.Message):
     cap_micros: int
     ttl: _duration_pb2.Duration
     allow_transfers: bool
-    def __init__(self, grant_id: _Optional[str] = ..., scope: _Optional[str] = ..., owner_id: _Optional[str] = ..., currency: _Optional[str] = ..., cap_micros: _Optional[int] = ..., ttl: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., allow_transfers: _Optional[bool] = ...) -> None: ...
+    offers_only: bool
+    allow_consume: bool
+    platform: str
+    def __init__(self, grant_id: _Optional[str] = ..., scope: _Optional[str] = ..., owner_id: _Optional[str] = ..., currency: _Optional[str] = ..., cap_micros: _Optional[int] = ..., ttl: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., allow_transfers: _Optional[bool] = ..., offers_only: _Optional[bool] = ..., allow_consume: _Optional[bool] = ..., platform: _Optional[str] = ...) -> None: ...
 
 class GrantAllowancesRequest(_message.Message):
     __slots__ = ("allowances",)
@@ -186,7 +206,7 @@ class SetFrozenResponse(_message.Message):
     def __init__(self) -> None: ...
 
 class TopUpRequest(_message.Message):
-    __slots__ = ("top_up_id", "owner_id", "currency", "amount_micros", "source", "metadata")
+    __slots__ = ("top_up_id", "owner_id", "currency", "amount_micros", "source", "metadata", "price", "bonus_micros", "expire_time", "platform")
     class MetadataEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -200,13 +220,21 @@ class TopUpRequest(_message.Message):
     AMOUNT_MICROS_FIELD_NUMBER: _ClassVar[int]
     SOURCE_FIELD_NUMBER: _ClassVar[int]
     METADATA_FIELD_NUMBER: _ClassVar[int]
+    PRICE_FIELD_NUMBER: _ClassVar[int]
+    BONUS_MICROS_FIELD_NUMBER: _ClassVar[int]
+    EXPIRE_TIME_FIELD_NUMBER: _ClassVar[int]
+    PLATFORM_FIELD_NUMBER: _ClassVar[int]
     top_up_id: str
     owner_id: str
     currency: str
     amount_micros: int
     source: str
     metadata: _containers.ScalarMap[str, str]
-    def __init__(self, top_up_id: _Optional[str] = ..., owner_id: _Optional[str] = ..., currency: _Optional[str] = ..., amount_micros: _Optional[int] = ..., source: _Optional[str] = ..., metadata: _Optional[_Mapping[str, str]] = ...) -> None: ...
+    price: _types_pb2.Price
+    bonus_micros: int
+    expire_time: _timestamp_pb2.Timestamp
+    platform: str
+    def __init__(self, top_up_id: _Optional[str] = ..., owner_id: _Optional[str] = ..., currency: _Optional[str] = ..., amount_micros: _Optional[int] = ..., source: _Optional[str] = ..., metadata: _Optional[_Mapping[str, str]] = ..., price: _Optional[_Union[_types_pb2.Price, _Mapping]] = ..., bonus_micros: _Optional[int] = ..., expire_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., platform: _Optional[str] = ...) -> None: ...
 
 class TopUpResponse(_message.Message):
     __slots__ = ("confirmation",)
@@ -227,12 +255,16 @@ class BatchTopUpResponse(_message.Message):
     def __init__(self, results: _Optional[_Iterable[_Union[_types_pb2.Result, _Mapping]]] = ...) -> None: ...
 
 class ChargebackRequest(_message.Message):
-    __slots__ = ("top_up_id", "note")
+    __slots__ = ("top_up_id", "note", "chargeback_id", "amount_micros")
     TOP_UP_ID_FIELD_NUMBER: _ClassVar[int]
     NOTE_FIELD_NUMBER: _ClassVar[int]
+    CHARGEBACK_ID_FIELD_NUMBER: _ClassVar[int]
+    AMOUNT_MICROS_FIELD_NUMBER: _ClassVar[int]
     top_up_id: str
     note: str
-    def __init__(self, top_up_id: _Optional[str] = ..., note: _Optional[str] = ...) -> None: ...
+    chargeback_id: str
+    amount_micros: int
+    def __init__(self, top_up_id: _Optional[str] = ..., note: _Optional[str] = ..., chargeback_id: _Optional[str] = ..., amount_micros: _Optional[int] = ...) -> None: ...
 
 class ChargebackResponse(_message.Message):
     __slots__ = ("confirmation",)
@@ -241,12 +273,14 @@ class ChargebackResponse(_message.Message):
     def __init__(self, confirmation: _Optional[_Union[_types_pb2.Confirmation, _Mapping]] = ...) -> None: ...
 
 class ReverseChargebackRequest(_message.Message):
-    __slots__ = ("top_up_id", "note")
+    __slots__ = ("top_up_id", "note", "chargeback_id")
     TOP_UP_ID_FIELD_NUMBER: _ClassVar[int]
     NOTE_FIELD_NUMBER: _ClassVar[int]
+    CHARGEBACK_ID_FIELD_NUMBER: _ClassVar[int]
     top_up_id: str
     note: str
-    def __init__(self, top_up_id: _Optional[str] = ..., note: _Optional[str] = ...) -> None: ...
+    chargeback_id: str
+    def __init__(self, top_up_id: _Optional[str] = ..., note: _Optional[str] = ..., chargeback_id: _Optional[str] = ...) -> None: ...
 
 class ReverseChargebackResponse(_message.Message):
     __slots__ = ("confirmation",)
@@ -303,12 +337,16 @@ class ReversePayoutResponse(_message.Message):
     def __init__(self, confirmation: _Optional[_Union[_types_pb2.Confirmation, _Mapping]] = ...) -> None: ...
 
 class SubscribeRequest(_message.Message):
-    __slots__ = ("sale", "period")
+    __slots__ = ("sale", "period", "months", "grace")
     SALE_FIELD_NUMBER: _ClassVar[int]
     PERIOD_FIELD_NUMBER: _ClassVar[int]
+    MONTHS_FIELD_NUMBER: _ClassVar[int]
+    GRACE_FIELD_NUMBER: _ClassVar[int]
     sale: _types_pb2.Sale
     period: _duration_pb2.Duration
-    def __init__(self, sale: _Optional[_Union[_types_pb2.Sale, _Mapping]] = ..., period: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ...) -> None: ...
+    months: int
+    grace: _duration_pb2.Duration
+    def __init__(self, sale: _Optional[_Union[_types_pb2.Sale, _Mapping]] = ..., period: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., months: _Optional[int] = ..., grace: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ...) -> None: ...
 
 class SubscribeResponse(_message.Message):
     __slots__ = ("confirmation",)
@@ -326,6 +364,16 @@ class CancelSubscriptionResponse(_message.Message):
     __slots__ = ()
     def __init__(self) -> None: ...
 
+class ResumeSubscriptionRequest(_message.Message):
+    __slots__ = ("order",)
+    ORDER_FIELD_NUMBER: _ClassVar[int]
+    order: _types_pb2.OrderKey
+    def __init__(self, order: _Optional[_Union[_types_pb2.OrderKey, _Mapping]] = ...) -> None: ...
+
+class ResumeSubscriptionResponse(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
+
 class DrainAccrualsRequest(_message.Message):
     __slots__ = ()
     def __init__(self) -> None: ...
@@ -337,3 +385,77 @@ class DrainAccrualsResponse(_message.Message):
     posting_count: int
     failed_seller_ids: _containers.RepeatedScalarFieldContainer[str]
     def __init__(self, posting_count: _Optional[int] = ..., failed_seller_ids: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class PutCatalogueRequest(_message.Message):
+    __slots__ = ("items", "offers")
+    ITEMS_FIELD_NUMBER: _ClassVar[int]
+    OFFERS_FIELD_NUMBER: _ClassVar[int]
+    items: _containers.RepeatedCompositeFieldContainer[_store_pb2.Item]
+    offers: _containers.RepeatedCompositeFieldContainer[_store_pb2.Offer]
+    def __init__(self, items: _Optional[_Iterable[_Union[_store_pb2.Item, _Mapping]]] = ..., offers: _Optional[_Iterable[_Union[_store_pb2.Offer, _Mapping]]] = ...) -> None: ...
+
+class PutCatalogueResponse(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
+
+class GrantItemsRequest(_message.Message):
+    __slots__ = ("grant_id", "owner_id", "grants", "note")
+    GRANT_ID_FIELD_NUMBER: _ClassVar[int]
+    OWNER_ID_FIELD_NUMBER: _ClassVar[int]
+    GRANTS_FIELD_NUMBER: _ClassVar[int]
+    NOTE_FIELD_NUMBER: _ClassVar[int]
+    grant_id: str
+    owner_id: str
+    grants: _containers.RepeatedCompositeFieldContainer[_store_pb2.Grant]
+    note: str
+    def __init__(self, grant_id: _Optional[str] = ..., owner_id: _Optional[str] = ..., grants: _Optional[_Iterable[_Union[_store_pb2.Grant, _Mapping]]] = ..., note: _Optional[str] = ...) -> None: ...
+
+class GrantItemsResponse(_message.Message):
+    __slots__ = ("replayed",)
+    REPLAYED_FIELD_NUMBER: _ClassVar[int]
+    replayed: bool
+    def __init__(self, replayed: _Optional[bool] = ...) -> None: ...
+
+class TakeItemsRequest(_message.Message):
+    __slots__ = ("take_id", "owner_id", "grants", "note")
+    TAKE_ID_FIELD_NUMBER: _ClassVar[int]
+    OWNER_ID_FIELD_NUMBER: _ClassVar[int]
+    GRANTS_FIELD_NUMBER: _ClassVar[int]
+    NOTE_FIELD_NUMBER: _ClassVar[int]
+    take_id: str
+    owner_id: str
+    grants: _containers.RepeatedCompositeFieldContainer[_store_pb2.Grant]
+    note: str
+    def __init__(self, take_id: _Optional[str] = ..., owner_id: _Optional[str] = ..., grants: _Optional[_Iterable[_Union[_store_pb2.Grant, _Mapping]]] = ..., note: _Optional[str] = ...) -> None: ...
+
+class TakeItemsResponse(_message.Message):
+    __slots__ = ("replayed",)
+    REPLAYED_FIELD_NUMBER: _ClassVar[int]
+    replayed: bool
+    def __init__(self, replayed: _Optional[bool] = ...) -> None: ...
+
+class SetSpendingLimitRequest(_message.Message):
+    __slots__ = ("owner_id", "currency", "limit", "remove")
+    OWNER_ID_FIELD_NUMBER: _ClassVar[int]
+    CURRENCY_FIELD_NUMBER: _ClassVar[int]
+    LIMIT_FIELD_NUMBER: _ClassVar[int]
+    REMOVE_FIELD_NUMBER: _ClassVar[int]
+    owner_id: str
+    currency: str
+    limit: SpendingLimit
+    remove: bool
+    def __init__(self, owner_id: _Optional[str] = ..., currency: _Optional[str] = ..., limit: _Optional[_Union[SpendingLimit, _Mapping]] = ..., remove: _Optional[bool] = ...) -> None: ...
+
+class SetSpendingLimitResponse(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
+
+class SpendingLimit(_message.Message):
+    __slots__ = ("cap_micros", "period", "time_zone")
+    CAP_MICROS_FIELD_NUMBER: _ClassVar[int]
+    PERIOD_FIELD_NUMBER: _ClassVar[int]
+    TIME_ZONE_FIELD_NUMBER: _ClassVar[int]
+    cap_micros: int
+    period: Period
+    time_zone: str
+    def __init__(self, cap_micros: _Optional[int] = ..., period: _Optional[_Union[Period, str]] = ..., time_zone: _Optional[str] = ...) -> None: ...

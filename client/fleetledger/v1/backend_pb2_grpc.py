@@ -47,6 +47,26 @@ class BackendServiceStub:
                 request_serializer=fleetledger_dot_v1_dot_backend__pb2.UpdateSettingsRequest.SerializeToString,
                 response_deserializer=fleetledger_dot_v1_dot_backend__pb2.UpdateSettingsResponse.FromString,
                 _registered_method=True)
+        self.PutCatalogue = channel.unary_unary(
+                '/fleetledger.v1.BackendService/PutCatalogue',
+                request_serializer=fleetledger_dot_v1_dot_backend__pb2.PutCatalogueRequest.SerializeToString,
+                response_deserializer=fleetledger_dot_v1_dot_backend__pb2.PutCatalogueResponse.FromString,
+                _registered_method=True)
+        self.GrantItems = channel.unary_unary(
+                '/fleetledger.v1.BackendService/GrantItems',
+                request_serializer=fleetledger_dot_v1_dot_backend__pb2.GrantItemsRequest.SerializeToString,
+                response_deserializer=fleetledger_dot_v1_dot_backend__pb2.GrantItemsResponse.FromString,
+                _registered_method=True)
+        self.TakeItems = channel.unary_unary(
+                '/fleetledger.v1.BackendService/TakeItems',
+                request_serializer=fleetledger_dot_v1_dot_backend__pb2.TakeItemsRequest.SerializeToString,
+                response_deserializer=fleetledger_dot_v1_dot_backend__pb2.TakeItemsResponse.FromString,
+                _registered_method=True)
+        self.SetSpendingLimit = channel.unary_unary(
+                '/fleetledger.v1.BackendService/SetSpendingLimit',
+                request_serializer=fleetledger_dot_v1_dot_backend__pb2.SetSpendingLimitRequest.SerializeToString,
+                response_deserializer=fleetledger_dot_v1_dot_backend__pb2.SetSpendingLimitResponse.FromString,
+                _registered_method=True)
         self.CreateToken = channel.unary_unary(
                 '/fleetledger.v1.BackendService/CreateToken',
                 request_serializer=fleetledger_dot_v1_dot_backend__pb2.CreateTokenRequest.SerializeToString,
@@ -117,6 +137,11 @@ class BackendServiceStub:
                 request_serializer=fleetledger_dot_v1_dot_backend__pb2.CancelSubscriptionRequest.SerializeToString,
                 response_deserializer=fleetledger_dot_v1_dot_backend__pb2.CancelSubscriptionResponse.FromString,
                 _registered_method=True)
+        self.ResumeSubscription = channel.unary_unary(
+                '/fleetledger.v1.BackendService/ResumeSubscription',
+                request_serializer=fleetledger_dot_v1_dot_backend__pb2.ResumeSubscriptionRequest.SerializeToString,
+                response_deserializer=fleetledger_dot_v1_dot_backend__pb2.ResumeSubscriptionResponse.FromString,
+                _registered_method=True)
         self.DrainAccruals = channel.unary_unary(
                 '/fleetledger.v1.BackendService/DrainAccruals',
                 request_serializer=fleetledger_dot_v1_dot_backend__pb2.DrainAccrualsRequest.SerializeToString,
@@ -140,6 +165,36 @@ class BackendServiceServicer:
 
     def UpdateSettings(self, request, context):
         """Changes the settings that are present, and returns them all.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def PutCatalogue(self, request, context):
+        """Creates items, and creates or replaces offers whole. All or nothing, and in force on every
+        replica on return.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GrantItems(self, request, context):
+        """Gives items without a sale, as a reward or for an import. A durable that is owned stays owned.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def TakeItems(self, request, context):
+        """Takes items back without a refund, as far as the owner has them: a durable item, a count of a
+        consumable, or time off a timed item.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def SetSpendingLimit(self, request, context):
+        """Caps what an owner spends in each calendar period, in every scope and in none.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -192,15 +247,18 @@ class BackendServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def Chargeback(self, request, context):
-        """Takes a top-up back in full, even if it was spent. Repeating it is a replay.
+        """Takes a top-up back, whole or in part, even if it was spent. First from its own paid lot and
+        then its free one, or from plain money if it made no lots. Then from the rest of the wallet, in
+        spending order and whatever the platform, and then below zero. What has expired of it is not
+        taken again.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def ReverseChargeback(self, request, context):
-        """Credits a charged-back top-up again, after a won dispute. Repeating it is a replay. A top-up is
-        charged back once and reversed once; without a chargeback this is REASON_WRONG_STATE.
+        """Undoes one chargeback, after a won dispute, and restores the money as it was. Repeating it is a
+        replay. Without that chargeback this is REASON_WRONG_STATE.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -228,8 +286,9 @@ class BackendServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def Subscribe(self, request, context):
-        """Charges the sale now and again every period. A renewal that the buyer cannot pay ends the
-        subscription. After downtime, one renewal is charged and the missed periods are not.
+        """Charges the sale now and again every period. A renewal that the buyer cannot pay is tried again
+        until its grace is over, and then the subscription lapses, with a LINE_KIND_LAPSE. A frozen
+        owner's waits instead. After downtime, one renewal is charged and the missed periods are not.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -237,6 +296,14 @@ class BackendServiceServicer:
 
     def CancelSubscription(self, request, context):
         """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ResumeSubscription(self, request, context):
+        """Undoes a cancellation, and charges nothing. Once the paid time is over this is
+        REASON_WRONG_STATE.
+        """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
@@ -261,6 +328,26 @@ def add_BackendServiceServicer_to_server(servicer, server):
                     servicer.UpdateSettings,
                     request_deserializer=fleetledger_dot_v1_dot_backend__pb2.UpdateSettingsRequest.FromString,
                     response_serializer=fleetledger_dot_v1_dot_backend__pb2.UpdateSettingsResponse.SerializeToString,
+            ),
+            'PutCatalogue': grpc.unary_unary_rpc_method_handler(
+                    servicer.PutCatalogue,
+                    request_deserializer=fleetledger_dot_v1_dot_backend__pb2.PutCatalogueRequest.FromString,
+                    response_serializer=fleetledger_dot_v1_dot_backend__pb2.PutCatalogueResponse.SerializeToString,
+            ),
+            'GrantItems': grpc.unary_unary_rpc_method_handler(
+                    servicer.GrantItems,
+                    request_deserializer=fleetledger_dot_v1_dot_backend__pb2.GrantItemsRequest.FromString,
+                    response_serializer=fleetledger_dot_v1_dot_backend__pb2.GrantItemsResponse.SerializeToString,
+            ),
+            'TakeItems': grpc.unary_unary_rpc_method_handler(
+                    servicer.TakeItems,
+                    request_deserializer=fleetledger_dot_v1_dot_backend__pb2.TakeItemsRequest.FromString,
+                    response_serializer=fleetledger_dot_v1_dot_backend__pb2.TakeItemsResponse.SerializeToString,
+            ),
+            'SetSpendingLimit': grpc.unary_unary_rpc_method_handler(
+                    servicer.SetSpendingLimit,
+                    request_deserializer=fleetledger_dot_v1_dot_backend__pb2.SetSpendingLimitRequest.FromString,
+                    response_serializer=fleetledger_dot_v1_dot_backend__pb2.SetSpendingLimitResponse.SerializeToString,
             ),
             'CreateToken': grpc.unary_unary_rpc_method_handler(
                     servicer.CreateToken,
@@ -332,6 +419,11 @@ def add_BackendServiceServicer_to_server(servicer, server):
                     request_deserializer=fleetledger_dot_v1_dot_backend__pb2.CancelSubscriptionRequest.FromString,
                     response_serializer=fleetledger_dot_v1_dot_backend__pb2.CancelSubscriptionResponse.SerializeToString,
             ),
+            'ResumeSubscription': grpc.unary_unary_rpc_method_handler(
+                    servicer.ResumeSubscription,
+                    request_deserializer=fleetledger_dot_v1_dot_backend__pb2.ResumeSubscriptionRequest.FromString,
+                    response_serializer=fleetledger_dot_v1_dot_backend__pb2.ResumeSubscriptionResponse.SerializeToString,
+            ),
             'DrainAccruals': grpc.unary_unary_rpc_method_handler(
                     servicer.DrainAccruals,
                     request_deserializer=fleetledger_dot_v1_dot_backend__pb2.DrainAccrualsRequest.FromString,
@@ -395,6 +487,114 @@ class BackendService:
             '/fleetledger.v1.BackendService/UpdateSettings',
             fleetledger_dot_v1_dot_backend__pb2.UpdateSettingsRequest.SerializeToString,
             fleetledger_dot_v1_dot_backend__pb2.UpdateSettingsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def PutCatalogue(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/fleetledger.v1.BackendService/PutCatalogue',
+            fleetledger_dot_v1_dot_backend__pb2.PutCatalogueRequest.SerializeToString,
+            fleetledger_dot_v1_dot_backend__pb2.PutCatalogueResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GrantItems(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/fleetledger.v1.BackendService/GrantItems',
+            fleetledger_dot_v1_dot_backend__pb2.GrantItemsRequest.SerializeToString,
+            fleetledger_dot_v1_dot_backend__pb2.GrantItemsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def TakeItems(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/fleetledger.v1.BackendService/TakeItems',
+            fleetledger_dot_v1_dot_backend__pb2.TakeItemsRequest.SerializeToString,
+            fleetledger_dot_v1_dot_backend__pb2.TakeItemsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SetSpendingLimit(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/fleetledger.v1.BackendService/SetSpendingLimit',
+            fleetledger_dot_v1_dot_backend__pb2.SetSpendingLimitRequest.SerializeToString,
+            fleetledger_dot_v1_dot_backend__pb2.SetSpendingLimitResponse.FromString,
             options,
             channel_credentials,
             insecure,
@@ -773,6 +973,33 @@ class BackendService:
             '/fleetledger.v1.BackendService/CancelSubscription',
             fleetledger_dot_v1_dot_backend__pb2.CancelSubscriptionRequest.SerializeToString,
             fleetledger_dot_v1_dot_backend__pb2.CancelSubscriptionResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ResumeSubscription(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/fleetledger.v1.BackendService/ResumeSubscription',
+            fleetledger_dot_v1_dot_backend__pb2.ResumeSubscriptionRequest.SerializeToString,
+            fleetledger_dot_v1_dot_backend__pb2.ResumeSubscriptionResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -1,5 +1,6 @@
 import datetime
 
+from fleetledger.v1 import store_pb2 as _store_pb2
 from fleetledger.v1 import types_pb2 as _types_pb2
 from google.protobuf import duration_pb2 as _duration_pb2
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
@@ -144,12 +145,14 @@ class ReleaseResponse(_message.Message):
     def __init__(self, confirmation: _Optional[_Union[_types_pb2.Confirmation, _Mapping]] = ...) -> None: ...
 
 class GetBalancesRequest(_message.Message):
-    __slots__ = ("owner_ids", "currency")
+    __slots__ = ("owner_ids", "currency", "platform")
     OWNER_IDS_FIELD_NUMBER: _ClassVar[int]
     CURRENCY_FIELD_NUMBER: _ClassVar[int]
+    PLATFORM_FIELD_NUMBER: _ClassVar[int]
     owner_ids: _containers.RepeatedScalarFieldContainer[str]
     currency: str
-    def __init__(self, owner_ids: _Optional[_Iterable[str]] = ..., currency: _Optional[str] = ...) -> None: ...
+    platform: str
+    def __init__(self, owner_ids: _Optional[_Iterable[str]] = ..., currency: _Optional[str] = ..., platform: _Optional[str] = ...) -> None: ...
 
 class GetBalancesResponse(_message.Message):
     __slots__ = ("balances",)
@@ -158,7 +161,7 @@ class GetBalancesResponse(_message.Message):
     def __init__(self, balances: _Optional[_Iterable[_Union[Balance, _Mapping]]] = ...) -> None: ...
 
 class Balance(_message.Message):
-    __slots__ = ("owner_id", "currency", "available_micros", "unsettled_micros", "held_micros", "earned_micros", "parked_micros", "debt_micros", "payable_micros", "frozen")
+    __slots__ = ("owner_id", "currency", "available_micros", "unsettled_micros", "held_micros", "earned_micros", "parked_micros", "debt_micros", "payable_micros", "frozen", "paid_micros", "spendable_micros")
     OWNER_ID_FIELD_NUMBER: _ClassVar[int]
     CURRENCY_FIELD_NUMBER: _ClassVar[int]
     AVAILABLE_MICROS_FIELD_NUMBER: _ClassVar[int]
@@ -169,6 +172,8 @@ class Balance(_message.Message):
     DEBT_MICROS_FIELD_NUMBER: _ClassVar[int]
     PAYABLE_MICROS_FIELD_NUMBER: _ClassVar[int]
     FROZEN_FIELD_NUMBER: _ClassVar[int]
+    PAID_MICROS_FIELD_NUMBER: _ClassVar[int]
+    SPENDABLE_MICROS_FIELD_NUMBER: _ClassVar[int]
     owner_id: str
     currency: str
     available_micros: int
@@ -179,7 +184,9 @@ class Balance(_message.Message):
     debt_micros: int
     payable_micros: int
     frozen: bool
-    def __init__(self, owner_id: _Optional[str] = ..., currency: _Optional[str] = ..., available_micros: _Optional[int] = ..., unsettled_micros: _Optional[int] = ..., held_micros: _Optional[int] = ..., earned_micros: _Optional[int] = ..., parked_micros: _Optional[int] = ..., debt_micros: _Optional[int] = ..., payable_micros: _Optional[int] = ..., frozen: _Optional[bool] = ...) -> None: ...
+    paid_micros: int
+    spendable_micros: int
+    def __init__(self, owner_id: _Optional[str] = ..., currency: _Optional[str] = ..., available_micros: _Optional[int] = ..., unsettled_micros: _Optional[int] = ..., held_micros: _Optional[int] = ..., earned_micros: _Optional[int] = ..., parked_micros: _Optional[int] = ..., debt_micros: _Optional[int] = ..., payable_micros: _Optional[int] = ..., frozen: _Optional[bool] = ..., paid_micros: _Optional[int] = ..., spendable_micros: _Optional[int] = ...) -> None: ...
 
 class GetOrderRequest(_message.Message):
     __slots__ = ("order",)
@@ -194,7 +201,7 @@ class GetOrderResponse(_message.Message):
     def __init__(self, order: _Optional[_Union[Order, _Mapping]] = ...) -> None: ...
 
 class Order(_message.Message):
-    __slots__ = ("sale", "scope", "state", "paid_micros", "platform_micros", "seller_micros", "refunded_micros", "session_id", "transaction_ids", "create_time", "expire_time")
+    __slots__ = ("sale", "scope", "state", "paid_micros", "platform_micros", "seller_micros", "refunded_micros", "session_id", "transaction_ids", "create_time", "expire_time", "renewal")
     SALE_FIELD_NUMBER: _ClassVar[int]
     SCOPE_FIELD_NUMBER: _ClassVar[int]
     STATE_FIELD_NUMBER: _ClassVar[int]
@@ -206,6 +213,7 @@ class Order(_message.Message):
     TRANSACTION_IDS_FIELD_NUMBER: _ClassVar[int]
     CREATE_TIME_FIELD_NUMBER: _ClassVar[int]
     EXPIRE_TIME_FIELD_NUMBER: _ClassVar[int]
+    RENEWAL_FIELD_NUMBER: _ClassVar[int]
     sale: _types_pb2.Sale
     scope: str
     state: _types_pb2.OrderState
@@ -217,7 +225,8 @@ class Order(_message.Message):
     transaction_ids: _containers.RepeatedScalarFieldContainer[str]
     create_time: _timestamp_pb2.Timestamp
     expire_time: _timestamp_pb2.Timestamp
-    def __init__(self, sale: _Optional[_Union[_types_pb2.Sale, _Mapping]] = ..., scope: _Optional[str] = ..., state: _Optional[_Union[_types_pb2.OrderState, str]] = ..., paid_micros: _Optional[int] = ..., platform_micros: _Optional[int] = ..., seller_micros: _Optional[_Iterable[int]] = ..., refunded_micros: _Optional[int] = ..., session_id: _Optional[str] = ..., transaction_ids: _Optional[_Iterable[str]] = ..., create_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., expire_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
+    renewal: int
+    def __init__(self, sale: _Optional[_Union[_types_pb2.Sale, _Mapping]] = ..., scope: _Optional[str] = ..., state: _Optional[_Union[_types_pb2.OrderState, str]] = ..., paid_micros: _Optional[int] = ..., platform_micros: _Optional[int] = ..., seller_micros: _Optional[_Iterable[int]] = ..., refunded_micros: _Optional[int] = ..., session_id: _Optional[str] = ..., transaction_ids: _Optional[_Iterable[str]] = ..., create_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., expire_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., renewal: _Optional[int] = ...) -> None: ...
 
 class GetSessionRequest(_message.Message):
     __slots__ = ("session_id",)
@@ -248,3 +257,69 @@ class ListOrdersResponse(_message.Message):
     orders: _containers.RepeatedCompositeFieldContainer[Order]
     next_page_token: str
     def __init__(self, orders: _Optional[_Iterable[_Union[Order, _Mapping]]] = ..., next_page_token: _Optional[str] = ...) -> None: ...
+
+class ListOffersRequest(_message.Message):
+    __slots__ = ("sku_prefix", "page_size", "page_token")
+    SKU_PREFIX_FIELD_NUMBER: _ClassVar[int]
+    PAGE_SIZE_FIELD_NUMBER: _ClassVar[int]
+    PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    sku_prefix: str
+    page_size: int
+    page_token: str
+    def __init__(self, sku_prefix: _Optional[str] = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ...) -> None: ...
+
+class ListOffersResponse(_message.Message):
+    __slots__ = ("listings", "next_page_token")
+    LISTINGS_FIELD_NUMBER: _ClassVar[int]
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    listings: _containers.RepeatedCompositeFieldContainer[Listing]
+    next_page_token: str
+    def __init__(self, listings: _Optional[_Iterable[_Union[Listing, _Mapping]]] = ..., next_page_token: _Optional[str] = ...) -> None: ...
+
+class Listing(_message.Message):
+    __slots__ = ("offer", "stock_left")
+    OFFER_FIELD_NUMBER: _ClassVar[int]
+    STOCK_LEFT_FIELD_NUMBER: _ClassVar[int]
+    offer: _store_pb2.Offer
+    stock_left: int
+    def __init__(self, offer: _Optional[_Union[_store_pb2.Offer, _Mapping]] = ..., stock_left: _Optional[int] = ...) -> None: ...
+
+class ListEntitlementsRequest(_message.Message):
+    __slots__ = ("owner_id", "item_ids", "page_size", "page_token")
+    OWNER_ID_FIELD_NUMBER: _ClassVar[int]
+    ITEM_IDS_FIELD_NUMBER: _ClassVar[int]
+    PAGE_SIZE_FIELD_NUMBER: _ClassVar[int]
+    PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    owner_id: str
+    item_ids: _containers.RepeatedScalarFieldContainer[str]
+    page_size: int
+    page_token: str
+    def __init__(self, owner_id: _Optional[str] = ..., item_ids: _Optional[_Iterable[str]] = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ...) -> None: ...
+
+class ListEntitlementsResponse(_message.Message):
+    __slots__ = ("entitlements", "next_page_token")
+    ENTITLEMENTS_FIELD_NUMBER: _ClassVar[int]
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    entitlements: _containers.RepeatedCompositeFieldContainer[_store_pb2.Entitlement]
+    next_page_token: str
+    def __init__(self, entitlements: _Optional[_Iterable[_Union[_store_pb2.Entitlement, _Mapping]]] = ..., next_page_token: _Optional[str] = ...) -> None: ...
+
+class ConsumeRequest(_message.Message):
+    __slots__ = ("consume_id", "owner_id", "item_id", "count")
+    CONSUME_ID_FIELD_NUMBER: _ClassVar[int]
+    OWNER_ID_FIELD_NUMBER: _ClassVar[int]
+    ITEM_ID_FIELD_NUMBER: _ClassVar[int]
+    COUNT_FIELD_NUMBER: _ClassVar[int]
+    consume_id: str
+    owner_id: str
+    item_id: str
+    count: int
+    def __init__(self, consume_id: _Optional[str] = ..., owner_id: _Optional[str] = ..., item_id: _Optional[str] = ..., count: _Optional[int] = ...) -> None: ...
+
+class ConsumeResponse(_message.Message):
+    __slots__ = ("replayed", "count")
+    REPLAYED_FIELD_NUMBER: _ClassVar[int]
+    COUNT_FIELD_NUMBER: _ClassVar[int]
+    replayed: bool
+    count: int
+    def __init__(self, replayed: _Optional[bool] = ..., count: _Optional[int] = ...) -> None: ...

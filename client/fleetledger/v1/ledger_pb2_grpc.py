@@ -106,6 +106,21 @@ class LedgerServiceStub:
                 request_serializer=fleetledger_dot_v1_dot_ledger__pb2.ListOrdersRequest.SerializeToString,
                 response_deserializer=fleetledger_dot_v1_dot_ledger__pb2.ListOrdersResponse.FromString,
                 _registered_method=True)
+        self.ListOffers = channel.unary_unary(
+                '/fleetledger.v1.LedgerService/ListOffers',
+                request_serializer=fleetledger_dot_v1_dot_ledger__pb2.ListOffersRequest.SerializeToString,
+                response_deserializer=fleetledger_dot_v1_dot_ledger__pb2.ListOffersResponse.FromString,
+                _registered_method=True)
+        self.ListEntitlements = channel.unary_unary(
+                '/fleetledger.v1.LedgerService/ListEntitlements',
+                request_serializer=fleetledger_dot_v1_dot_ledger__pb2.ListEntitlementsRequest.SerializeToString,
+                response_deserializer=fleetledger_dot_v1_dot_ledger__pb2.ListEntitlementsResponse.FromString,
+                _registered_method=True)
+        self.Consume = channel.unary_unary(
+                '/fleetledger.v1.LedgerService/Consume',
+                request_serializer=fleetledger_dot_v1_dot_ledger__pb2.ConsumeRequest.SerializeToString,
+                response_deserializer=fleetledger_dot_v1_dot_ledger__pb2.ConsumeResponse.FromString,
+                _registered_method=True)
 
 
 class LedgerServiceServicer:
@@ -219,6 +234,28 @@ class LedgerServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ListOffers(self, request, context):
+        """Offers in the order of their skus. A game server sees those that its scope may sell now.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListEntitlements(self, request, context):
+        """What an owner has now, in the order of the items' ids. A game server needs a live allowance of
+        the owner's, in any currency.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Consume(self, request, context):
+        """Uses consumables up. A game server needs a live allowance of the owner's with `allow_consume`.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_LedgerServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -286,6 +323,21 @@ def add_LedgerServiceServicer_to_server(servicer, server):
                     servicer.ListOrders,
                     request_deserializer=fleetledger_dot_v1_dot_ledger__pb2.ListOrdersRequest.FromString,
                     response_serializer=fleetledger_dot_v1_dot_ledger__pb2.ListOrdersResponse.SerializeToString,
+            ),
+            'ListOffers': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListOffers,
+                    request_deserializer=fleetledger_dot_v1_dot_ledger__pb2.ListOffersRequest.FromString,
+                    response_serializer=fleetledger_dot_v1_dot_ledger__pb2.ListOffersResponse.SerializeToString,
+            ),
+            'ListEntitlements': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListEntitlements,
+                    request_deserializer=fleetledger_dot_v1_dot_ledger__pb2.ListEntitlementsRequest.FromString,
+                    response_serializer=fleetledger_dot_v1_dot_ledger__pb2.ListEntitlementsResponse.SerializeToString,
+            ),
+            'Consume': grpc.unary_unary_rpc_method_handler(
+                    servicer.Consume,
+                    request_deserializer=fleetledger_dot_v1_dot_ledger__pb2.ConsumeRequest.FromString,
+                    response_serializer=fleetledger_dot_v1_dot_ledger__pb2.ConsumeResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -646,6 +698,87 @@ class LedgerService:
             '/fleetledger.v1.LedgerService/ListOrders',
             fleetledger_dot_v1_dot_ledger__pb2.ListOrdersRequest.SerializeToString,
             fleetledger_dot_v1_dot_ledger__pb2.ListOrdersResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListOffers(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/fleetledger.v1.LedgerService/ListOffers',
+            fleetledger_dot_v1_dot_ledger__pb2.ListOffersRequest.SerializeToString,
+            fleetledger_dot_v1_dot_ledger__pb2.ListOffersResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListEntitlements(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/fleetledger.v1.LedgerService/ListEntitlements',
+            fleetledger_dot_v1_dot_ledger__pb2.ListEntitlementsRequest.SerializeToString,
+            fleetledger_dot_v1_dot_ledger__pb2.ListEntitlementsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Consume(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/fleetledger.v1.LedgerService/Consume',
+            fleetledger_dot_v1_dot_ledger__pb2.ConsumeRequest.SerializeToString,
+            fleetledger_dot_v1_dot_ledger__pb2.ConsumeResponse.FromString,
             options,
             channel_credentials,
             insecure,

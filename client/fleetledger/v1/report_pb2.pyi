@@ -27,6 +27,8 @@ class LineKind(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     LINE_KIND_CHARGEBACK: _ClassVar[LineKind]
     LINE_KIND_PAYOUT: _ClassVar[LineKind]
     LINE_KIND_CHARGEBACK_REVERSAL: _ClassVar[LineKind]
+    LINE_KIND_EXPIRY: _ClassVar[LineKind]
+    LINE_KIND_LAPSE: _ClassVar[LineKind]
 
 class AccountKind(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = ()
@@ -40,6 +42,7 @@ class AccountKind(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     ACCOUNT_KIND_SETTLEMENT_ACCRUAL: _ClassVar[AccountKind]
     ACCOUNT_KIND_NETTING_CLEARING: _ClassVar[AccountKind]
     ACCOUNT_KIND_PAID_OUT: _ClassVar[AccountKind]
+    ACCOUNT_KIND_EXPIRED: _ClassVar[AccountKind]
 
 class SubscriptionState(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = ()
@@ -69,6 +72,8 @@ LINE_KIND_TRANSFER: LineKind
 LINE_KIND_CHARGEBACK: LineKind
 LINE_KIND_PAYOUT: LineKind
 LINE_KIND_CHARGEBACK_REVERSAL: LineKind
+LINE_KIND_EXPIRY: LineKind
+LINE_KIND_LAPSE: LineKind
 ACCOUNT_KIND_UNSPECIFIED: AccountKind
 ACCOUNT_KIND_WALLET: AccountKind
 ACCOUNT_KIND_HELD: AccountKind
@@ -79,6 +84,7 @@ ACCOUNT_KIND_REVENUE: AccountKind
 ACCOUNT_KIND_SETTLEMENT_ACCRUAL: AccountKind
 ACCOUNT_KIND_NETTING_CLEARING: AccountKind
 ACCOUNT_KIND_PAID_OUT: AccountKind
+ACCOUNT_KIND_EXPIRED: AccountKind
 SUBSCRIPTION_STATE_UNSPECIFIED: SubscriptionState
 SUBSCRIPTION_STATE_ACTIVE: SubscriptionState
 SUBSCRIPTION_STATE_CANCELLED: SubscriptionState
@@ -240,14 +246,16 @@ class GetSubscriptionRequest(_message.Message):
     def __init__(self, order: _Optional[_Union[_types_pb2.OrderKey, _Mapping]] = ...) -> None: ...
 
 class GetSubscriptionResponse(_message.Message):
-    __slots__ = ("state", "renewal_count", "paid_until_time")
+    __slots__ = ("state", "renewal_count", "paid_until_time", "retry_time")
     STATE_FIELD_NUMBER: _ClassVar[int]
     RENEWAL_COUNT_FIELD_NUMBER: _ClassVar[int]
     PAID_UNTIL_TIME_FIELD_NUMBER: _ClassVar[int]
+    RETRY_TIME_FIELD_NUMBER: _ClassVar[int]
     state: SubscriptionState
     renewal_count: int
     paid_until_time: _timestamp_pb2.Timestamp
-    def __init__(self, state: _Optional[_Union[SubscriptionState, str]] = ..., renewal_count: _Optional[int] = ..., paid_until_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
+    retry_time: _timestamp_pb2.Timestamp
+    def __init__(self, state: _Optional[_Union[SubscriptionState, str]] = ..., renewal_count: _Optional[int] = ..., paid_until_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., retry_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
 
 class GetTrialBalanceRequest(_message.Message):
     __slots__ = ("currency", "end_time")
@@ -501,3 +509,63 @@ class ListTokenLinesResponse(_message.Message):
     lines: _containers.RepeatedCompositeFieldContainer[Line]
     next_page_token: str
     def __init__(self, lines: _Optional[_Iterable[_Union[Line, _Mapping]]] = ..., next_page_token: _Optional[str] = ...) -> None: ...
+
+class ListLotsRequest(_message.Message):
+    __slots__ = ("owner_id", "currency", "page_size", "page_token")
+    OWNER_ID_FIELD_NUMBER: _ClassVar[int]
+    CURRENCY_FIELD_NUMBER: _ClassVar[int]
+    PAGE_SIZE_FIELD_NUMBER: _ClassVar[int]
+    PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    owner_id: str
+    currency: str
+    page_size: int
+    page_token: str
+    def __init__(self, owner_id: _Optional[str] = ..., currency: _Optional[str] = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ...) -> None: ...
+
+class ListLotsResponse(_message.Message):
+    __slots__ = ("lots", "next_page_token")
+    LOTS_FIELD_NUMBER: _ClassVar[int]
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    lots: _containers.RepeatedCompositeFieldContainer[Lot]
+    next_page_token: str
+    def __init__(self, lots: _Optional[_Iterable[_Union[Lot, _Mapping]]] = ..., next_page_token: _Optional[str] = ...) -> None: ...
+
+class Lot(_message.Message):
+    __slots__ = ("top_up_id", "amount_micros", "value", "expire_time", "platform")
+    TOP_UP_ID_FIELD_NUMBER: _ClassVar[int]
+    AMOUNT_MICROS_FIELD_NUMBER: _ClassVar[int]
+    VALUE_FIELD_NUMBER: _ClassVar[int]
+    EXPIRE_TIME_FIELD_NUMBER: _ClassVar[int]
+    PLATFORM_FIELD_NUMBER: _ClassVar[int]
+    top_up_id: str
+    amount_micros: int
+    value: _types_pb2.Price
+    expire_time: _timestamp_pb2.Timestamp
+    platform: str
+    def __init__(self, top_up_id: _Optional[str] = ..., amount_micros: _Optional[int] = ..., value: _Optional[_Union[_types_pb2.Price, _Mapping]] = ..., expire_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., platform: _Optional[str] = ...) -> None: ...
+
+class GetOutstandingRequest(_message.Message):
+    __slots__ = ("currency", "end_time")
+    CURRENCY_FIELD_NUMBER: _ClassVar[int]
+    END_TIME_FIELD_NUMBER: _ClassVar[int]
+    currency: str
+    end_time: _timestamp_pb2.Timestamp
+    def __init__(self, currency: _Optional[str] = ..., end_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
+
+class GetOutstandingResponse(_message.Message):
+    __slots__ = ("outstanding",)
+    OUTSTANDING_FIELD_NUMBER: _ClassVar[int]
+    outstanding: _containers.RepeatedCompositeFieldContainer[Outstanding]
+    def __init__(self, outstanding: _Optional[_Iterable[_Union[Outstanding, _Mapping]]] = ...) -> None: ...
+
+class Outstanding(_message.Message):
+    __slots__ = ("source", "price_currency", "paid_micros", "value_micros")
+    SOURCE_FIELD_NUMBER: _ClassVar[int]
+    PRICE_CURRENCY_FIELD_NUMBER: _ClassVar[int]
+    PAID_MICROS_FIELD_NUMBER: _ClassVar[int]
+    VALUE_MICROS_FIELD_NUMBER: _ClassVar[int]
+    source: str
+    price_currency: str
+    paid_micros: str
+    value_micros: str
+    def __init__(self, source: _Optional[str] = ..., price_currency: _Optional[str] = ..., paid_micros: _Optional[str] = ..., value_micros: _Optional[str] = ...) -> None: ...

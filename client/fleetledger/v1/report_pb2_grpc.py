@@ -101,6 +101,16 @@ class ReportServiceStub:
                 request_serializer=fleetledger_dot_v1_dot_report__pb2.ListTokenLinesRequest.SerializeToString,
                 response_deserializer=fleetledger_dot_v1_dot_report__pb2.ListTokenLinesResponse.FromString,
                 _registered_method=True)
+        self.ListLots = channel.unary_unary(
+                '/fleetledger.v1.ReportService/ListLots',
+                request_serializer=fleetledger_dot_v1_dot_report__pb2.ListLotsRequest.SerializeToString,
+                response_deserializer=fleetledger_dot_v1_dot_report__pb2.ListLotsResponse.FromString,
+                _registered_method=True)
+        self.GetOutstanding = channel.unary_unary(
+                '/fleetledger.v1.ReportService/GetOutstanding',
+                request_serializer=fleetledger_dot_v1_dot_report__pb2.GetOutstandingRequest.SerializeToString,
+                response_deserializer=fleetledger_dot_v1_dot_report__pb2.GetOutstandingResponse.FromString,
+                _registered_method=True)
 
 
 class ReportServiceServicer:
@@ -201,6 +211,20 @@ class ReportServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ListLots(self, request, context):
+        """What a wallet is made of, in spending order. The plain money is one lot, without a top-up.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetOutstanding(self, request, context):
+        """The paid money that owners have or hold, and what it cost them. A past time's never changes.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_ReportServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -268,6 +292,16 @@ def add_ReportServiceServicer_to_server(servicer, server):
                     servicer.ListTokenLines,
                     request_deserializer=fleetledger_dot_v1_dot_report__pb2.ListTokenLinesRequest.FromString,
                     response_serializer=fleetledger_dot_v1_dot_report__pb2.ListTokenLinesResponse.SerializeToString,
+            ),
+            'ListLots': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListLots,
+                    request_deserializer=fleetledger_dot_v1_dot_report__pb2.ListLotsRequest.FromString,
+                    response_serializer=fleetledger_dot_v1_dot_report__pb2.ListLotsResponse.SerializeToString,
+            ),
+            'GetOutstanding': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetOutstanding,
+                    request_deserializer=fleetledger_dot_v1_dot_report__pb2.GetOutstandingRequest.FromString,
+                    response_serializer=fleetledger_dot_v1_dot_report__pb2.GetOutstandingResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -623,6 +657,60 @@ class ReportService:
             '/fleetledger.v1.ReportService/ListTokenLines',
             fleetledger_dot_v1_dot_report__pb2.ListTokenLinesRequest.SerializeToString,
             fleetledger_dot_v1_dot_report__pb2.ListTokenLinesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListLots(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/fleetledger.v1.ReportService/ListLots',
+            fleetledger_dot_v1_dot_report__pb2.ListLotsRequest.SerializeToString,
+            fleetledger_dot_v1_dot_report__pb2.ListLotsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetOutstanding(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/fleetledger.v1.ReportService/GetOutstanding',
+            fleetledger_dot_v1_dot_report__pb2.GetOutstandingRequest.SerializeToString,
+            fleetledger_dot_v1_dot_report__pb2.GetOutstandingResponse.FromString,
             options,
             channel_credentials,
             insecure,

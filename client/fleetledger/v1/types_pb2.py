@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1a\x66leetledger/v1/types.proto\x12\x0e\x66leetledger.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xee\x01\n\x04Sale\x12\x10\n\x08order_id\x18\x01 \x01(\t\x12\x10\n\x08\x62uyer_id\x18\x02 \x01(\t\x12\x10\n\x08\x63urrency\x18\x03 \x01(\t\x12\x15\n\ramount_micros\x18\x04 \x01(\x03\x12%\n\x06shares\x18\x05 \x03(\x0b\x32\x15.fleetledger.v1.Share\x12\x0b\n\x03sku\x18\x06 \x01(\t\x12\x34\n\x08metadata\x18\x07 \x03(\x0b\x32\".fleetledger.v1.Sale.MetadataEntry\x1a/\n\rMetadataEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"0\n\x05Share\x12\x11\n\tseller_id\x18\x01 \x01(\t\x12\x14\n\x0c\x62\x61sis_points\x18\x02 \x01(\r\"\xad\x01\n\x08Transfer\x12\x13\n\x0btransfer_id\x18\x01 \x01(\t\x12!\n\x04legs\x18\x02 \x03(\x0b\x32\x13.fleetledger.v1.Leg\x12\x38\n\x08metadata\x18\x03 \x03(\x0b\x32&.fleetledger.v1.Transfer.MetadataEntry\x1a/\n\rMetadataEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"R\n\x03Leg\x12\x15\n\x08owner_id\x18\x01 \x01(\tH\x00\x88\x01\x01\x12\x10\n\x08\x63urrency\x18\x02 \x01(\t\x12\x15\n\ramount_micros\x18\x03 \x01(\x03\x42\x0b\n\t_owner_id\"?\n\x08OrderKey\x12\x10\n\x08\x62uyer_id\x18\x01 \x01(\t\x12\x10\n\x08order_id\x18\x02 \x01(\t\x12\x0f\n\x07renewal\x18\x03 \x01(\r\"\xa9\x01\n\x0c\x43onfirmation\x12\x10\n\x08replayed\x18\x01 \x01(\x08\x12\x16\n\x0etransaction_id\x18\x02 \x01(\t\x12\x12\n\nsession_id\x18\x03 \x01(\t\x12\x10\n\x08sequence\x18\x04 \x01(\x04\x12\x18\n\x10\x61vailable_micros\x18\x05 \x01(\x03\x12/\n\x0border_state\x18\x06 \x01(\x0e\x32\x1a.fleetledger.v1.OrderState\"u\n\x06Result\x12\x34\n\x0c\x63onfirmation\x18\x01 \x01(\x0b\x32\x1c.fleetledger.v1.ConfirmationH\x00\x12*\n\x07refusal\x18\x02 \x01(\x0b\x32\x17.fleetledger.v1.RefusalH\x00\x42\t\n\x07outcome\"B\n\x07Refusal\x12&\n\x06reason\x18\x01 \x01(\x0e\x32\x16.fleetledger.v1.Reason\x12\x0f\n\x07message\x18\x02 \x01(\t\"\x8c\x02\n\x07Session\x12\x12\n\nsession_id\x18\x01 \x01(\t\x12\r\n\x05scope\x18\x02 \x01(\t\x12\r\n\x05\x65poch\x18\x03 \x01(\x04\x12+\n\x05state\x18\x04 \x01(\x0e\x32\x1c.fleetledger.v1.SessionState\x12\x16\n\x0emovement_count\x18\x05 \x01(\x04\x12\x11\n\thead_hash\x18\x06 \x01(\x0c\x12\x17\n\x0ftransaction_ids\x18\x07 \x03(\t\x12-\n\topen_time\x18\x08 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12/\n\x0bsettle_time\x18\t \x01(\x0b\x32\x1a.google.protobuf.Timestamp*\xa2\x01\n\nOrderState\x12\x1b\n\x17ORDER_STATE_UNSPECIFIED\x10\x00\x12\x14\n\x10ORDER_STATE_HELD\x10\x01\x12\x14\n\x10ORDER_STATE_PAID\x10\x02\x12\x18\n\x14ORDER_STATE_RELEASED\x10\x03\x12\x17\n\x13ORDER_STATE_EXPIRED\x10\x04\x12\x18\n\x14ORDER_STATE_REFUNDED\x10\x05*\x9b\x04\n\x06Reason\x12\x16\n\x12REASON_UNSPECIFIED\x10\x00\x12\x14\n\x10REASON_BAD_TOKEN\x10\n\x12\x14\n\x10REASON_FORBIDDEN\x10\x14\x12\x1a\n\x16REASON_INVALID_REQUEST\x10\x1e\x12\x1b\n\x17REASON_UNKNOWN_CURRENCY\x10(\x12\x14\n\x10REASON_NOT_FOUND\x10\x32\x12\x17\n\x13REASON_NO_ALLOWANCE\x10<\x12\x17\n\x13REASON_KEY_CONFLICT\x10\x46\x12\x1a\n\x16REASON_SESSION_SETTLED\x10P\x12\x17\n\x13REASON_HOLD_EXPIRED\x10Z\x12\x1b\n\x17REASON_ALREADY_REFUNDED\x10\x64\x12\x16\n\x12REASON_WRONG_STATE\x10n\x12\x1f\n\x1bREASON_REFUND_WINDOW_CLOSED\x10s\x12\x1f\n\x1bREASON_AMOUNT_EXCEEDS_ORDER\x10x\x12\x12\n\rREASON_FROZEN\x10\x82\x01\x12\x1e\n\x19REASON_ALLOWANCE_EXCEEDED\x10\x8c\x01\x12\x1e\n\x19REASON_INSUFFICIENT_FUNDS\x10\x96\x01\x12\x19\n\x14REASON_BALANCE_LIMIT\x10\xa0\x01\x12\x18\n\x13REASON_CHAIN_BROKEN\x10\xaa\x01\x12\x17\n\x12REASON_CURSOR_LOST\x10\xb4\x01*z\n\x0cSessionState\x12\x1d\n\x19SESSION_STATE_UNSPECIFIED\x10\x00\x12\x16\n\x12SESSION_STATE_OPEN\x10\x01\x12\x18\n\x14SESSION_STATE_SEALED\x10\x02\x12\x19\n\x15SESSION_STATE_SETTLED\x10\x03\x42\x13P\x01\xaa\x02\x0e\x46leetLedger.V1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1a\x66leetledger/v1/types.proto\x12\x0e\x66leetledger.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xdc\x02\n\x04Sale\x12\x10\n\x08order_id\x18\x01 \x01(\t\x12\x10\n\x08\x62uyer_id\x18\x02 \x01(\t\x12\x10\n\x08\x63urrency\x18\x03 \x01(\t\x12\x15\n\ramount_micros\x18\x04 \x01(\x03\x12%\n\x06shares\x18\x05 \x03(\x0b\x32\x15.fleetledger.v1.Share\x12\x0b\n\x03sku\x18\x06 \x01(\t\x12\x34\n\x08metadata\x18\x07 \x03(\x0b\x32\".fleetledger.v1.Sale.MetadataEntry\x12\x10\n\x08quantity\x18\x08 \x01(\r\x12\x14\n\x0crecipient_id\x18\t \x01(\t\x12\x1d\n\x10\x66\x65\x65_basis_points\x18\n \x01(\rH\x00\x88\x01\x01\x12\x10\n\x08platform\x18\x0b \x01(\t\x1a/\n\rMetadataEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\x13\n\x11_fee_basis_points\"0\n\x05Share\x12\x11\n\tseller_id\x18\x01 \x01(\t\x12\x14\n\x0c\x62\x61sis_points\x18\x02 \x01(\r\"\xad\x01\n\x08Transfer\x12\x13\n\x0btransfer_id\x18\x01 \x01(\t\x12!\n\x04legs\x18\x02 \x03(\x0b\x32\x13.fleetledger.v1.Leg\x12\x38\n\x08metadata\x18\x03 \x03(\x0b\x32&.fleetledger.v1.Transfer.MetadataEntry\x1a/\n\rMetadataEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"R\n\x03Leg\x12\x15\n\x08owner_id\x18\x01 \x01(\tH\x00\x88\x01\x01\x12\x10\n\x08\x63urrency\x18\x02 \x01(\t\x12\x15\n\ramount_micros\x18\x03 \x01(\x03\x42\x0b\n\t_owner_id\"0\n\x05Price\x12\x10\n\x08\x63urrency\x18\x01 \x01(\t\x12\x15\n\ramount_micros\x18\x02 \x01(\x03\"?\n\x08OrderKey\x12\x10\n\x08\x62uyer_id\x18\x01 \x01(\t\x12\x10\n\x08order_id\x18\x02 \x01(\t\x12\x0f\n\x07renewal\x18\x03 \x01(\r\"\xa9\x01\n\x0c\x43onfirmation\x12\x10\n\x08replayed\x18\x01 \x01(\x08\x12\x16\n\x0etransaction_id\x18\x02 \x01(\t\x12\x12\n\nsession_id\x18\x03 \x01(\t\x12\x10\n\x08sequence\x18\x04 \x01(\x04\x12\x18\n\x10\x61vailable_micros\x18\x05 \x01(\x03\x12/\n\x0border_state\x18\x06 \x01(\x0e\x32\x1a.fleetledger.v1.OrderState\"u\n\x06Result\x12\x34\n\x0c\x63onfirmation\x18\x01 \x01(\x0b\x32\x1c.fleetledger.v1.ConfirmationH\x00\x12*\n\x07refusal\x18\x02 \x01(\x0b\x32\x17.fleetledger.v1.RefusalH\x00\x42\t\n\x07outcome\"B\n\x07Refusal\x12&\n\x06reason\x18\x01 \x01(\x0e\x32\x16.fleetledger.v1.Reason\x12\x0f\n\x07message\x18\x02 \x01(\t\"\x8c\x02\n\x07Session\x12\x12\n\nsession_id\x18\x01 \x01(\t\x12\r\n\x05scope\x18\x02 \x01(\t\x12\r\n\x05\x65poch\x18\x03 \x01(\x04\x12+\n\x05state\x18\x04 \x01(\x0e\x32\x1c.fleetledger.v1.SessionState\x12\x16\n\x0emovement_count\x18\x05 \x01(\x04\x12\x11\n\thead_hash\x18\x06 \x01(\x0c\x12\x17\n\x0ftransaction_ids\x18\x07 \x03(\t\x12-\n\topen_time\x18\x08 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12/\n\x0bsettle_time\x18\t \x01(\x0b\x32\x1a.google.protobuf.Timestamp*\xa2\x01\n\nOrderState\x12\x1b\n\x17ORDER_STATE_UNSPECIFIED\x10\x00\x12\x14\n\x10ORDER_STATE_HELD\x10\x01\x12\x14\n\x10ORDER_STATE_PAID\x10\x02\x12\x18\n\x14ORDER_STATE_RELEASED\x10\x03\x12\x17\n\x13ORDER_STATE_EXPIRED\x10\x04\x12\x18\n\x14ORDER_STATE_REFUNDED\x10\x05*\xd1\x05\n\x06Reason\x12\x16\n\x12REASON_UNSPECIFIED\x10\x00\x12\x14\n\x10REASON_BAD_TOKEN\x10\n\x12\x14\n\x10REASON_FORBIDDEN\x10\x14\x12\x1a\n\x16REASON_INVALID_REQUEST\x10\x1e\x12\x1b\n\x17REASON_UNKNOWN_CURRENCY\x10(\x12\x14\n\x10REASON_NOT_FOUND\x10\x32\x12\x17\n\x13REASON_NO_ALLOWANCE\x10<\x12\x17\n\x13REASON_KEY_CONFLICT\x10\x46\x12\x1a\n\x16REASON_SESSION_SETTLED\x10P\x12\x17\n\x13REASON_HOLD_EXPIRED\x10Z\x12\x1b\n\x17REASON_ALREADY_REFUNDED\x10\x64\x12\x16\n\x12REASON_WRONG_STATE\x10n\x12\x1f\n\x1bREASON_REFUND_WINDOW_CLOSED\x10s\x12\x1f\n\x1bREASON_AMOUNT_EXCEEDS_ORDER\x10x\x12\x17\n\x13REASON_NOT_FOR_SALE\x10z\x12\x16\n\x12REASON_WRONG_PRICE\x10|\x12\x18\n\x14REASON_ALREADY_OWNED\x10~\x12\x19\n\x15REASON_PURCHASE_LIMIT\x10\x7f\x12\x14\n\x0fREASON_SOLD_OUT\x10\x80\x01\x12\x12\n\rREASON_FROZEN\x10\x82\x01\x12\x1e\n\x19REASON_ALLOWANCE_EXCEEDED\x10\x8c\x01\x12\x1a\n\x15REASON_SPENDING_LIMIT\x10\x91\x01\x12\x1e\n\x19REASON_INSUFFICIENT_FUNDS\x10\x96\x01\x12\x1c\n\x17REASON_NOT_ENOUGH_ITEMS\x10\x9b\x01\x12\x19\n\x14REASON_BALANCE_LIMIT\x10\xa0\x01\x12\x18\n\x13REASON_CHAIN_BROKEN\x10\xaa\x01\x12\x17\n\x12REASON_CURSOR_LOST\x10\xb4\x01*z\n\x0cSessionState\x12\x1d\n\x19SESSION_STATE_UNSPECIFIED\x10\x00\x12\x16\n\x12SESSION_STATE_OPEN\x10\x01\x12\x18\n\x14SESSION_STATE_SEALED\x10\x02\x12\x19\n\x15SESSION_STATE_SETTLED\x10\x03\x42\x13P\x01\xaa\x02\x0e\x46leetLedger.V1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -37,32 +37,34 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_SALE_METADATAENTRY']._serialized_options = b'8\001'
   _globals['_TRANSFER_METADATAENTRY']._loaded_options = None
   _globals['_TRANSFER_METADATAENTRY']._serialized_options = b'8\001'
-  _globals['_ORDERSTATE']._serialized_start=1326
-  _globals['_ORDERSTATE']._serialized_end=1488
-  _globals['_REASON']._serialized_start=1491
-  _globals['_REASON']._serialized_end=2030
-  _globals['_SESSIONSTATE']._serialized_start=2032
-  _globals['_SESSIONSTATE']._serialized_end=2154
+  _globals['_ORDERSTATE']._serialized_start=1486
+  _globals['_ORDERSTATE']._serialized_end=1648
+  _globals['_REASON']._serialized_start=1651
+  _globals['_REASON']._serialized_end=2372
+  _globals['_SESSIONSTATE']._serialized_start=2374
+  _globals['_SESSIONSTATE']._serialized_end=2496
   _globals['_SALE']._serialized_start=80
-  _globals['_SALE']._serialized_end=318
-  _globals['_SALE_METADATAENTRY']._serialized_start=271
-  _globals['_SALE_METADATAENTRY']._serialized_end=318
-  _globals['_SHARE']._serialized_start=320
-  _globals['_SHARE']._serialized_end=368
-  _globals['_TRANSFER']._serialized_start=371
-  _globals['_TRANSFER']._serialized_end=544
-  _globals['_TRANSFER_METADATAENTRY']._serialized_start=271
-  _globals['_TRANSFER_METADATAENTRY']._serialized_end=318
-  _globals['_LEG']._serialized_start=546
-  _globals['_LEG']._serialized_end=628
-  _globals['_ORDERKEY']._serialized_start=630
-  _globals['_ORDERKEY']._serialized_end=693
-  _globals['_CONFIRMATION']._serialized_start=696
-  _globals['_CONFIRMATION']._serialized_end=865
-  _globals['_RESULT']._serialized_start=867
-  _globals['_RESULT']._serialized_end=984
-  _globals['_REFUSAL']._serialized_start=986
-  _globals['_REFUSAL']._serialized_end=1052
-  _globals['_SESSION']._serialized_start=1055
-  _globals['_SESSION']._serialized_end=1323
+  _globals['_SALE']._serialized_end=428
+  _globals['_SALE_METADATAENTRY']._serialized_start=360
+  _globals['_SALE_METADATAENTRY']._serialized_end=407
+  _globals['_SHARE']._serialized_start=430
+  _globals['_SHARE']._serialized_end=478
+  _globals['_TRANSFER']._serialized_start=481
+  _globals['_TRANSFER']._serialized_end=654
+  _globals['_TRANSFER_METADATAENTRY']._serialized_start=360
+  _globals['_TRANSFER_METADATAENTRY']._serialized_end=407
+  _globals['_LEG']._serialized_start=656
+  _globals['_LEG']._serialized_end=738
+  _globals['_PRICE']._serialized_start=740
+  _globals['_PRICE']._serialized_end=788
+  _globals['_ORDERKEY']._serialized_start=790
+  _globals['_ORDERKEY']._serialized_end=853
+  _globals['_CONFIRMATION']._serialized_start=856
+  _globals['_CONFIRMATION']._serialized_end=1025
+  _globals['_RESULT']._serialized_start=1027
+  _globals['_RESULT']._serialized_end=1144
+  _globals['_REFUSAL']._serialized_start=1146
+  _globals['_REFUSAL']._serialized_end=1212
+  _globals['_SESSION']._serialized_start=1215
+  _globals['_SESSION']._serialized_end=1483
 # @@protoc_insertion_point(module_scope)

@@ -35,9 +35,16 @@ class Reason(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     REASON_WRONG_STATE: _ClassVar[Reason]
     REASON_REFUND_WINDOW_CLOSED: _ClassVar[Reason]
     REASON_AMOUNT_EXCEEDS_ORDER: _ClassVar[Reason]
+    REASON_NOT_FOR_SALE: _ClassVar[Reason]
+    REASON_WRONG_PRICE: _ClassVar[Reason]
+    REASON_ALREADY_OWNED: _ClassVar[Reason]
+    REASON_PURCHASE_LIMIT: _ClassVar[Reason]
+    REASON_SOLD_OUT: _ClassVar[Reason]
     REASON_FROZEN: _ClassVar[Reason]
     REASON_ALLOWANCE_EXCEEDED: _ClassVar[Reason]
+    REASON_SPENDING_LIMIT: _ClassVar[Reason]
     REASON_INSUFFICIENT_FUNDS: _ClassVar[Reason]
+    REASON_NOT_ENOUGH_ITEMS: _ClassVar[Reason]
     REASON_BALANCE_LIMIT: _ClassVar[Reason]
     REASON_CHAIN_BROKEN: _ClassVar[Reason]
     REASON_CURSOR_LOST: _ClassVar[Reason]
@@ -68,9 +75,16 @@ REASON_ALREADY_REFUNDED: Reason
 REASON_WRONG_STATE: Reason
 REASON_REFUND_WINDOW_CLOSED: Reason
 REASON_AMOUNT_EXCEEDS_ORDER: Reason
+REASON_NOT_FOR_SALE: Reason
+REASON_WRONG_PRICE: Reason
+REASON_ALREADY_OWNED: Reason
+REASON_PURCHASE_LIMIT: Reason
+REASON_SOLD_OUT: Reason
 REASON_FROZEN: Reason
 REASON_ALLOWANCE_EXCEEDED: Reason
+REASON_SPENDING_LIMIT: Reason
 REASON_INSUFFICIENT_FUNDS: Reason
+REASON_NOT_ENOUGH_ITEMS: Reason
 REASON_BALANCE_LIMIT: Reason
 REASON_CHAIN_BROKEN: Reason
 REASON_CURSOR_LOST: Reason
@@ -80,7 +94,7 @@ SESSION_STATE_SEALED: SessionState
 SESSION_STATE_SETTLED: SessionState
 
 class Sale(_message.Message):
-    __slots__ = ("order_id", "buyer_id", "currency", "amount_micros", "shares", "sku", "metadata")
+    __slots__ = ("order_id", "buyer_id", "currency", "amount_micros", "shares", "sku", "metadata", "quantity", "recipient_id", "fee_basis_points", "platform")
     class MetadataEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -95,6 +109,10 @@ class Sale(_message.Message):
     SHARES_FIELD_NUMBER: _ClassVar[int]
     SKU_FIELD_NUMBER: _ClassVar[int]
     METADATA_FIELD_NUMBER: _ClassVar[int]
+    QUANTITY_FIELD_NUMBER: _ClassVar[int]
+    RECIPIENT_ID_FIELD_NUMBER: _ClassVar[int]
+    FEE_BASIS_POINTS_FIELD_NUMBER: _ClassVar[int]
+    PLATFORM_FIELD_NUMBER: _ClassVar[int]
     order_id: str
     buyer_id: str
     currency: str
@@ -102,7 +120,11 @@ class Sale(_message.Message):
     shares: _containers.RepeatedCompositeFieldContainer[Share]
     sku: str
     metadata: _containers.ScalarMap[str, str]
-    def __init__(self, order_id: _Optional[str] = ..., buyer_id: _Optional[str] = ..., currency: _Optional[str] = ..., amount_micros: _Optional[int] = ..., shares: _Optional[_Iterable[_Union[Share, _Mapping]]] = ..., sku: _Optional[str] = ..., metadata: _Optional[_Mapping[str, str]] = ...) -> None: ...
+    quantity: int
+    recipient_id: str
+    fee_basis_points: int
+    platform: str
+    def __init__(self, order_id: _Optional[str] = ..., buyer_id: _Optional[str] = ..., currency: _Optional[str] = ..., amount_micros: _Optional[int] = ..., shares: _Optional[_Iterable[_Union[Share, _Mapping]]] = ..., sku: _Optional[str] = ..., metadata: _Optional[_Mapping[str, str]] = ..., quantity: _Optional[int] = ..., recipient_id: _Optional[str] = ..., fee_basis_points: _Optional[int] = ..., platform: _Optional[str] = ...) -> None: ...
 
 class Share(_message.Message):
     __slots__ = ("seller_id", "basis_points")
@@ -138,6 +160,14 @@ class Leg(_message.Message):
     currency: str
     amount_micros: int
     def __init__(self, owner_id: _Optional[str] = ..., currency: _Optional[str] = ..., amount_micros: _Optional[int] = ...) -> None: ...
+
+class Price(_message.Message):
+    __slots__ = ("currency", "amount_micros")
+    CURRENCY_FIELD_NUMBER: _ClassVar[int]
+    AMOUNT_MICROS_FIELD_NUMBER: _ClassVar[int]
+    currency: str
+    amount_micros: int
+    def __init__(self, currency: _Optional[str] = ..., amount_micros: _Optional[int] = ...) -> None: ...
 
 class OrderKey(_message.Message):
     __slots__ = ("buyer_id", "order_id", "renewal")

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ledger_core.audit.check import DerivedTable, StoredLine
 from ledger_core.audit.findings import Finding, finding_at
 from ledger_core.model import ids
-from ledger_core.model.rows import Kind, Line
+from ledger_core.model.lines import Kind, Line
 
 
 class Queued(NamedTuple):

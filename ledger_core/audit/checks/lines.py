@@ -9,7 +9,8 @@ from ledger_core.audit.findings import Finding, finding_at
 from ledger_core.audit.pages import LinePage, TallyRow
 from ledger_core.limits import MAX_LEGS
 from ledger_core.model import ids
-from ledger_core.model.rows import Line, Segment
+from ledger_core.model.history import Segment
+from ledger_core.model.lines import Line
 from ledger_core.spool import Spool
 
 

@@ -10,16 +10,9 @@ from ledger_core.audit.check import Check
 from ledger_core.audit.findings import Finding, finding_at
 from ledger_core.audit.pages import SessionPage, decoded, decoded_lines
 from ledger_core.model import chains
-from ledger_core.model.rows import (
-    AccountKind,
-    Kind,
-    Line,
-    Memo,
-    Segment,
-    Session,
-    SessionState,
-    Transaction,
-)
+from ledger_core.model.history import AccountKind, Memo, Segment, Transaction
+from ledger_core.model.lines import Kind, Line
+from ledger_core.model.rows import Session, SessionState
 from ledger_core.rules.netting import net_journal
 
 _memo_decoder = msgspec.json.Decoder(Memo)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ledger_core.audit.check import DerivedTable, StoredLine
 from ledger_core.audit.findings import Finding, finding_at
 from ledger_core.model import ids
-from ledger_core.model.rows import Kind, Line
+from ledger_core.model.lines import Kind, Line
 
 _PLACE = "subscription of line"
 
@@ -22,12 +22,12 @@ class Subscriptions(DerivedTable[Stored]):
     query = """
         select replace(key::text, '-', ''), json_build_array(
             line_id, tenant_id, renewal_count,
-            case when isfinite(paid_until_time) then micros(paid_until_time) end)
-        from subscriptions"""
+            case when isfinite(paid_until) then micros(paid_until) end)
+        from subscriptions, coalesce(unpaid_since, due_time) paid_until"""
     row_type = Stored
 
     def keys_of(self, line_id: int, line: Line) -> Iterator[str]:
-        if line.detail.period and line.kind is Kind.SALE:
+        if line.detail.is_subscription and line.kind is Kind.SALE:
             yield ids.order_key(ids.tenant_of(line_id), line.owner_id, line.reference_id)
 
     def compare(self, row: Stored | None, lines: Iterator[StoredLine]) -> Iterator[Finding]:

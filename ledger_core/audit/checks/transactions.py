@@ -6,7 +6,8 @@ from ledger_core.audit.check import Check
 from ledger_core.audit.findings import Finding, finding_at
 from ledger_core.audit.pages import PostingPage, ShareRow, decoded, decoded_lines
 from ledger_core.model import chains, ids
-from ledger_core.model.rows import AccountKind, Header, Line, Transaction, line_decoder
+from ledger_core.model.history import AccountKind, Header, Transaction
+from ledger_core.model.lines import Line, line_decoder
 from ledger_core.rules.accruals import is_rightly_parked, parked_parts, returned_of
 
 _WALLET = AccountKind.WALLET

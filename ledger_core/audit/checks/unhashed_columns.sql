@@ -2,7 +2,7 @@
 
 -- name: legs
 select tenant_of(id), 'transaction ' || id, case
-    when count(e.leg) <> leg_count or leg_count < 2
+    when count(e.leg) <> leg_count or leg_count = 1
     then format('has %s entries and a leg count of %s', count(e.leg), leg_count)
     else 'one of its entries has the wrong number or time' end
 from transactions t left join (
@@ -11,7 +11,7 @@ from transactions t left join (
 ) e on e.transaction_id = t.id
 where id > %(after)s and id <= %(last)s
 group by id, leg_count
-having count(e.leg) <> leg_count or leg_count < 2 or bool_or(
+having count(e.leg) <> leg_count or leg_count = 1 or bool_or(
     e.leg <> place
     or e.time is distinct from case when e.kind in ('earned', 'receivable') then t.time end)
 limit %(most)s::integer

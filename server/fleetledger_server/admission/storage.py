@@ -13,7 +13,7 @@ from typing import Any
 
 from ledger_core.errors import Overloaded, Refusal
 from ledger_core.model.callers import Caller
-from ledger_core.model.rows import encode
+from ledger_core.model.lines import encode
 from ledger_core.postgres.failures import Blocked
 from ledger_core.rules.holds import Hold, Release
 from ledger_core.rules.operation import Confirmation, Operation

@@ -1,7 +1,6 @@
 """What every call passes through, on any transport: token, role, admission and errors."""
 
 import logging
-import re
 import time
 from collections import Counter
 
@@ -12,7 +11,7 @@ from grpc import StatusCode
 from fleetledger.v1 import backend_pb2, ledger_pb2, report_pb2
 from fleetledger_server.admission.gate import Admission, CallGate
 from fleetledger_server.admission.limits import LARGE_REQUEST_BYTES
-from fleetledger_server.api import backend, ledger, report
+from fleetledger_server.api.calls import handler_of
 from fleetledger_server.api.methods import CallError, CallObserver, Exchange, Method
 from ledger_core.errors import DeadlinePassed, Overloaded, Reason, Refusal, Unavailable
 from ledger_core.ledger import Context, Ledger
@@ -20,11 +19,11 @@ from ledger_core.model.callers import Caller, Role
 
 log = logging.getLogger(__name__)
 
-SERVICES = {
-    ledger_pb2.DESCRIPTOR.services_by_name["LedgerService"]: ledger,
-    backend_pb2.DESCRIPTOR.services_by_name["BackendService"]: backend,
-    report_pb2.DESCRIPTOR.services_by_name["ReportService"]: report,
-}
+SERVICES = [
+    ledger_pb2.DESCRIPTOR.services_by_name["LedgerService"],
+    backend_pb2.DESCRIPTOR.services_by_name["BackendService"],
+    report_pb2.DESCRIPTOR.services_by_name["ReportService"],
+]
 
 # Every other reason is FAILED_PRECONDITION.
 _STATUS_OF = {
@@ -58,10 +57,10 @@ def _methods() -> dict[str, Method]:
             f"/{service.full_name}/{method.name}",
             message_factory.GetMessageClass(method.input_type),
             _roles(service.name, method.name),
-            getattr(module, re.sub("(?<=.)(?=[A-Z])", "_", method.name).lower()),
+            handler_of(method.name),
             _only_reads(method.name),
         )
-        for service, module in SERVICES.items()
+        for service in SERVICES
         for method in service.methods
     ]
     return {method.path: method for method in methods}

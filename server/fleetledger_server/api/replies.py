@@ -6,10 +6,11 @@ from typing import Any, TypeVar
 from google.protobuf.duration_pb2 import Duration
 from google.protobuf.timestamp_pb2 import Timestamp
 
-from fleetledger.v1 import backend_pb2, ledger_pb2, report_pb2, types_pb2
+from fleetledger.v1 import backend_pb2, ledger_pb2, report_pb2, store_pb2, types_pb2
 from ledger_core.limits import INT64_MAX, SECOND
 from ledger_core.model.config import Currency
-from ledger_core.model.rows import Kind, Session
+from ledger_core.model.lines import ItemKind, Kind
+from ledger_core.model.rows import Session
 from ledger_core.reports.balances import Figures
 from ledger_core.reports.lines import StatementLine
 from ledger_core.reports.orders import Receipt
@@ -91,6 +92,8 @@ def balance(figures: Figures) -> ledger_pb2.Balance:
         debt_micros=nearest_int64(accounts.debt),
         payable_micros=nearest_int64(figures.payable),
         frozen=figures.frozen,
+        paid_micros=nearest_int64(figures.paid),
+        spendable_micros=nearest_int64(figures.spendable),
     )
 
 
@@ -107,6 +110,9 @@ def order(receipt: Receipt) -> ledger_pb2.Order:
             shares=[{"seller_id": seller, "basis_points": bp} for seller, bp in stored.shares],
             sku=line.sku,
             metadata=line.detail.metadata,
+            quantity=line.detail.quantity,
+            recipient_id=line.detail.recipient_id,
+            fee_basis_points=line.detail.fee_basis_points if line.detail.fee_given else None,
         ),
         scope=line.scope,
         state=f"ORDER_STATE_{stored.state.name}",
@@ -118,6 +124,7 @@ def order(receipt: Receipt) -> ledger_pb2.Order:
         transaction_ids=map(str, receipt.transaction_ids),
         create_time=timestamp(stored.row.time),
         expire_time=timestamp(line.detail.end_time) if line.kind is Kind.HOLD else None,
+        renewal=line.detail.renewal,
     )
 
 
@@ -150,10 +157,19 @@ def statement_line(item: StatementLine, its_order: Order | None) -> report_pb2.L
     return message
 
 
+def grant(item_id: str, kind: ItemKind, amount: int) -> store_pb2.Grant:
+    return store_pb2.Grant(
+        item_id=item_id,
+        count=amount if kind is ItemKind.CONSUMABLE else 0,
+        duration=duration(amount) if kind is ItemKind.TIMED else None,
+    )
+
+
 def currency(stored: Currency) -> backend_pb2.Currency:
     return backend_pb2.Currency(
         code=stored.code,
         step_micros=stored.step_micros,
         fee_basis_points=stored.fee_basis_points,
         earnings_wait=duration(stored.earnings_wait),
+        paid_first=stored.paid_first,
     )

@@ -7,10 +7,9 @@ from typing import Any
 from google.protobuf.message import Message
 
 from fleetledger.v1 import types_pb2
-from ledger_core.limits import MAX_LEGS, MAX_METADATA_PAIRS, MAX_SHARES, SECOND
+from ledger_core.limits import END_OF_TIME, MAX_LEGS, MAX_METADATA_PAIRS, MAX_SHARES, SECOND
 from ledger_core.model import ids
 from ledger_core.model.checks import check_id, invalid
-from ledger_core.reports.paging import END_OF_TIME
 from ledger_core.rules.earnings import Share
 from ledger_core.rules.orders import OrderKey
 from ledger_core.rules.sales import Sale
@@ -46,6 +45,10 @@ def sales(requests: Iterable[Any]) -> list[Sale]:
                 once(shares, shares),
                 once(sku, sku),
                 metadata(pairs) if (pairs := sale.metadata) else None,
+                sale.quantity or 1,
+                sale.recipient_id,
+                sale.fee_basis_points if sale.HasField("fee_basis_points") else None,
+                sale.platform,
             )
         )
     return found

@@ -7,8 +7,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 import click
 
 from fleetledger_server.cli.output import EPOCH, units
-from ledger_core.limits import MAX_AMOUNT_MICROS
-from ledger_core.reports.paging import END_OF_TIME
+from ledger_core.limits import END_OF_TIME, MAX_AMOUNT_MICROS
 
 TIME_HELP = (
     "A time is 2026-01-31 or 2026-01-31T18:30. It is in --time-zone, or else in UTC, unless it "

@@ -31,7 +31,7 @@ from ledger_core.errors import Reason, Refusal
 from ledger_core.jobs import follow_ups
 from ledger_core.ledger import Context
 from ledger_core.model import ids
-from ledger_core.model.rows import Kind
+from ledger_core.model.lines import Kind
 from ledger_core.reports import balances, lines, orders
 from ledger_core.reports.line_orders import orders_of
 from ledger_core.reports.paging import Page

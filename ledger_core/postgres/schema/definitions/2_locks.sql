@@ -7,7 +7,8 @@ language sql immutable parallel safe return (x'666c7368'::bigint << 32) + shard_
 -- The wanted rows that another transaction has locked, as [lock, name, that transaction's id].
 -- With '*' among the holders it gives all of them, and otherwise those of these holders.
 create or replace function held_rows(
-    tenant integer, wanted_scopes text[], wanted_owners text[], holders text[]
+    tenant integer, wanted_scopes text[], wanted_owners text[], wanted_skus text[],
+    holders text[]
 ) returns json language plpgsql as $$
 declare
     held json;
@@ -24,6 +25,11 @@ begin
             where owner_id = any (wanted_owners) and tenant_id = tenant and not exists (
                 select from owners where (owner_id, tenant_id) = (o.owner_id, o.tenant_id)
                 for no key update skip locked)
+            union all
+            select 'stock', sku, xmax::text from stocks s
+            where sku = any (wanted_skus) and tenant_id = tenant and not exists (
+                select from stocks where (sku, tenant_id) = (s.sku, s.tenant_id)
+                for no key update skip locked)
         ) locked (lock, name, holder)
         where holder = any (holders) or '*' = any (holders);
         raise sqlstate 'LG000';
@@ -32,14 +38,15 @@ begin
     return held;
 end $$;
 
--- Takes the first free one of the shards offered, then the scopes, then the owners, and only then
--- reads the clock. It reports the scopes and owners that have no row yet.
+-- Takes the first free one of the shards offered, then the scopes, the owners and the stocks, and
+-- only then reads the clock. It reports the scopes and owners that have no row yet.
 --
 -- With `avoided`, some lock may be stuck. It then takes nothing if one of those transactions holds
 -- a row, and reports those rows. '*' stands for anybody, and '?' for the holder of a shard or of a
 -- row that is not committed yet. With either, no wait is longer than a moment.
 create or replace function take_locks(
-    tenant integer, offered integer[], wanted_scopes text[], wanted_owners text[], avoided text[]
+    tenant integer, offered integer[], wanted_scopes text[], wanted_owners text[],
+    wanted_skus text[], avoided text[]
 ) returns json language plpgsql as $$
 declare
     taken integer;
@@ -47,9 +54,10 @@ declare
     locked_scopes text[];
     locked_owners text[];
     frozen_owners json;
+    locked_stocks json;
 begin
     if avoided is not null then
-        held := held_rows(tenant, wanted_scopes, wanted_owners, avoided);
+        held := held_rows(tenant, wanted_scopes, wanted_owners, wanted_skus, avoided);
         if held is not null then
             return json_build_object('held', held);
         end if;
@@ -76,6 +84,11 @@ begin
     into locked_owners, frozen_owners from (
         select * from owners where owner_id = any (wanted_owners) and tenant_id = tenant
         order by owner_id for no key update) o;
+    if cardinality(wanted_skus) > 0 then
+        select json_agg(json_build_array(sku, sold)) into locked_stocks from (
+            select * from stocks where sku = any (wanted_skus) and tenant_id = tenant
+            order by sku for no key update) s;
+    end if;
 
     return (
         select json_build_object(
@@ -84,6 +97,7 @@ begin
                 now::bigint, encode(s.head_hash, 'hex')),
             'config_version', (select version from tenants where tenant_id = tenant),
             'frozen', coalesce(frozen_owners, '[]'),
+            'stocks', coalesce(locked_stocks, '[]'),
             'absent', json_build_object(
                 'scope', names_absent(wanted_scopes, locked_scopes),
                 'owner', names_absent(wanted_owners, locked_owners)),

@@ -47,7 +47,9 @@ create or replace trigger settles_once after update on sessions for each row
 create or replace trigger starts_empty before insert on balances for each row
     when ((new.available, new.posted, new.held, new.earned, new.debt) <> (0, 0, 0, 0, 0))
     execute function refuse_edit();
-create or replace trigger by_triggers_only before update or delete or truncate on balances
+create or replace trigger by_triggers_only
+    before update of owner_id, currency, tenant_id, available, posted, held, earned, debt, has_earned
+        or delete or truncate on balances
     for each statement when (pg_trigger_depth() = 0) execute function refuse_edit();
 
 do $$

@@ -221,15 +221,19 @@ begin
     ) is not true then
         perform refuse('balanced', format('transaction %s is incomplete or unbalanced', checked_id));
     end if;
-    -- A chargeback may overdraw, so it must be the mirror image of money that was issued.
+    -- A chargeback may overdraw, so it must mirror money that was issued: with the top-up and all
+    -- that follows it, the wallet has gained at least nothing, and no other account is touched.
     if header.kind = 'chargeback' then
         select t.id into top_up_id from lines_between(header.origin_id, header.origin_id) l,
             lateral (select * from transactions where id = l.transaction_id offset 0) t
         where t.first_line_id = l.id and t.kind = 'top_up' and t.tenant_id = header.tenant_id;
         if not found or exists (
-            select from entries where transaction_id in (header.id, top_up_id)
+            select from (
+                select top_up_id union all select id from transactions where origin_id = header.origin_id
+            ) t (id), lateral (select * from entries where transaction_id = t.id offset 0) e
             group by kind, owner_id, currency
-            having sum(amount_micros) <> 0 or kind not in ('wallet', 'issuance')
+            having kind not in ('wallet', 'issuance') or not bool_or(t.id = top_up_id)
+                or (kind = 'wallet' and sum(amount_micros) < 0)
         ) then
             perform refuse('chargeback_mirrors_top_up',
                 format('chargeback %s does not mirror a top-up', checked_id));

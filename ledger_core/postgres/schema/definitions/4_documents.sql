@@ -20,15 +20,18 @@ select *, json_build_array(
     case when is_paired(transaction_ids, amounts) then amounts else '{}' end, drain_id) as document
 from accruals;
 
-create or replace view allowance_documents with (security_invoker) as
+-- These two are made anew, since their tables have gained columns.
+drop view if exists allowance_documents, subscription_documents;
+create view allowance_documents with (security_invoker) as
 select *, json_build_array(
     scope, owner_id, currency, grant_id, cap_micros, used_micros, micros(expire_time),
-    allow_transfers) as document
+    allow_transfers, offers_only, allow_consume, platform) as document
 from allowances;
 
-create or replace view subscription_documents with (security_invoker) as
+create view subscription_documents with (security_invoker) as
 select *, json_build_array(
-    replace(key::text, '-', ''), line_id, state, renewal_count, micros(paid_until_time)) as document
+    replace(key::text, '-', ''), line_id, state, renewal_count, micros(due_time),
+    micros(unpaid_since)) as document
 from subscriptions;
 
 -- Transactions with all that their hashes cover, for ledger_core/postgres/postings.py. Null for none.

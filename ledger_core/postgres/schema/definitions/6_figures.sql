@@ -3,10 +3,8 @@
 create or replace function figures(tenant integer, owner text, code text)
 returns setof json language sql stable as $$
     select json_build_array(
-        json_build_array(
-            owner, code, coalesce(b.available, 0), coalesce(b.held, 0), coalesce(b.earned, 0),
-            coalesce(b.debt, 0)),
-        coalesce(b.available - b.posted, 0),
+        fleetledger.wallet_document(w.b, owner, code),
+        coalesce((w.b).available - (w.b).posted, 0),
         case when exists (
             select from fleetledger.undrained
             where (tenant_id, seller_id, currency) = (tenant, owner, code)
@@ -20,7 +18,7 @@ returns setof json language sql stable as $$
             where (owner_id, tenant_id) = (owner, tenant) and frozen))
     from (select) one
     left join lateral (
-        select * from fleetledger.balances
+        select b from fleetledger.balances b
         where (owner_id, currency, tenant_id) = (owner, code, tenant) offset 0
-    ) b on true
+    ) w on true
 $$;

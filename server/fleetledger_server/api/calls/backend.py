@@ -9,6 +9,7 @@ from ledger_core.limits import MAX_BATCH_ITEMS
 from ledger_core.model.callers import Caller, Role
 from ledger_core.model.checks import invalid
 from ledger_core.rules import access, payouts, subscriptions, top_ups
+from ledger_core.rules.chargebacks import Chargeback, ReverseChargeback
 from ledger_core.rules.purchases import only
 from ledger_core.rules.transfers import PostTransfer
 
@@ -72,6 +73,9 @@ def grant_allowances(
             asked.cap_micros,
             requests.duration(asked, "ttl"),
             asked.allow_transfers,
+            asked.offers_only,
+            asked.allow_consume,
+            asked.platform,
         )
         for asked in request.allowances[: MAX_BATCH_ITEMS + 1]
     ]
@@ -93,6 +97,7 @@ def set_frozen(context: Context, request: pb.SetFrozenRequest) -> pb.SetFrozenRe
 
 
 def _top_up(caller: Caller, request: pb.TopUpRequest) -> top_ups.TopUp:
+    price = requests.optional(request, "price")
     return top_ups.TopUp(
         caller,
         request.top_up_id,
@@ -101,6 +106,10 @@ def _top_up(caller: Caller, request: pb.TopUpRequest) -> top_ups.TopUp:
         request.amount_micros,
         request.source,
         requests.metadata(request.metadata),
+        price=price and top_ups.Price(price.currency, price.amount_micros),
+        bonus_micros=request.bonus_micros,
+        expire_time=requests.time(request, "expire_time"),
+        platform=request.platform,
     )
 
 
@@ -115,15 +124,21 @@ def batch_top_up(context: Context, request: pb.BatchTopUpRequest) -> pb.BatchTop
 
 
 def chargeback(context: Context, request: pb.ChargebackRequest) -> pb.ChargebackResponse:
-    operation = top_ups.Chargeback(context.caller, request.top_up_id, request.note)
+    amount = requests.optional(request, "amount_micros")
+    operation = Chargeback(
+        context.caller, request.top_up_id, request.note, request.chargeback_id, amount
+    )
     return replies.confirmed(pb.ChargebackResponse, follow_ups.run(context, operation))
 
 
 def reverse_chargeback(
     context: Context, request: pb.ReverseChargebackRequest
 ) -> pb.ReverseChargebackResponse:
-    operation = top_ups.ReverseChargeback(context.caller, request.top_up_id, request.note)
-    return replies.confirmed(pb.ReverseChargebackResponse, follow_ups.run(context, operation))
+    operation = ReverseChargeback(
+        context.caller, request.top_up_id, request.note, request.chargeback_id
+    )
+    outcome = follow_ups.reverse_chargeback(context, operation)
+    return replies.confirmed(pb.ReverseChargebackResponse, outcome)
 
 
 def post_transfer(context: Context, request: pb.PostTransferRequest) -> pb.PostTransferResponse:
@@ -156,8 +171,9 @@ def reverse_payout(context: Context, request: pb.ReversePayoutRequest) -> pb.Rev
 
 
 def subscribe(context: Context, request: pb.SubscribeRequest) -> pb.SubscribeResponse:
-    period = requests.duration(request, "period") or 0
-    operation = subscriptions.Subscribe(context.caller, requests.sales([request])[0], period)
+    period, grace = (requests.duration(request, field) or 0 for field in ("period", "grace"))
+    (sale,) = requests.sales([request])
+    operation = subscriptions.Subscribe(context.caller, sale, period, request.months, grace)
     return replies.confirmed(pb.SubscribeResponse, only(context.run(operation)))
 
 
@@ -166,6 +182,13 @@ def cancel_subscription(
 ) -> pb.CancelSubscriptionResponse:
     context.run(subscriptions.CancelSubscription(context.caller, requests.order_key(request.order)))
     return pb.CancelSubscriptionResponse()
+
+
+def resume_subscription(
+    context: Context, request: pb.ResumeSubscriptionRequest
+) -> pb.ResumeSubscriptionResponse:
+    context.run(subscriptions.ResumeSubscription(context.caller, requests.order_key(request.order)))
+    return pb.ResumeSubscriptionResponse()
 
 
 def drain_accruals(context: Context, _: pb.DrainAccrualsRequest) -> pb.DrainAccrualsResponse:

@@ -106,7 +106,7 @@ def release(context: Context, request: pb.ReleaseRequest) -> pb.ReleaseResponse:
 
 
 def get_balances(context: Context, request: pb.GetBalancesRequest) -> pb.GetBalancesResponse:
-    found = balances.balances(context, request.owner_ids, request.currency)
+    found = balances.balances(context, request.owner_ids, request.currency, request.platform)
     return pb.GetBalancesResponse(balances=map(replies.balance, found))
 
 

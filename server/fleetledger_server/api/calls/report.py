@@ -90,6 +90,7 @@ def get_subscription(
         state=f"SUBSCRIPTION_STATE_{stored.state.name}",
         renewal_count=stored.renewal_count,
         paid_until_time=replies.timestamp(stored.paid_until_time),
+        retry_time=replies.timestamp(stored.retry_time),
     )
 
 
@@ -216,6 +217,9 @@ def list_allowances(
                 currency=stored.currency,
                 cap_micros=stored.cap_micros,
                 allow_transfers=stored.allow_transfers,
+                offers_only=stored.offers_only,
+                allow_consume=stored.allow_consume,
+                platform=stored.platform,
             ),
             used_micros=stored.used_micros,
             expire_time=replies.timestamp(stored.expire_time),

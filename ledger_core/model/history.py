@@ -1,0 +1,235 @@
+"""History, which is only ever added to: lines in their segments, and transactions.
+
+Hashes rely on the order of the fields of `Entry` and `Header`.
+"""
+
+from collections.abc import Iterator
+from enum import StrEnum, auto
+from typing import Annotated
+
+import msgspec
+from msgspec import Struct
+
+from ledger_core.model.lines import ItemChange, Kind, Line, line_decoder
+from ledger_core.model.tables import (
+    CommitTime,
+    EnumType,
+    Hash,
+    Key,
+    Lines,
+    Numeric,
+    Row,
+    Table,
+    Time,
+)
+
+
+class AccountKind(StrEnum):
+    WALLET = auto()
+    HELD = auto()
+    EARNED = auto()
+    RECEIVABLE = auto()
+    ISSUANCE = auto()
+    REVENUE = auto()
+    SETTLEMENT_ACCRUAL = auto()
+    NETTING_CLEARING = auto()
+    PAID_OUT = auto()
+    EXPIRED = auto()
+
+
+class LineRow(Struct, array_like=True, gc=False):
+    """A line, with its place in history."""
+
+    id: int
+    time: int
+    session_id: int | None
+    # Its movement's sequence or, with no session, its transaction's id.
+    number: int
+    body: str
+
+    @property
+    def transaction_id(self) -> int | None:
+        return None if self.session_id else self.number
+
+    def line(self) -> Line:
+        return line_decoder.decode(self.body)
+
+
+class Claim(Row):
+    """The line that holds a caller's id, with the first and the latest line that follow it."""
+
+    table = Table("claimed_lines", ("key",), is_stored=False)
+
+    key: Key
+    row: LineRow
+    follow_ups: list[LineRow]
+
+
+class NewClaim(Row):
+    table = Table("claims", has_tenant=False)
+
+    key: Key
+    line_id: int
+
+
+class NewFollowUp(Row):
+    table = Table("follow_ups")
+
+    origin_id: int
+    step: int
+    line_id: int
+
+
+class Segment(Row):
+    """A run of lines that one commit wrote. In a session it is a link of the chain."""
+
+    table = Table("segments")
+
+    first_line_id: int
+    time: CommitTime
+    session_id: int | None
+    first_number: int
+    item_count: int
+    scope: str
+    token_id: int
+    hash: Hash | None = None
+    bodies: Lines = msgspec.field(default_factory=list)
+
+    def rows(self) -> Iterator[LineRow]:
+        for place, body in enumerate(self.bodies):
+            number = self.first_number + min(place, self.item_count - 1)
+            yield LineRow(self.first_line_id + place, self.time, self.session_id, number, body)
+
+
+class Tally(Row):
+    """The sum of the lines of one wallet that one commit recorded in one session, or posted."""
+
+    table = Table("tallies")
+
+    first_line_id: int
+    last_line_id: int
+    amount_micros: Numeric
+    session_id: int | None
+    owner_id: str
+    currency: str
+    time: CommitTime
+
+
+class Entry(Struct, array_like=True, gc=False):
+    """One leg. An owner's account has no shard, and the platform's has no owner."""
+
+    kind: AccountKind
+    owner_id: str | None
+    shard: int | None
+    currency: str
+    amount_micros: int
+    mature_time: int | None = None
+
+
+class Memo(Struct, frozen=True, omit_defaults=True, gc=False):
+    """What a transaction stores that neither its entries nor its lines say."""
+
+    # A payout's or its reversal's.
+    payout_id: str = ""
+    token_id: int = 0
+    note: str = ""
+    # A net's.
+    journal_head: str = ""
+    # A drain's: the transactions whose parked shares it credits.
+    accrual_ids: list[int] | None = None
+    # A change to an owner's items that no sale made.
+    reference_id: str = ""
+    owner_id: str = ""
+    scope: str = ""
+    items: list[ItemChange] | None = None
+    # The shard's latest line at the time, which places the change among its commit's sales.
+    after_line_id: int = 0
+
+
+class Header(Struct, array_like=True, gc=False):
+    id: int
+    time: int
+    kind: Kind
+    key: str | None
+    session_id: int | None
+    origin_id: int | None
+    first_line_id: int | None
+    line_count: int
+    entries: list[Entry]
+
+
+class Transaction(Struct, array_like=True, gc=False):
+    """A link of a shard's chain, with all that its hash covers. Hashes are in hex."""
+
+    header: Header
+    memo_text: str
+    line_bodies: list[str]
+    previous_hash: str
+    hash: str
+
+    def memo(self) -> Memo:
+        return msgspec.json.decode(self.memo_text or "{}", type=Memo)
+
+
+class NewTransaction(Row):
+    table = Table("transactions")
+
+    id: int
+    time: CommitTime
+    kind: Annotated[Kind, EnumType("posting_kind")]
+    key: Key | None
+    session_id: int | None
+    origin_id: int | None
+    first_line_id: int | None
+    line_count: int
+    leg_count: int
+    memo: str
+    hash: Hash
+
+
+class NewEntry(Row):
+    table = Table("entries")
+
+    transaction_id: int
+    leg: int
+    # Only earnings and debt have one.
+    time: Time | None
+    kind: Annotated[AccountKind, EnumType("account_kind")]
+    owner_id: str | None
+    shard: int | None
+    currency: str
+    amount_micros: int
+    mature_time: Time | None
+
+
+class PostingClaim(Row):
+    """A posting that holds a key itself, as a payout or a net does, and its first leg if any."""
+
+    table = Table("claimed_postings", ("key",), is_stored=False)
+
+    key: Key
+    id: int
+    line_count: int
+    memo: str
+    owner_id: str | None = None
+    currency: str | None = None
+    amount_micros: int | None = None
+
+
+class LaterLine(Row):
+    """One of the lines that follow another, by its place among them."""
+
+    table = Table("later_lines", ("origin_id", "step"), is_stored=False)
+
+    origin_id: int
+    step: int
+    row: LineRow
+
+
+class ShardHead(Struct, array_like=True, gc=False):
+    id: int
+    last_transaction_id: int
+    last_line_id: int
+    last_session_id: int
+    time: int
+    hash: str

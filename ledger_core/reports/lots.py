@@ -1,0 +1,64 @@
+"""What wallets are made of, and the real value of the paid money in them."""
+
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from ledger_core.ledger import Context
+from ledger_core.model.checks import check_id
+from ledger_core.model.lots import Lot
+from ledger_core.model.rows import Balance
+from ledger_core.postgres.queries import named_queries
+from ledger_core.reports import books, paging
+from ledger_core.reports.paging import Page
+from ledger_core.rules.lots import PLAIN, plain_micros, rank, tiers_in_order
+
+_SQL = named_queries(__package__, "lots")
+_START = (0, 0, 0)
+
+
+class Outstanding(NamedTuple):
+    source: str
+    price_currency: str
+    paid_micros: int
+    value_micros: int
+
+
+def lots(
+    context: Context, owner_id: str, currency: str, page_size: int = 0, page_token: str = ""
+) -> Page[Lot]:
+    check_id("owner_id", owner_id)
+    size = paging.page_size(page_size)
+    paid_first = (
+        context.ledger.tenants.fresh_config(context.caller.tenant_id).currency(currency).paid_first
+    )
+    listing = paging.Listing(context.caller.tenant_id, "lots", owner_id, currency, paid_first)
+    after = listing.place(
+        page_token, tuple[paging.Id, paging.Time, paging.Time, paging.Id], (0, *_START)
+    )
+    tiers = tiers_in_order(paid_first)[after[0] :]
+    expire_times, times, line_ids = zip(after[1:], _START, _START, strict=True)
+    with context.read() as tx:
+        balance, found = tx.value(
+            _SQL["fronts"],
+            tuple[Balance, list[Lot]],
+            owner_id=owner_id,
+            currency=currency,
+            tiers=tiers,
+            expire_times=expire_times,
+            times=times,
+            line_ids=line_ids,
+            limit=size + 1,
+        ) or (Balance(owner_id, currency), list[Lot]())
+    if plain_micros(balance) > 0 and rank(PLAIN, paid_first) > after:
+        found.append(replace(PLAIN, amount_micros=plain_micros(balance)))
+    found.sort(key=lambda lot: rank(lot, paid_first))
+    return listing.cut(found, size, lambda lot: rank(lot, paid_first))
+
+
+def outstanding(context: Context, currency: str, end_time: int | None = None) -> list[Outstanding]:
+    if end_time is not None:
+        books.close_before(context, end_time)
+    context.check_currency(currency)
+    with context.read() as tx:
+        return tx.documents(_SQL["outstanding"], Outstanding, currency=currency, end_time=end_time)

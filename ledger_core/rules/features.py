@@ -1,0 +1,23 @@
+"""Finds out whether a commit has read too little, for lack of knowing what its tenant uses."""
+
+from ledger_core.model.catalogue import Offer
+from ledger_core.rules.books import Books
+from ledger_core.rules.needs import Features
+
+
+def features_met(books: Books) -> Features:
+    offers = books[Offer].values()
+    return Features(
+        offers=bool(offers),
+        buyer_limits=any(offer.counts_buyers for offer in offers),
+        lots=any(balance.lot_totals for balance in books.balances.values()),
+    )
+
+
+def learn(known: Features, assumed: Features, books: Books) -> bool:
+    """Adds to what is `known`, and says whether the books show more than was `assumed`."""
+    met = features_met(books)
+    new = [name for name in met.__struct_fields__ if getattr(met, name) > getattr(assumed, name)]
+    for name in new:
+        setattr(known, name, True)
+    return bool(new)

@@ -1,0 +1,237 @@
+"""Which lots a debit takes, where a credit returns to, and how they expire.
+
+A wallet's plain money is whatever of `available` is in no lot. It is below zero only when there
+are no lots. A commit has read the front of each queue, as far as its debits could reach.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from ledger_core.limits import END_OF_TIME
+from ledger_core.model.history import AccountKind
+from ledger_core.model.lines import Detail, Kind, Line, LotMove
+from ledger_core.model.lots import Lot, OutstandingChange, Tier, queue_of, tier_and_platform
+from ledger_core.model.rows import Balance, Wallet
+from ledger_core.rules.books import Books
+from ledger_core.rules.needs import Needs
+from ledger_core.rules.operation import Operation
+
+
+class Use(NamedTuple):
+    """Which of a wallet's money a debit may take."""
+
+    # None stands for every platform.
+    platform: str | None = ""
+    paid_only: bool = False
+    # Money that expires or is bound cannot change hands.
+    changes_hands: bool = False
+
+
+UNBOUND, EVERYTHING, TRANSFERABLE = Use(), Use(platform=None), Use(changes_hands=True)
+# Stands for the plain money in a wallet's spending order, as the last of the free.
+PLAIN = Lot(0, False, "", "", "", "", queue_of(Tier.FREE, ""), END_OF_TIME, 0, 1)
+
+
+@lru_cache(maxsize=1_024)
+def may_take(queue: str, use: Use) -> bool:
+    tier, platform = tier_and_platform(queue)
+    if use.changes_hands:
+        return tier is not Tier.EXPIRING and not platform
+    is_here = not platform or use.platform in (None, platform)
+    return is_here and (tier is Tier.PAID or not use.paid_only)
+
+
+def plain_micros(balance: Balance) -> int:
+    return balance.available - sum(balance.lot_totals.values())
+
+
+def usable_micros(balance: Balance, use: Use) -> int:
+    usable = 0 if use.paid_only else plain_micros(balance)
+    for queue, micros in balance.lot_totals.items():
+        if may_take(queue, use):
+            usable += micros
+    return usable
+
+
+def tiers_in_order(paid_first: bool) -> list[Tier]:
+    return [Tier.EXPIRING, *([Tier.PAID, Tier.FREE] if paid_first else [Tier.FREE, Tier.PAID])]
+
+
+def rank(lot: Lot, paid_first: bool) -> tuple[int, int, int, int]:
+    """A lot's place in the spending order: that of its tier, and then that in its queue."""
+    tier = 0 if lot.expire_time else 1 + (lot.is_paid != paid_first)
+    return tier, lot.expire_time, lot.time, lot.line_id
+
+
+def _sort(books: Books, wallet: Wallet) -> None:
+    paid_first = books.config.currencies[wallet[1]].paid_first
+    books.lots[wallet].sort(key=lambda lot: rank(lot, paid_first))
+
+
+def declare_fronts(needs: Needs) -> None:
+    """Call it once every operation has declared its wallets and debits."""
+    if needs.features.lots:
+        fronts = [(*wallet, needs.debits.get(wallet, 0)) for wallet in needs[Balance]]
+        needs.by(Lot, "owner_id", "currency", "wanted").update(fronts)
+
+
+def declare_moved(needs: Needs, moves: Iterable[LotMove] | None) -> None:
+    needs[Lot].update([(move.line_id, move.is_paid) for move in moves or () if move.line_id])
+
+
+def open_lots(books: Books) -> None:
+    """Puts the lots in order and expires those that have run out, before any rule sees them."""
+    for lot in books[Lot].values():
+        books.lots.setdefault((lot.owner_id, lot.currency), [PLAIN]).append(lot)
+    for wallet in books.lots:
+        _sort(books, wallet)
+        expire(books, wallet)
+
+
+def expire(books: Books, wallet: Wallet) -> None:
+    """Call it after any line that may have returned money to a lot that has run out."""
+    for lot in books.lots.get(wallet, ()):
+        if not 0 < lot.expire_time <= books.now:
+            break
+        if micros := lot.amount_micros:
+            lot.expired_micros += micros
+            detail = Detail(source=lot.source, lots=[_move(books, lot, -micros)])
+            line = Line(Kind.EXPIRY, *wallet, -micros, lot.top_up_id, detail=detail)
+            books.post_line(line, None, (), AccountKind.EXPIRED)
+
+
+class ExpireLots(Operation[None]):
+    """The worker's. Any commit expires the lots of the wallets that it reads."""
+
+    def __init__(self, wallet: Wallet, lot_count: int = 1) -> None:
+        self.wallet = wallet
+        self.weight = lot_count
+
+    def declare(self, needs: Needs) -> None:
+        needs[Balance].add(self.wallet)
+
+    def apply(self, books: Books) -> None:
+        pass
+
+
+def in_order(books: Books, balance: Balance) -> list[Lot]:
+    return books.lots.setdefault((balance.owner_id, balance.currency), [PLAIN])
+
+
+def portions(
+    books: Books, lots: Iterable[Lot], micros: int, plain: int, use: Use
+) -> list[tuple[Lot, int]]:
+    """What each lot gives towards the amount, in turn. It changes nothing."""
+    found: list[tuple[Lot, int]] = []
+    for lot in lots:
+        has = lot.amount_micros if lot.line_id else plain
+        if has > 0 and may_take(lot.queue, use) and not 0 < lot.expire_time <= books.now:
+            if has >= micros:
+                return [*found, (lot, micros)]
+            found.append((lot, has))
+            micros -= has
+    return found
+
+
+def take(books: Books, parts: Sequence[tuple[Lot, int]], to_hold: bool = False) -> list[LotMove]:
+    """Gives nothing if only plain money is taken."""
+    if len(parts) == 1 and parts[0][0] is PLAIN:
+        return []
+    return [_move(books, lot, -micros, micros if to_hold else 0) for lot, micros in parts]
+
+
+def create(books: Books, top_up: Line) -> list[LotMove]:
+    """Makes the lots of a top-up, whose line must be the next that is posted."""
+    terms, balance = top_up.detail, books.balances[top_up.owner_id, top_up.currency]
+    if not (terms.price_micros or terms.end_time or terms.platform):
+        return []
+    paid = top_up.amount_micros - terms.bonus_micros if terms.price_micros else 0
+    moves = []
+    for is_paid, size in ((True, paid), (False, top_up.amount_micros - paid)):
+        if not size:
+            continue
+        expire_time = 0 if is_paid else terms.end_time
+        tier = Tier.PAID if is_paid else Tier.EXPIRING if expire_time else Tier.FREE
+        key = books.head.last_line_id + 1, is_paid
+        whose = top_up.owner_id, top_up.currency, top_up.reference_id, terms.source
+        lot = Lot(*key, *whose, queue_of(tier, terms.platform), books.now, expire_time, size)
+        if is_paid:
+            lot.price_currency, lot.price_micros = terms.price_currency, terms.price_micros
+        books[Lot][key] = lot
+        in_order(books, balance).append(lot)
+        moves.append(_move(books, lot, size))
+    _sort(books, (balance.owner_id, balance.currency))
+    return moves
+
+
+def give_back(
+    books: Books, taken: Sequence[LotMove] | None, start: int, end: int, from_hold: bool = False
+) -> list[LotMove]:
+    """Returns the part from `start` to `end` of what a debit took, last taken first."""
+    parts = reversed(list(_slice(books, taken, start, end)))
+    return [_move(books, lot, micros, -micros if from_hold else 0) for lot, micros in parts]
+
+
+def spend_held(books: Books, taken: Sequence[LotMove] | None, end: int) -> list[LotMove]:
+    """Captures the first part of what a hold took."""
+    return [_move(books, lot, 0, -micros) for lot, micros in _slice(books, taken, 0, end)]
+
+
+def restore(books: Books, taken: Sequence[LotMove] | None) -> list[LotMove]:
+    return give_back(books, taken, 0, -sum([move.micros for move in taken or ()]))
+
+
+def with_credit(books: Books, line: Line, moves: list[LotMove]) -> Line:
+    """Notes the moves in a line that credits the wallet, and has the lots repay what it owes."""
+    if moves:
+        balance, repaid = books.balances[line.owner_id, line.currency], []
+        if (owed := -plain_micros(balance) - line.amount_micros) > 0:
+            repaid = take(books, portions(books, in_order(books, balance), owed, 0, EVERYTHING))
+        line.detail = replace(line.detail, lots=moves, repaid=repaid or None)
+    return line
+
+
+def with_seizure(books: Books, line: Line, first: Sequence[Lot] = ()) -> Line:
+    """For a line that debits whatever the wallet has, starting with `first`, and then overdraws."""
+    balance = books.balances[line.owner_id, line.currency]
+    if balance.lot_totals:
+        rest = [lot for lot in in_order(books, balance) if lot not in first]
+        parts = portions(
+            books, [*first, *rest], -line.amount_micros, plain_micros(balance), EVERYTHING
+        )
+        line.detail = replace(line.detail, lots=take(books, parts) or None)
+    return line
+
+
+def _slice(
+    books: Books, taken: Sequence[LotMove] | None, start: int, end: int
+) -> Iterator[tuple[Lot, int]]:
+    place = 0
+    for move in taken or ():
+        if (micros := min(place - move.micros, end) - max(place, start)) > 0:
+            yield books[Lot][move.line_id, move.is_paid] if move.line_id else PLAIN, micros
+        place -= move.micros
+
+
+def _move(books: Books, lot: Lot, micros: int, held_micros: int = 0) -> LotMove:
+    if lot is PLAIN:
+        return LotMove(0, micros, held_micros=held_micros)
+    value = -lot.value_micros if lot.is_paid else 0
+    lot.amount_micros += micros
+    lot.held_micros += held_micros
+    lot.is_live = lot.amount_micros > 0
+    totals = books.balances[lot.owner_id, lot.currency].lot_totals
+    if total := totals.pop(lot.queue, 0) + micros:
+        totals[lot.queue] = total
+    if lot.is_paid and micros + held_micros:
+        value += lot.value_micros
+        key = lot.currency, lot.source, lot.price_currency
+        if (change := books[OutstandingChange].get(key)) is None:
+            change = books[OutstandingChange][key] = OutstandingChange(*key, books.shard, books.now)
+        change.paid_change += micros + held_micros
+        change.value_change += value
+        return LotMove(lot.line_id, micros, True, value, held_micros)
+    return LotMove(lot.line_id, micros, lot.is_paid, 0, held_micros)

@@ -1,0 +1,159 @@
+"""What a sale of an offer checks and changes besides the money, and what undoes that."""
+
+from collections.abc import Iterable
+
+from ledger_core.errors import Reason, Refusal
+from ledger_core.model.catalogue import BuyerCount, Entitlement, Offer, Stock, Terms
+from ledger_core.model.checks import invalid
+from ledger_core.model.lines import Detail, ItemChange, ItemKind, Line
+from ledger_core.model.tables import Lock
+from ledger_core.rules import entitlements
+from ledger_core.rules.books import Books
+from ledger_core.rules.needs import Needs
+from ledger_core.rules.sales import Sale
+
+# Looking up an enum's member is slow enough to show in a loop.
+_DURABLE = ItemKind.DURABLE
+
+
+def declare_sales(needs: Needs, sales: Iterable[Sale], skus: set[str]) -> None:
+    needs[Offer].update(skus)
+    if needs.features.offers and skus:
+        needs.locks[Lock.STOCK] |= skus
+        wanted = [(sale.recipient_id or sale.buyer_id, sale.sku) for sale in sales if sale.sku]
+        needs.by(Entitlement, "owner_id", "sku").update(wanted)
+        if needs.features.buyer_limits:
+            needs[BuyerCount].update([(sale.buyer_id, sale.sku) for sale in sales if sale.sku])
+
+
+def declare_order(needs: Needs, line: Line) -> None:
+    """For what follows an order. Its line has the terms, so the offer itself plays no part."""
+    terms = line.detail
+    declare_items(needs, line)
+    if terms.uses_stock:
+        needs.locks[Lock.STOCK].add(line.sku)
+    if terms.uses_buyer_limit:
+        needs[BuyerCount].add((line.owner_id, line.sku))
+
+
+def declare_items(needs: Needs, line: Line) -> None:
+    needs[Entitlement].update([(recipient_of(line), item_id) for item_id, _, _ in grants_of(line)])
+
+
+def recipient_of(line: Line) -> str:
+    return line.detail.recipient_id or line.owner_id
+
+
+def is_on_sale(terms: Terms, now: int, scope: str) -> bool:
+    """`scope` is a game server's. A backend sells in any."""
+    return (
+        not terms.withdrawn
+        and (terms.start_time is None or terms.start_time <= now)
+        and (terms.end_time is None or now < terms.end_time)
+        and (not scope or scope.startswith(terms.scope_prefix))
+    )
+
+
+def check_fields(sale: Sale, offer: Offer | None) -> None:
+    """The rules for a gift's or a quantity's fields that depend on the offer."""
+    if offer is None:
+        raise invalid("sale.quantity and sale.recipient_id", "need a sku that names an offer")
+    if sale.quantity > 1 and any(kind is _DURABLE for _, kind, _ in offer.terms.grants):
+        raise invalid("sale.quantity", "must be 1 for an offer that grants a durable item")
+
+
+def check_sale(books: Books, sale: Sale, offer: Offer, scope: str) -> None:
+    terms, sku, quantity, buyer_id = offer.terms, offer.sku, sale.quantity, sale.buyer_id
+    if not is_on_sale(terms, books.now, scope):
+        raise Refusal(Reason.NOT_FOR_SALE, f"{sku!r} is not on sale here and now")
+    for seller_id, _ in terms.shares:
+        if seller_id == buyer_id:
+            raise Refusal(Reason.NOT_FOR_SALE, f"{buyer_id!r} is a seller of {sku!r}")
+    if sale.amount_micros != terms.price_micros * quantity or sale.currency != terms.currency:
+        price = f"{terms.price_micros * quantity:,} micros of {terms.currency}"
+        raise Refusal(Reason.WRONG_PRICE, f"the price for {quantity:,} of {sku!r} is {price}")
+    if sale.shares and sorted(sale.shares) != sorted(terms.shares):
+        raise Refusal(Reason.WRONG_PRICE, f"sale.shares are not those of {sku!r}; leave them empty")
+    check_not_owned(books, sale.recipient_id or buyer_id, terms.grants)
+    if limit := terms.per_buyer_limit:
+        count = books[BuyerCount].get((buyer_id, sku))
+        if (bought := count.bought if count else 0) + quantity > limit:
+            message = f"one buyer may have {limit:,} of {sku!r}, and {buyer_id!r} has {bought:,}"
+            raise Refusal(Reason.PURCHASE_LIMIT, message)
+    if terms.stock is not None and quantity > (left := terms.stock - books[Stock][sku].sold):
+        raise Refusal(Reason.SOLD_OUT, f"{max(left, 0):,} of {sku!r} are left")
+
+
+def check_not_owned(
+    books: Books, owner_id: str, grants: Iterable[tuple[str, ItemKind, int]]
+) -> None:
+    for item_id, kind, _ in grants:
+        if kind is _DURABLE and entitlements.figure_of(books, owner_id, item_id):
+            raise Refusal(Reason.ALREADY_OWNED, f"{owner_id!r} already has {item_id!r}")
+
+
+def sell(books: Books, sale: Sale, offer: Offer, is_hold: bool) -> Detail:
+    """Counts the sale and, unless it is only held, grants. Its line must be the next one."""
+    quantity, grants = sale.quantity, offer.terms.grants
+    if quantity > 1:
+        grants = tuple([(item_id, kind, amount * quantity) for item_id, kind, amount in grants])
+    if offer.counts_stock or offer.counts_buyers:
+        _count(books, sale.buyer_id, offer.sku, quantity, offer.counts_stock, offer.counts_buyers)
+    if is_hold:
+        items = [ItemChange(*grant) for grant in grants]
+    else:
+        items = entitlements.change(books, sale.recipient_id or sale.buyer_id, grants)
+    return Detail(
+        sale.metadata or None,
+        quantity=quantity,
+        recipient_id=sale.recipient_id,
+        items=items or None,
+        uses_stock=offer.counts_stock,
+        uses_buyer_limit=offer.counts_buyers,
+        paid_only=offer.terms.paid_only,
+        shares_given=bool(sale.shares),
+    )
+
+
+def grants_of(line: Line) -> list[tuple[str, ItemKind, int]]:
+    return [(each.item_id, each.kind, each.amount) for each in line.detail.items or ()]
+
+
+def grant_again(books: Books, line: Line) -> list[ItemChange] | None:
+    """For a capture or a renewal, whose line must be the next one."""
+    return entitlements.change(books, recipient_of(line), grants_of(line)) or None
+
+
+def check_unused(books: Books, payment: Line) -> None:
+    owner_id = recipient_of(payment)
+    for item_id, kind, count in grants_of(payment):
+        has = entitlements.figure_of(books, owner_id, item_id)
+        if kind is ItemKind.CONSUMABLE and has < count:
+            raise entitlements.not_enough(owner_id, item_id, has, count)
+
+
+def take_back(books: Books, payment: Line) -> list[ItemChange] | None:
+    """For the refund that completes an order's. A durable that was owned before stays owned."""
+    granted = [
+        (each.item_id, each.kind, -each.amount)
+        for each in payment.detail.items or ()
+        if each.kind is not _DURABLE or not each.before
+    ]
+    return entitlements.change(books, recipient_of(payment), granted) or None
+
+
+def put_back(books: Books, line: Line) -> None:
+    """Returns what the order's first line used of the stock and of the buyer's limit."""
+    terms = line.detail
+    _count(
+        books, line.owner_id, line.sku, -terms.quantity, terms.uses_stock, terms.uses_buyer_limit
+    )
+
+
+def _count(
+    books: Books, buyer_id: str, sku: str, quantity: int, in_stock: bool, for_buyer: bool
+) -> None:
+    if in_stock:
+        books[Stock][sku].sold += quantity
+    if for_buyer:
+        books[BuyerCount].setdefault((buyer_id, sku), BuyerCount(buyer_id, sku)).bought += quantity
