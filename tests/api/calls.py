@@ -80,11 +80,11 @@ def outcome(call, **request):
 
 
 def figures(studio, owner_id):
-    """The parts of a balance that are not zero, as {"earned": 5}."""
+    """The accounts of a balance that are not zero, as {"earned": 5}."""
     return {
         field.name.removesuffix("_micros"): value
         for field, value in studio.balance(owner_id).ListFields()
-        if field.name.endswith("_micros")
+        if field.name.endswith("_micros") and field.name != "spendable_micros"
     }
 
 

@@ -133,7 +133,9 @@ def test_a_game_server_sees_only_the_wallet_and_only_while_it_is_allowed(shop):
     server.Charge(sale=sale("p", "ann", 10))
     shop.SetFrozen(owner_id="ann", frozen=True)
     assert server.GetBalances(owner_ids=["ann"], currency="GEM").balances == [
-        ledger_pb2.Balance(owner_id="ann", currency="GEM", available_micros=990)
+        ledger_pb2.Balance(
+            owner_id="ann", currency="GEM", available_micros=990, spendable_micros=990
+        )
     ]
     shop.RevokeAllowances(scope="arena")
     replay = server.Charge(sale=sale("p", "ann", 10)).confirmation

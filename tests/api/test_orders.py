@@ -142,7 +142,8 @@ def test_renewals_bill_once_after_downtime_refund_alone_and_end(shop, request):
     lapsed = report_pb2.SUBSCRIPTION_STATE_LAPSED
     eventually(lambda: shop.GetSubscription(order=KEY).state == lapsed)
     assert shop.GetSubscription(order=KEY).renewal_count == 2
-    second, first = shop.ListStatement(owner_id="ann", currency="GEM").lines[:2]
+    lapse, second, first = shop.ListStatement(owner_id="ann", currency="GEM").lines[:3]
+    assert (lapse.kind, lapse.amount_micros) == (report_pb2.LINE_KIND_LAPSE, 0)
     assert (first.renewal, second.renewal, second.token_id) == (1, 2, "")
     assert second.time.ToMicroseconds() - first.time.ToMicroseconds() >= 1_000_000
     shop.Refund(refund_id="r", order=order("o", "ann", renewal=1))

@@ -12,6 +12,7 @@ from ledger_core.model.callers import Caller, Role
 from ledger_core.postgres.database import Mode
 from ledger_core.postgres.queries import Query, Tx
 from ledger_core.reports import balances, lines, orders
+from ledger_core.rules.needs import Features
 from ledger_core.rules.payouts import Payout
 from tests.faults.tools import sql
 from tests.support.api import order, sale, transfer
@@ -77,7 +78,7 @@ def rows_read_by_payout(ledger, studio, payout_id):
     config = ledger.tenants.fresh_config(studio.tenant_id)
     with ledger.database.transaction(studio.tenant_id, Mode.COMMIT) as tx:
         before = tx.value(ROWS_READ, dict[str, int])
-        (written,) = write(tx, [Batch(config, [payout], range(1))])
+        (written,) = write(tx, [Batch(config, [payout], range(1), Features())])
         rows = Counter(tx.value(ROWS_READ, dict[str, int])) - Counter(before)
     assert not written.outcomes[0].replayed
     return sum(count for name, count in rows.items() if re.search(SELLERS_ROWS, name))

@@ -6,7 +6,7 @@
 - The health service has no public way to end its watches.
 """
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from concurrent.futures import Executor, Future
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -40,13 +40,14 @@ class Dispatcher(Executor):
     def refuse(self, code: grpc.StatusCode, message: str) -> Handler:
         """A handler that waits for nothing, and so may run on the polling thread."""
 
-        def handle(_: object, context: grpc.ServicerContext) -> bytes:
+        def handle(_: object, context: grpc.ServicerContext) -> Iterator[bytes]:
             context.set_code(code)
             context.set_details(message)
-            return b""
+            # No message, which a caller who streams would take for an answer.
+            return iter(())
 
         self._admitted = None
-        return grpc.stream_unary_rpc_method_handler(handle)
+        return grpc.stream_stream_rpc_method_handler(handle)
 
     def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
         if self._admitted is None:

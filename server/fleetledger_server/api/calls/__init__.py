@@ -11,6 +11,8 @@ from google.protobuf.message import Message
 def handler_of(method: str) -> Callable[..., Message]:
     name = re.sub("(?<=.)(?=[A-Z])", "_", method).lower()
     modules = [import_module(f"{__name__}.{each.name}") for each in iter_modules(__path__)]
-    found: list[Callable[..., Message]] = [vars(module)[name] for module in modules if callable(vars(module).get(name))]
+    found: list[Callable[..., Message]] = [
+        vars(module)[name] for module in modules if callable(vars(module).get(name))
+    ]
     (handler,) = found
     return handler
