@@ -7,13 +7,14 @@ from fleetledger.calls.backend import BackendCalls
 from fleetledger.calls.forms import Awaiting, Blocking
 from fleetledger.calls.ledger import LedgerCalls
 from fleetledger.calls.report import ReportCalls
+from fleetledger.calls.store import StoreCalls
 from fleetledger.connection import Connection
 from fleetledger.dispatcher import Dispatcher
 from fleetledger.endpoint import Tls
 from fleetledger.futures import refuse_to_block_sdk_thread
 
 
-class _BaseClient(LedgerCalls, BackendCalls, ReportCalls):
+class _BaseClient(LedgerCalls, BackendCalls, ReportCalls, StoreCalls):
     def __init__(
         self,
         address: str | Sequence[str],

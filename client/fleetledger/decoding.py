@@ -5,13 +5,13 @@ from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from functools import cache
 from operator import attrgetter
-from types import UnionType
+from types import NoneType
 from typing import Any, TypeAlias, TypeVar, cast, get_args, get_origin, get_type_hints
 
 from google.protobuf.descriptor import Descriptor, FieldDescriptor
 from google.protobuf.message import Message
 
-from fleetledger.amounts import from_micros
+from fleetledger.amounts import Amount, from_micros
 from fleetledger.records import OpenEnum
 
 T = TypeVar("T")
@@ -35,7 +35,7 @@ def _struct_decoder(result_class: Any, descriptor: Descriptor) -> _Convert:
 
 def _reader(descriptor: Descriptor, name: str, hint: Any) -> _Convert:
     path, field = _find(descriptor, name)
-    is_optional = get_origin(hint) is UnionType
+    is_optional = NoneType in get_args(hint)
     get = attrgetter(path)
     convert = _converter(get_args(hint)[0] if is_optional else hint, field)
     read: _Convert = get if convert is None else lambda message: convert(get(message))
@@ -61,6 +61,14 @@ def _find(descriptor: Descriptor, name: str) -> tuple[str, FieldDescriptor]:
 def _converter(hint: Any, field: Any) -> _Convert | None:
     """None if protobuf's own value will do."""
     origin, arguments = get_origin(hint), get_args(hint)
+    if hint in (Decimal, Amount):
+        # Totals that can outgrow int64 travel as text.
+        is_number = field.type == FieldDescriptor.TYPE_INT64
+        return from_micros if is_number else lambda text: from_micros(int(text or 0))
+    if origin is dict and not field.message_type.GetOptions().map_entry:
+        # A list of two-field messages, such as shares, read as the mapping that callers write.
+        as_pair = attrgetter(*field.message_type.fields_by_name)
+        return lambda messages: dict(map(as_pair, messages))
     if origin is not None:
         inner = _converter(arguments[-1] if origin is dict else arguments[0], field)
         if inner is None:
@@ -68,10 +76,6 @@ def _converter(hint: Any, field: Any) -> _Convert | None:
         if origin is dict:
             return lambda pairs: {key: inner(value) for key, value in pairs.items()}
         return lambda values: [inner(value) for value in values]
-    if hint is Decimal:
-        # Totals that can outgrow int64 travel as text.
-        is_number = field.type == FieldDescriptor.TYPE_INT64
-        return from_micros if is_number else lambda text: from_micros(int(text or 0))
     if hint is datetime:
         return lambda timestamp: timestamp.ToDatetime(UTC)
     if hint is timedelta:

@@ -118,6 +118,36 @@ class AmountExceedsOrder(Refusal):
     reason = "AMOUNT_EXCEEDS_ORDER"
 
 
+class NotForSale(Refusal):
+    """The offer is not on sale here and now, or the allowance covers only offers."""
+
+    reason = "NOT_FOR_SALE"
+
+
+class WrongPrice(Refusal):
+    """The currency, the amount or the shares are not the offer's."""
+
+    reason = "WRONG_PRICE"
+
+
+class AlreadyOwned(Refusal):
+    """The recipient has one of the offer's durable items."""
+
+    reason = "ALREADY_OWNED"
+
+
+class PurchaseLimit(Refusal):
+    """More than the offer allows one buyer."""
+
+    reason = "PURCHASE_LIMIT"
+
+
+class SoldOut(Refusal):
+    """More than is left of the offer's stock."""
+
+    reason = "SOLD_OUT"
+
+
 class Frozen(Refusal):
     """The paying owner is frozen."""
 
@@ -130,10 +160,22 @@ class AllowanceExceeded(Refusal):
     reason = "ALLOWANCE_EXCEEDED"
 
 
+class SpendingLimit(Refusal):
+    """More than is left of the owner's spending limit."""
+
+    reason = "SPENDING_LIMIT"
+
+
 class InsufficientFunds(Refusal):
-    """More than is available, or payable."""
+    """More than is payable, or than is available and may be used for this."""
 
     reason = "INSUFFICIENT_FUNDS"
+
+
+class NotEnoughItems(Refusal):
+    """More of a consumable than the owner has."""
+
+    reason = "NOT_ENOUGH_ITEMS"
 
 
 class BalanceLimit(Refusal):

@@ -1,16 +1,72 @@
 """What callers describe to the ledger, and how each is written into a request."""
 
-from collections.abc import Mapping, Sequence
-from datetime import timedelta
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime, timedelta
+from functools import cache
+from types import NoneType
+from typing import Any, get_args, get_type_hints
 
 from fleetledger.amounts import Amount, to_micros
 from fleetledger.records import Record
-from fleetledger.v1 import backend_pb2, types_pb2
+from fleetledger.v1 import backend_pb2, store_pb2, types_pb2
 
 
 def located(place: str, error: Exception) -> Exception:
     """The same kind of error, saying which of several values it is about."""
     return (TypeError if isinstance(error, TypeError) else ValueError)(f"{place}: {error}")
+
+
+def each_to_proto(name: str, records: Iterable[Any]) -> list[Any]:
+    messages = []
+    for index, record in enumerate(records):
+        try:
+            if not hasattr(record, "to_proto"):
+                raise TypeError(f"{record!r} is not one of the SDK's records")
+            messages.append(record.to_proto())
+        except (TypeError, ValueError) as error:
+            raise located(f"{name}[{index}]", error) from None
+    return messages
+
+
+def refuse_none(record: Record) -> None:
+    """Protobuf sends None as an absent field, which often means "no limit" or "everywhere"."""
+    record_class: type = type(record)
+    for name in _never_none(record_class):
+        if getattr(record, name) is None:
+            raise TypeError(f"{name} is None; give a value")
+
+
+@cache
+def _never_none(record_class: type) -> list[str]:
+    hints = get_type_hints(record_class)
+    return [name for name, hint in hints.items() if NoneType not in get_args(hint)]
+
+
+def aware(time: datetime | None) -> datetime | None:
+    # Protobuf would take local time for UTC, and shift the moment without a word.
+    if time is not None and time.utcoffset() is None:
+        raise ValueError("a time needs a time zone, as in datetime.now(UTC)")
+    return time
+
+
+def write_shares(shares: Mapping[str, int], message: types_pb2.Sale | store_pb2.Offer) -> None:
+    for seller_id, basis_points in shares.items():
+        try:
+            share = message.shares.add()
+            share.seller_id = seller_id
+            share.basis_points = basis_points
+        except (TypeError, ValueError) as error:
+            raise located(f"shares[{seller_id!r}]", error) from None
+
+
+class Price(Record, frozen=True):
+    """Real money, such as `Price("USD", "9.99")`. In a result, the amount is a Decimal."""
+
+    currency: str
+    amount: Amount
+
+    def to_proto(self) -> types_pb2.Price:
+        return types_pb2.Price(currency=self.currency, amount_micros=to_micros(self.amount))
 
 
 class OrderKey(Record, frozen=True):
@@ -37,6 +93,13 @@ class Sale(Record, frozen=True):
     """Basis points by seller, adding up to 10,000. Without shares, all is platform revenue."""
     sku: str = ""
     metadata: Mapping[str, str] | None = None
+    quantity: int = 1
+    """Of an offer. The amount is for all of them, as `Offer.sale` works it out."""
+    recipient_id: str = ""
+    """Who gets an offer's items, if they are a gift."""
+    fee_basis_points: int | None = None
+    """Replaces the currency's or the offer's fee. Only a backend may set it, or `platform`."""
+    platform: str = ""
 
     @property
     def key(self) -> OrderKey:
@@ -51,13 +114,17 @@ class Sale(Record, frozen=True):
         message.amount_micros = to_micros(self.amount)
         message.sku = self.sku
         if self.shares:
-            for seller_id, basis_points in self.shares.items():
-                try:
-                    share = message.shares.add()
-                    share.seller_id = seller_id
-                    share.basis_points = basis_points
-                except (TypeError, ValueError) as error:
-                    raise located(f"shares[{seller_id!r}]", error) from None
+            write_shares(self.shares, message)
+        # Compared with the defaults, and not tested for truth, so that None is refused.
+        if self.quantity != 1 or self.recipient_id != "" or self.platform != "":
+            refuse_none(self)
+            if self.quantity == 0:  # The server would read it as unset, which is 1.
+                raise ValueError("quantity is 0; it is at least 1")
+            message.quantity = 0 if self.quantity == 1 else self.quantity
+            message.recipient_id = self.recipient_id
+            message.platform = self.platform
+        if self.fee_basis_points is not None:
+            message.fee_basis_points = self.fee_basis_points
         if self.metadata:
             message.metadata.update(self.metadata)
 
@@ -105,8 +172,13 @@ class Allowance(Record, frozen=True):
     cap: Amount
     ttl: timedelta | None = None
     allow_transfers: bool = False
+    offers_only: bool = False
+    """Leaves the game server no price and no seller to choose."""
+    allow_consume: bool = False
+    platform: str = ""
 
     def to_proto(self) -> backend_pb2.Allowance:
+        refuse_none(self)
         return backend_pb2.Allowance(
             grant_id=self.grant_id,
             scope=self.scope,
@@ -115,4 +187,7 @@ class Allowance(Record, frozen=True):
             cap_micros=to_micros(self.cap),
             ttl=self.ttl,
             allow_transfers=self.allow_transfers,
+            offers_only=self.offers_only,
+            allow_consume=self.allow_consume,
+            platform=self.platform,
         )

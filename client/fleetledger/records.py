@@ -29,6 +29,10 @@ class Record(msgspec.Struct, frozen=True):
         fields: dict[str, Any] = msgspec.to_builtins(self)
         return fields
 
+    def replace(self, **changes: Any) -> Self:
+        """A copy with these fields changed."""
+        return msgspec.structs.replace(self, **changes)
+
     # The rest lets a FastAPI route return a record, with to_dict() as the JSON. Only pydantic
     # calls the methods that import it, so the SDK does not depend on it.
 

@@ -8,7 +8,7 @@ from decimal import Decimal
 from enum import auto
 from typing import Any
 
-from fleetledger.inputs import OrderKey
+from fleetledger.inputs import OrderKey, Price
 from fleetledger.records import OpenEnum, Record
 
 
@@ -47,6 +47,8 @@ class LineKind(OpenEnum):
     CHARGEBACK = auto()
     PAYOUT = auto()
     CHARGEBACK_REVERSAL = auto()
+    EXPIRY = auto()
+    LAPSE = auto()
 
 
 class AccountKind(OpenEnum):
@@ -60,6 +62,7 @@ class AccountKind(OpenEnum):
     SETTLEMENT_ACCRUAL = auto()
     NETTING_CLEARING = auto()
     PAID_OUT = auto()
+    EXPIRED = auto()
 
 
 class SubscriptionState(OpenEnum):
@@ -157,6 +160,8 @@ class Balance(Record, frozen=True):
     debt: Decimal
     payable: Decimal
     frozen: bool
+    paid: Decimal
+    spendable: Decimal
 
 
 class Share(Record, frozen=True):
@@ -182,10 +187,14 @@ class Order(Record, frozen=True):
     transaction_ids: list[str]
     create_time: datetime
     expire_time: datetime | None
+    renewal: int
+    quantity: int
+    """As the sale gave it: 0, which is unset, means one."""
+    recipient_id: str
 
     @property
     def key(self) -> OrderKey:
-        return OrderKey(self.buyer_id, self.order_id)
+        return OrderKey(self.buyer_id, self.order_id, self.renewal)
 
 
 class Currency(Record, frozen=True):
@@ -193,6 +202,7 @@ class Currency(Record, frozen=True):
     step: Decimal
     fee_basis_points: int
     earnings_wait: timedelta
+    paid_first: bool = False
 
 
 class Settings(Record, frozen=True):
@@ -235,6 +245,9 @@ class AllowanceUse(Record, frozen=True):
     allow_transfers: bool
     used: Decimal
     expire_time: datetime
+    offers_only: bool
+    allow_consume: bool
+    platform: str
 
 
 class Drain(Record, frozen=True):
@@ -304,6 +317,22 @@ class Subscription(Record, frozen=True):
     state: SubscriptionState
     renewal_count: int
     paid_until_time: datetime | None
+    retry_time: datetime | None
+
+
+class Lot(Record, frozen=True):
+    top_up_id: str
+    amount: Decimal
+    value: Price | None
+    expire_time: datetime | None
+    platform: str
+
+
+class Outstanding(Record, frozen=True):
+    source: str
+    price_currency: str
+    paid: Decimal
+    value: Decimal
 
 
 class Total(Record, frozen=True):

@@ -111,6 +111,14 @@ def subscribing(ledger):
     assert paid_for == HOUR
     ledger.cancel_subscription(HAT.key)
     assert ledger.subscription(HAT.key).state is fl.SubscriptionState.CANCELLED
+    ledger.resume_subscription(HAT.key)
+    assert ledger.subscription(HAT.key).state is fl.SubscriptionState.ACTIVE
+
+    monthly = HAT.replace(order_id="monthly")
+    assert ledger.subscribe(monthly, months=1, grace=HOUR).available == 75
+    status = ledger.subscription(monthly.key)
+    assert 28 <= (status.paid_until_time - ledger.order(monthly.key).create_time).days <= 31
+    assert status.retry_time is None
 
 
 def disputing(ledger):
@@ -150,7 +158,94 @@ def admitting_a_game_server(ledger):
     assert ended.label == "eu-1" and ended.revoke_time > ended.create_time
 
 
+def selling_offers(ledger):
+    items = [fl.Item("cape", "durable"), fl.Item("potion", "consumable"), fl.Item("vip", "timed")]
+    cape = fl.Offer("cape", "GEM", 20, [fl.Grant("cape")], {"smith": 10_000}, stock=2)
+    kit = fl.Offer(
+        "kit",
+        "GEM",
+        "2.5",
+        [fl.Grant("potion", 3), fl.Grant("vip", duration=HOUR)],
+        per_buyer_limit=2,
+    )
+    ledger.put_catalogue(items=items, offers=[cape, kit])
+    ledger.top_up("receipt", "ada", "GEM", 100)
+    assert ledger.record(cape.sale("mine", "ada"), scope="match").available == 80
+    gift = ledger.offer("cape").sale("gift", "ada", recipient_id="bo")
+    ledger.charge.future(gift)  # The recipient's next call waits for it.
+    assert ledger.entitlement("bo", "cape") == fl.Entitlement("bo", "cape", "durable", 1, None)
+    assert ledger.charge(kit.sale("kits", "ada", quantity=2)).available == 55
+    assert ledger.order(gift.key).recipient_id == "bo"
+    assert ledger.order(fl.OrderKey("ada", "kits")).quantity == 2
+
+    listed, _ = ledger.offers(page_size=1)
+    assert (listed.stock_left, listed.to_proto()) == (0, cape.to_proto())
+    for refusal, sale in [
+        (fl.AlreadyOwned, cape.sale("again", "ada")),
+        (fl.SoldOut, cape.sale("third", "ada", recipient_id="cy")),
+        (fl.PurchaseLimit, kit.sale("more", "ada")),
+        (fl.WrongPrice, kit.replace(price=1).sale("cheap", "ada")),
+    ]:
+        with pytest.raises(refusal):
+            ledger.charge(sale)
+    ledger.put_catalogue(offers=[listed.replace(withdrawn=True)])
+    with pytest.raises(fl.NotForSale):
+        ledger.charge(cape.sale("late", "ada"))
+    with pytest.raises(fl.NotFound):
+        ledger.offer("cap")
+
+    assert ledger.consume("gulp", "ada", "potion") == fl.Consumption(False, 5)
+    with pytest.raises(fl.NotEnoughItems):
+        ledger.consume("binge", "ada", "potion", 6)
+    reward = ("quest", "ada", [fl.Grant("potion", 10)])
+    assert [ledger.grant_items(*reward).replayed for _ in range(2)] == [False, True]
+    ledger.take_items("ban", "ada", [fl.Grant("cape")], note="cheated")
+    potion, vip = ledger.entitlements("ada", page_size=1)
+    assert potion.count == 15 and HOUR < vip.expire_time - datetime.now(UTC) <= 2 * HOUR
+    assert list(ledger.entitlements("ada", item_ids=["cape", "vip"])) == [vip]
+    assert ledger.entitlement("ada", "cape") is None
+
+
+def limiting_what_is_spent(ledger):
+    ledger.top_up("receipt", "ada", "GEM", 100)
+    ledger.set_spending_limit("ada", "GEM", 12, fl.Period.MONTH, time_zone="Asia/Tokyo")
+    with pytest.raises(fl.SpendingLimit):
+        ledger.charge(HAT)
+    ledger.remove_spending_limit("ada", "GEM")
+    assert ledger.charge(HAT.replace(fee_basis_points=0)).paid
+    assert ledger.order(HAT.key).platform == 0
+
+    terms = {"offers_only": True, "allow_consume": True, "platform": "psn"}
+    ledger.grant_allowances([fl.Allowance("visit", "match", "ada", "GEM", 20, **terms)])
+    (allowance,) = ledger.allowances("match")
+    assert allowance.to_dict().items() >= terms.items()
+
+
+def keeping_lots(ledger):
+    assert ledger.put_currency("GEM", paid_first=True).paid_first
+    ends = datetime.now(UTC) + HOUR
+    pack = {"price": fl.Price("USD", "9.99"), "bonus": 10, "source": "psn", "platform": "psn"}
+    ledger.top_up("pack", "ada", "GEM", 110, **pack)
+    ledger.top_up("gift", "ada", "GEM", 5, expire_time=ends)
+    assert list(ledger.lots("ada", "GEM", page_size=2)) == [
+        fl.Lot("gift", 5, None, ends, ""),
+        fl.Lot("pack", 100, fl.Price("USD", Decimal("9.99")), None, "psn"),
+        fl.Lot("pack", 10, None, None, "psn"),
+    ]
+    wallet = ledger.balance("ada", "GEM")
+    assert (wallet.available, wallet.paid, wallet.spendable) == (115, 100, 5)
+    assert ledger.balances(["ada"], "GEM", platform="psn")[0].spendable == 115
+    ledger.charge(fl.Sale("skin", "ada", "GEM", 55, platform="psn"))
+    assert ledger.outstanding("GEM") == [fl.Outstanding("psn", "USD", 50, Decimal("4.995"))]
+    assert ledger.outstanding("GEM", end_time=ends - 2 * HOUR) == []
+    assert ledger.chargeback("pack", 20, chargeback_id="part").available == 40
+    assert ledger.reverse_chargeback("pack", chargeback_id="part").available == 60
+
+
 STORIES = [
+    selling_offers,
+    limiting_what_is_spent,
+    keeping_lots,
     configuring,
     recording_and_settling,
     charging_and_refunding,

@@ -16,9 +16,16 @@ from tests.sdk.scripted import METHODS, ScriptedServer, sale
 
 NOON = datetime(2030, 1, 1, 12, tzinfo=UTC)
 HOUR = timedelta(hours=1)
-RESULTS = [name for name in fl.__all__ if getattr(fl, name).__module__ == "fleetledger.results"]
+RESULTS = [
+    name
+    for name in fl.__all__
+    if getattr(fl, name).__module__ in ("fleetledger.results", "fleetledger.catalogue")
+]
 RESPONSES = {
     "Capacity": "GetCapacityResponse",
+    "Consumption": "ConsumeResponse",
+    "ItemsChanged": "GrantItemsResponse",
+    "ListedOffer": "Listing",
     "Drain": "DrainAccrualsResponse",
     "EventPage": "ListEventsResponse",
     "NewToken": "CreateTokenResponse",
@@ -43,7 +50,12 @@ def test_every_method_of_the_api_has_a_call(server: ScriptedServer, client: fl.C
         **dict.fromkeys(["statement", "earnings"], ("ada", "GEM")),
         **dict.fromkeys(["record", "post_transfer"], (transfer,)),
         **dict.fromkeys(["charge", "hold"], (item,)),
-        "cancel_subscription": (key,),
+        **dict.fromkeys(["cancel_subscription", "resume_subscription"], (key,)),
+        **dict.fromkeys(["put_catalogue", "offers"], ()),
+        **dict.fromkeys(["entitlements", "outstanding"], ("x",)),
+        **dict.fromkeys(["lots", "remove_spending_limit"], ("ada", "GEM")),
+        **dict.fromkeys(["grant_items", "take_items"], ("g", "ada", [fl.Grant("hat")])),
+        "consume": ("c", "ada", "potion"),
         "refund": ("r", key),
         "balances": (["ada"], "GEM"),
         "create_token": (fl.Role.READER,),
@@ -67,7 +79,13 @@ def test_results_keep_up_with_the_protos(name: str) -> None:
         return
     message = pool.FindMessageTypeByName(f"fleetledger.v1.{RESPONSES.get(name, name)}")
     fields = {field.name.removesuffix("_micros") for field in message.fields}
-    assert fields - set(result.__struct_fields__) <= {"sale", "allowance", "confirmation"}
+    assert fields - set(result.__struct_fields__) <= {
+        "sale",
+        "allowance",
+        "confirmation",
+        "offer",
+        "limit",
+    }
 
 
 def test_a_sale_is_sent_as_it_was_given(server: ScriptedServer, client: fl.Client) -> None:

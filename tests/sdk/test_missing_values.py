@@ -10,6 +10,7 @@ from fleetledger.v1 import backend_pb2, types_pb2
 from tests.sdk.scripted import sale
 
 KEY = sale("a").key
+HAT = fl.Offer("hat", "GEM", 10)
 CALLS = sorted({name for name in dir(fl.Client) if name[0] != "_"} - {"close", "set_token"})
 
 
@@ -34,6 +35,13 @@ def allowing(*caps):
         (lambda c: c.refund("r", fl.OrderKey("ada", "pass", None)), "renewal is None"),
         (lambda c: list(c.tokens(scope=None)), "scope is None"),
         (lambda c: list(c.events(None)), "cursor is None"),
+        (lambda c: c.chargeback("receipt", None), "amount is None"),
+        (lambda c: c.set_spending_limit("ada", "GEM", None, "month"), "cap is None"),
+        (lambda c: c.charge(sale("a").replace(recipient_id=None)), "recipient_id is None"),
+        (lambda c: c.charge(HAT.sale("a", "ada", quantity=None)), "quantity is None"),
+        (lambda c: c.put_catalogue(offers=[HAT.replace(shares=None)]), r"offers\[0\]: shares is"),
+        (lambda c: c.put_catalogue(offers=[HAT.replace(scope_prefix=None)]), "scope_prefix is"),
+        (lambda c: c.grant_allowances([allowing(1)[0].replace(offers_only=None)]), "offers_only"),
         (lambda c: c.charge(sale("a", shares=None)), "shares is None"),
         (lambda c: c.charge(sale("a", shares={None: 10_000})), r"shares\[None\]"),
     ],
@@ -53,6 +61,11 @@ def test_every_call_refuses_none_unless_its_type_allows_it(client, name):
         if "None" not in str(parameter.annotation):
             with pytest.raises(TypeError, match=f"{key} is None"):
                 method(**{**required, key: None})
+
+
+def test_a_quantity_of_zero_is_not_taken_for_one(client):
+    with pytest.raises(ValueError, match="quantity is 0"):
+        client.charge(sale("a").replace(quantity=0))
 
 
 def test_all_and_a_missing_note_are_accepted(server, client):

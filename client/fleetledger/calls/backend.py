@@ -1,13 +1,13 @@
 """BackendService: what the studio's trusted services call."""
 
 from collections.abc import Iterable, Mapping
-from datetime import timedelta
+from datetime import datetime, timedelta
 
-from fleetledger.amounts import Amount, optional_micros, to_micros
+from fleetledger.amounts import ALL, All, Amount, optional_micros, to_micros
 from fleetledger.calls.base import Calls
 from fleetledger.calls.forms import call
 from fleetledger.futures import Future
-from fleetledger.inputs import Allowance, OrderKey, Sale, Transfer, located
+from fleetledger.inputs import Allowance, OrderKey, Price, Sale, Transfer, aware, each_to_proto
 from fleetledger.results import (
     Confirmation,
     Currency,
@@ -30,6 +30,7 @@ class BackendCalls(Calls):
         step: Amount | None = None,
         fee_basis_points: int | None = None,
         earnings_wait: timedelta | None = None,
+        paid_first: bool | None = None,
     ) -> Future[Currency]:
         """Creates a currency, or changes the fields that are given."""
         currency = pb.Currency(
@@ -37,6 +38,7 @@ class BackendCalls(Calls):
             step_micros=optional_micros(step),
             fee_basis_points=fee_basis_points,
             earnings_wait=earnings_wait,
+            paid_first=paid_first,
         )
         return self._one(pb.PutCurrencyRequest(currency=currency), Currency)
 
@@ -96,12 +98,7 @@ class BackendCalls(Calls):
     @call
     def grant_allowances(self, allowances: Iterable[Allowance]) -> Future[None]:
         """Grants up to 1,000 allowances, all or nothing."""
-        request = pb.GrantAllowancesRequest()
-        for index, allowance in enumerate(allowances):
-            try:
-                request.allowances.append(allowance.to_proto())
-            except (TypeError, ValueError) as error:
-                raise located(f"allowances[{index}]", error) from None
+        request = pb.GrantAllowancesRequest(allowances=each_to_proto("allowances", allowances))
         return self._nothing(request)
 
     @call
@@ -127,8 +124,16 @@ class BackendCalls(Calls):
         *,
         source: str | None = "",
         metadata: Mapping[str, str] | None = None,
+        price: Price | None = None,
+        bonus: Amount = 0,
+        expire_time: datetime | None = None,
+        platform: str = "",
     ) -> Future[Confirmation]:
-        """Issues money into a wallet."""
+        """Issues money into a wallet.
+
+        With a `price` it is paid money, except for `bonus`, which is a part of `amount`. Free money
+        ends at `expire_time`. With a `platform`, all of it can be spent only there.
+        """
         batch = pb.BatchTopUpRequest()
         batch.requests.add(
             top_up_id=top_up_id,
@@ -137,17 +142,41 @@ class BackendCalls(Calls):
             amount_micros=to_micros(amount),
             source=source,
             metadata=metadata,
+            price=None if price is None else price.to_proto(),
+            bonus_micros=to_micros(bonus),
+            expire_time=aware(expire_time),
+            platform=platform,
         )
         return self._dispatcher.coalesce(batch, (owner_id,))
 
     @call
-    def chargeback(self, top_up_id: str, *, note: str | None = "") -> Future[Confirmation]:
-        """Takes a top-up back in full, even if it was spent."""
-        return self._confirm(pb.ChargebackRequest(top_up_id=top_up_id, note=note))
+    def chargeback(
+        self,
+        top_up_id: str,
+        amount: Amount | All = ALL,
+        *,
+        chargeback_id: str = "",
+        note: str | None = "",
+    ) -> Future[Confirmation]:
+        """Takes back the amount, or without one all that is left of a top-up, even if it was spent.
+
+        Several chargebacks of one top-up each need a `chargeback_id`.
+        """
+        request = pb.ChargebackRequest(
+            top_up_id=top_up_id,
+            chargeback_id=chargeback_id,
+            amount_micros=optional_micros(amount),
+            note=note,
+        )
+        return self._confirm(request)
 
     @call
-    def reverse_chargeback(self, top_up_id: str, *, note: str | None = "") -> Future[Confirmation]:
-        return self._confirm(pb.ReverseChargebackRequest(top_up_id=top_up_id, note=note))
+    def reverse_chargeback(
+        self, top_up_id: str, *, chargeback_id: str = "", note: str | None = ""
+    ) -> Future[Confirmation]:
+        return self._confirm(
+            pb.ReverseChargebackRequest(top_up_id=top_up_id, chargeback_id=chargeback_id, note=note)
+        )
 
     @call
     def post_transfer(self, transfer: Transfer) -> Future[Confirmation]:
@@ -180,15 +209,30 @@ class BackendCalls(Calls):
         return self._confirm(pb.ReversePayoutRequest(payout_id=payout_id, note=note))
 
     @call
-    def subscribe(self, sale: Sale, period: timedelta) -> Future[Confirmation]:
-        """Charges the sale now and again every period."""
-        request = pb.SubscribeRequest(period=period)
+    def subscribe(
+        self,
+        sale: Sale,
+        period: timedelta | None = None,
+        *,
+        months: int = 0,
+        grace: timedelta | None = None,
+    ) -> Future[Confirmation]:
+        """Charges the sale now, and again every `period` or every so many calendar `months`.
+
+        A renewal that fails is tried again for as long as `grace`.
+        """
+        request = pb.SubscribeRequest(period=period, months=months, grace=grace)
         sale.write_to(request.sale)
         return self._confirm(request)
 
     @call
     def cancel_subscription(self, order: OrderKey) -> Future[None]:
         return self._nothing(pb.CancelSubscriptionRequest(order=order.to_proto()))
+
+    @call
+    def resume_subscription(self, order: OrderKey) -> Future[None]:
+        """Undoes a cancellation while the paid time lasts, and charges nothing."""
+        return self._nothing(pb.ResumeSubscriptionRequest(order=order.to_proto()))
 
     @call
     def drain_accruals(self) -> Future[Drain]:

@@ -83,16 +83,20 @@ class LedgerCalls(Calls):
         return self._confirm(pb.ReleaseRequest(order=order.to_proto()))
 
     @call
-    def balance(self, owner_id: str, currency: str) -> Future[Balance]:
-        request = pb.GetBalancesRequest(owner_ids=[owner_id], currency=currency)
+    def balance(self, owner_id: str, currency: str, *, platform: str = "") -> Future[Balance]:
+        """`platform` decides `spendable`. For a game server, the allowance does."""
+        request = pb.GetBalancesRequest(owner_ids=[owner_id], currency=currency, platform=platform)
         return self._dispatcher.submit(request, lambda r: decode(Balance, r.balances[0]))
 
     @call
-    def balances(self, owner_ids: Iterable[str], currency: str) -> Future[list[Balance]]:
+    def balances(
+        self, owner_ids: Iterable[str], currency: str, *, platform: str = ""
+    ) -> Future[list[Balance]]:
         """Up to 1,000 balances from one snapshot, in the order asked."""
         if isinstance(owner_ids, str):
             raise TypeError("owner_ids is a list of ids; for one owner, call balance()")
-        return self._many(pb.GetBalancesRequest(owner_ids=owner_ids, currency=currency), Balance)
+        request = pb.GetBalancesRequest(owner_ids=owner_ids, currency=currency, platform=platform)
+        return self._many(request, Balance)
 
     @call
     def order(self, order: OrderKey) -> Future[Order]:
@@ -108,4 +112,5 @@ class LedgerCalls(Calls):
         return self._pages(pb.ListOrdersRequest(scope=scope, page_size=page_size), Order)
 
     def _coalesce_sale(self, batch_of_one: Message, sale: Sale) -> Future[Confirmation]:
-        return self._dispatcher.coalesce(batch_of_one, (sale.buyer_id,), tuple(sale.shares))
+        owners = (sale.buyer_id, sale.recipient_id) if sale.recipient_id else (sale.buyer_id,)
+        return self._dispatcher.coalesce(batch_of_one, owners, tuple(sale.shares))

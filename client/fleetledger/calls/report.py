@@ -8,7 +8,7 @@ from fleetledger.calls.base import Calls
 from fleetledger.calls.forms import call, listing
 from fleetledger.decoding import decode
 from fleetledger.futures import Future
-from fleetledger.inputs import OrderKey
+from fleetledger.inputs import OrderKey, aware
 from fleetledger.listing import Listing
 from fleetledger.results import (
     AllowanceUse,
@@ -18,6 +18,8 @@ from fleetledger.results import (
     EarningsLine,
     EventPage,
     Line,
+    Lot,
+    Outstanding,
     PayoutRecord,
     Subscription,
     Token,
@@ -28,13 +30,6 @@ from fleetledger.v1 import report_pb2 as pb
 
 # Shorter than the time after which a client takes a replica for frozen.
 _FOLLOW_WAIT = timedelta(seconds=1.5)
-
-
-def _aware(time: datetime | None) -> datetime | None:
-    # Protobuf would take local time for UTC, and shift a report's boundary without a word.
-    if time is not None and time.utcoffset() is None:
-        raise ValueError("a time needs a time zone, as in datetime.now(UTC)")
-    return time
 
 
 class ReportCalls(Calls):
@@ -52,8 +47,8 @@ class ReportCalls(Calls):
         request = pb.ListStatementRequest(
             owner_id=owner_id,
             currency=currency,
-            start_time=_aware(start_time),
-            end_time=_aware(end_time),
+            start_time=aware(start_time),
+            end_time=aware(end_time),
             page_size=page_size,
         )
         return self._pages(request, Line)
@@ -73,7 +68,7 @@ class ReportCalls(Calls):
         An empty cursor starts at `start_time`, or without one at the beginning. The listing ends
         when it has caught up, unless `follow` is set.
         """
-        start_time = _aware(start_time)
+        start_time = aware(start_time)
 
         def read(response: pb.ListEventsResponse) -> tuple[Sequence[EventPage], str | None]:
             if response.lines:
@@ -121,8 +116,8 @@ class ReportCalls(Calls):
         """External payouts, oldest first, with the state that each has now."""
         request = pb.ListPayoutsRequest(
             currency=currency,
-            start_time=_aware(start_time),
-            end_time=_aware(end_time),
+            start_time=aware(start_time),
+            end_time=aware(end_time),
             page_size=page_size,
         )
         return self._pages(request, PayoutRecord)
@@ -148,6 +143,20 @@ class ReportCalls(Calls):
         """The statement lines that one game-server token caused, newest first."""
         return self._pages(pb.ListTokenLinesRequest(token_id=token_id, page_size=page_size), Line)
 
+    @listing
+    def lots(self, owner_id: str, currency: str, *, page_size: int | None = 0) -> Listing[Lot]:
+        """What a wallet is made of, in spending order."""
+        request = pb.ListLotsRequest(owner_id=owner_id, currency=currency, page_size=page_size)
+        return self._pages(request, Lot)
+
+    @call
+    def outstanding(
+        self, currency: str, *, end_time: datetime | None = None
+    ) -> Future[list[Outstanding]]:
+        """The paid money that is not spent yet, and its value, by source and real currency."""
+        request = pb.GetOutstandingRequest(currency=currency, end_time=aware(end_time))
+        return self._many(request, Outstanding)
+
     @call
     def transaction(self, transaction_id: str) -> Future[Transaction]:
         return self._one(pb.GetTransactionRequest(transaction_id=transaction_id), Transaction)
@@ -161,7 +170,7 @@ class ReportCalls(Calls):
         self, currency: str, *, end_time: datetime | None = None
     ) -> Future[TrialBalance]:
         """Posted totals by kind of account, which add up to zero."""
-        request = pb.GetTrialBalanceRequest(currency=currency, end_time=_aware(end_time))
+        request = pb.GetTrialBalanceRequest(currency=currency, end_time=aware(end_time))
         return self._whole(request, TrialBalance)
 
     @call
