@@ -1,4 +1,4 @@
-"""The trusted side of a game: it starts matches and admits players to them.
+"""The trusted side of a game: it sets the prices, starts matches and admits players to them.
 
 A matchmaker would call these as things happen. Each is safe to repeat. fleet.py shows them in use.
 """
@@ -6,7 +6,7 @@ A matchmaker would call these as things happen. Each is safe to repeat. fleet.py
 from dataclasses import dataclass
 from datetime import timedelta
 
-from fleetledger import Allowance, Client, NewToken, Role
+from fleetledger import Allowance, Client, Grant, Item, ItemKind, NewToken, Offer, Role
 
 CURRENCY = "GEM"
 # The most that a game server can take from one player in one visit, even if it is compromised.
@@ -14,17 +14,31 @@ CAP = 50
 # If this backend never hears that a match ended, its token and allowances still run out.
 LONGEST_MATCH = timedelta(hours=2)
 
+ITEMS = [Item("example/potion", ItemKind.CONSUMABLE), Item("example/hat", ItemKind.DURABLE)]
+OFFERS = [
+    Offer("example/potion", CURRENCY, 2, [Grant("example/potion", count=1)]),
+    Offer("example/hat", CURRENCY, 10, [Grant("example/hat")], shares={"smith": 10_000}),
+    Offer("example/potion-crate", CURRENCY, 25, [Grant("example/potion", count=15)]),
+]
+
 
 @dataclass(frozen=True)
 class Backend:
     ledger: Client
+
+    def stock_the_store(self) -> None:
+        self.ledger.put_currency(CURRENCY)
+        self.ledger.put_catalogue(items=ITEMS, offers=OFFERS)
 
     def start_match(self, match_id: str) -> NewToken:
         """Give `.token` to the match's game server, and to nothing else."""
         return self.ledger.create_token(Role.GAME_SERVER, scope=match_id, ttl=LONGEST_MATCH)
 
     def player_joined(self, match_id: str, player_id: str, visit_id: str) -> None:
-        allowance = Allowance(visit_id, match_id, player_id, CURRENCY, CAP, ttl=LONGEST_MATCH)
+        # With offers_only, the game server chooses no price and no seller.
+        allowance = Allowance(
+            visit_id, match_id, player_id, CURRENCY, CAP, ttl=LONGEST_MATCH, offers_only=True
+        )
         self.ledger.grant_allowances([allowance])
 
     def player_left(self, match_id: str, player_id: str, visit_id: str) -> None:

@@ -2,7 +2,7 @@
 
     LEDGER_TOKEN=<a backend token> [LEDGER_ADDRESS=host:port] python examples/fleet.py
 
-It issues and spends GEM for made-up players, so give it a tenant that you can spare.
+It adds offers, and issues and spends GEM for made-up players, so use a tenant that you can spare.
 """
 
 import os
@@ -20,7 +20,6 @@ from fleetledger import Client, Inbox, Refusal, Sale
 ADDRESS = os.environ.get("LEDGER_ADDRESS", "127.0.0.1:50051")
 MATCHES, PLAYERS_PER_MATCH, TICKS, TICK_SECONDS = 4, 5, 40, 1 / 60
 FUNDS = 100
-PRICES = {"potion": 2, "hat": 10, "sword": 25}
 
 
 def game_server(token: str, match_id: str, players: list[str], dice: random.Random) -> Counter[str]:
@@ -31,17 +30,16 @@ def game_server(token: str, match_id: str, players: list[str], dice: random.Rand
     def handle_answers() -> None:
         for sale, future in inbox.drain():
             try:
-                if future.result().paid:  # Here a game hands over the item.
+                if future.result().paid:  # The player has the item, and a game now shows it.
                     tally["sales"] += 1
-                    tally["gems spent"] += PRICES[sale.sku]
+                    tally["gems spent"] += int(sale.amount)
             except Refusal as refusal:
                 tally[f"refused, {refusal.reason}"] += 1
 
     with Client(ADDRESS, token) as ledger:
+        shelf = list(ledger.offers(sku_prefix="example/"))
         for tick in range(TICKS):
-            buyer, sku = dice.choice(players), dice.choice(list(PRICES))
-            order_id = f"{match_id}/tick-{tick}"
-            sale = Sale(order_id, buyer, CURRENCY, PRICES[sku], {"smith": 10_000}, sku)
+            sale = dice.choice(shelf).sale(f"{match_id}/tick-{tick}", dice.choice(players))
             inbox.add(sale, ledger.record.future(sale))
             handle_answers()
             time.sleep(TICK_SECONDS)
@@ -68,8 +66,9 @@ def play_match(backend: Backend, seed: int) -> Counter[str]:
 def main() -> None:
     token = os.environ.get("LEDGER_TOKEN") or sys.exit("Set LEDGER_TOKEN to a backend token.")
     with Client(ADDRESS, token) as ledger, ThreadPoolExecutor(MATCHES) as fleet:
-        ledger.put_currency(CURRENCY)
-        matches = [fleet.submit(play_match, Backend(ledger), seed) for seed in range(MATCHES)]
+        backend = Backend(ledger)
+        backend.stock_the_store()
+        matches = [fleet.submit(play_match, backend, seed) for seed in range(MATCHES)]
         total = sum((match.result() for match in matches), Counter[str]())
     for name, count in sorted(total.items()):
         print(f"{name}: {count}")

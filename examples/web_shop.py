@@ -3,18 +3,20 @@
     pip install fastapi
     LEDGER_TOKEN=<a backend token> uvicorn --app-dir examples web_shop:app
 
-It sells for GEM, and trusts the X-Player header: see `signed_in_player`.
+It sells the ledger's offers, and trusts the X-Player header: see `signed_in_player`.
 """
 
 import os
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from decimal import Decimal
 from typing import Annotated
 
-from fastapi import Depends, FastAPI, Header, HTTPException, Request
+from fastapi import Depends, FastAPI, Header, Query, Request
 from fastapi.responses import JSONResponse
 
 from fleetledger import (
+    AlreadyOwned,
     AsyncClient,
     Balance,
     Confirmation,
@@ -22,24 +24,33 @@ from fleetledger import (
     InsufficientFunds,
     InvalidRequest,
     KeyConflict,
+    NotForSale,
     NotFound,
     Order,
     OrderKey,
     OutcomeUnknown,
+    PurchaseLimit,
     QueueFull,
     Refusal,
-    Sale,
+    SoldOut,
+    SpendingLimit,
+    WrongPrice,
 )
 
 CURRENCY = "GEM"
-PRICES = {"hat": "12.5", "castle": "900"}
 # Refusals that are the player's business. Any other, such as BadToken, is the shop's own fault.
 STATUSES = {
     InvalidRequest: 400,
     InsufficientFunds: 402,
     Frozen: 403,
+    SpendingLimit: 403,
     NotFound: 404,
     KeyConflict: 409,
+    WrongPrice: 409,
+    AlreadyOwned: 409,
+    PurchaseLimit: 409,
+    NotForSale: 410,
+    SoldOut: 410,
 }
 
 
@@ -63,6 +74,7 @@ async def signed_in_player(x_player: Annotated[str, Header()]) -> str:
 app = FastAPI(lifespan=lifespan)
 Ledger = Annotated[AsyncClient, Depends(the_ledger)]
 Player = Annotated[str, Depends(signed_in_player)]
+ShownPrice = Annotated[Decimal, Query(gt=0, le=10**9, decimal_places=6)]
 
 
 def order_id_of(checkout_id: str) -> str:
@@ -75,14 +87,22 @@ async def wallet(player: Player, ledger: Ledger) -> Balance:
     return await ledger.balance(player, CURRENCY)
 
 
+@app.get("/offers/{sku:path}")
+async def product_page(sku: str, ledger: Ledger) -> dict[str, str]:
+    offer = await ledger.offer(sku)
+    return {"currency": offer.currency, "price": str(offer.price)}
+
+
 @app.put("/orders/{checkout_id}")
-async def buy(checkout_id: str, sku: str, player: Player, ledger: Ledger) -> Confirmation:
-    """The page makes up one id for each checkout, so a repeated request charges nothing more."""
-    if sku not in PRICES:
-        raise HTTPException(404, "no such item")
-    return await ledger.charge(
-        Sale(order_id_of(checkout_id), player, CURRENCY, PRICES[sku], sku=sku)
-    )
+async def buy(
+    checkout_id: str, sku: str, price: ShownPrice, player: Player, ledger: Ledger
+) -> Confirmation:
+    """The page makes up one id for each checkout, so a repeated request charges nothing more.
+
+    It also sends the price that it showed, which the ledger refuses unless it is still the offer's.
+    """
+    shown = (await ledger.offer(sku)).replace(price=price)
+    return await ledger.charge(shown.sale(order_id_of(checkout_id), player))
 
 
 @app.get("/orders/{checkout_id}")

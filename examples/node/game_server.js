@@ -1,4 +1,5 @@
-// A game server that sells to one player. It reads the protos at start, so nothing is generated.
+// A game server that sells the first offers of the catalogue to one player. It reads the protos at
+// start, so nothing is generated.
 //
 //   npm install
 //   LEDGER_TOKEN=<a game-server token> node game_server.js <player>
@@ -67,13 +68,12 @@ async function call(method, request) {
   }
 }
 
-async function sell(orderId, sku, gems) {
-  const amountMicros = String(gems * 1_000_000n);
-  const shares = [{ sellerId: "smith", basisPoints: 10_000 }];
-  const sale = { orderId, buyerId, currency: "GEM", amountMicros, shares, sku };
+// The sale states the price that the player saw. The offer decides the sellers and the items.
+async function sell(orderId, { sku, currency, priceMicros }) {
+  const sale = { orderId, buyerId, currency, amountMicros: priceMicros, sku };
   try {
     const { confirmation } = await call("Record", { sale });
-    // A game hands over the item only on ORDER_STATE_PAID.
+    // A replayed order may have been refunded since, so look for ORDER_STATE_PAID.
     const { orderState, replayed, availableMicros } = confirmation;
     console.log(`${sku}: ${orderState}${replayed ? ", replayed" : ""}, ${availableMicros} left`);
   } catch (error) {
@@ -83,14 +83,15 @@ async function sell(orderId, sku, gems) {
   }
 }
 
-await sell("click-1", "hat", 10n);
-await sell("click-1", "hat", 10n);
-await sell("click-2", "sword", 25n);
-await sell("click-3", "dragon", 40n);
+const { listings } = await call("ListOffers", { pageSize: 3 });
+for (const [click, { offer }] of listings.entries()) {
+  await sell(`click-${click}`, offer);
+  await sell(`click-${click}`, offer); // As after a lost reply.
+}
 
 const { sessions } = await call("Settle", {});
 for (const { movementCount } of sessions) console.log(`settled ${movementCount} sales`);
 
-const refund = await call("Refund", { refundId: "undo", order: { buyerId, orderId: "click-2" } });
+const refund = await call("Refund", { refundId: "undo", order: { buyerId, orderId: "click-0" } });
 console.log(`refunded ${refund.refundedMicros}`);
 ledger.close();

@@ -2,6 +2,7 @@ import shutil
 import subprocess
 import sys
 
+from fleetledger import Offer
 from tests.support.replica import environment
 from tests.support.tools import ROOT, require_tool
 
@@ -21,24 +22,29 @@ def test_a_node_game_server_sells_settles_and_refunds(replica, studio, tmp_path)
     install = [npm, "install", "--prefer-offline", "--ignore-scripts", "--no-audit", "--no-fund"]
     subprocess.run(install, cwd=example, check=True, timeout=300)
     studio.top_up("ada", 100 * GEM)
+    prices = {"hat": 10, "sword": 25, "wyvern": 40}
+    offers = [Offer(sku, "GEM", price, shares={"smith": 10_000}) for sku, price in prices.items()]
+    studio.PutCatalogue(offers=[offer.to_proto() for offer in offers])
     token = studio.game_server("match", {"ada": 50 * GEM}).token
 
     assert output_of([node, "game_server.js", "ada"], replica, token, cwd=example) == [
         "hat: ORDER_STATE_PAID, 90000000 left",
         "hat: ORDER_STATE_PAID, replayed, 90000000 left",
         "sword: ORDER_STATE_PAID, 65000000 left",
-        "dragon: refused, ALLOWANCE_EXCEEDED",
+        "sword: ORDER_STATE_PAID, replayed, 65000000 left",
+        *["wyvern: refused, ALLOWANCE_EXCEEDED"] * 2,
         "settled 2 sales",
-        "refunded 25000000",
+        "refunded 10000000",
     ]
-    assert studio.balance("smith").earned_micros == 9 * GEM
+    assert studio.balance("smith").earned_micros == 22.5 * GEM
 
 
 def test_the_simulated_fleet_spends_what_it_reports_and_leaves_no_access(replica, studio):
     lines = output_of([sys.executable, ROOT / "examples/fleet.py"], replica, studio.token)
     tally = {name: int(count) for name, count in (line.split(": ") for line in lines)}
 
-    refusals = tally["refused, NO_ALLOWANCE"] + tally["refused, ALLOWANCE_EXCEEDED"]
+    reasons = ("NO_ALLOWANCE", "ALLOWANCE_EXCEEDED", "ALREADY_OWNED")
+    refusals = sum(tally[f"refused, {reason}"] for reason in reasons)
     assert tally["sales"] + refusals == 4 * 40
     books = studio.books()
     assert books["earned"] + books["revenue"] == tally["gems spent"] * GEM

@@ -27,7 +27,7 @@ def test_the_sdk_pages_snippets_work(replica, studio, tmp_path):
     for name in ("ca.pem", "client.pem", "client.key"):
         (tmp_path / name).write_text("unused")
     reader.follow("docs/python-sdk.md")
-    assert (len(delivered), len(cursors)) == (77, 1)
+    assert (len(delivered), len(cursors)) == (79, 1)
 
     with game, reader.names["ledger"]:
         assert asyncio.run(reader.names["buy"](Sale("cape", "ada", "GEM", 1))).paid

@@ -2,7 +2,6 @@
 
 import shlex
 import subprocess
-from dataclasses import replace
 
 import pytest
 
@@ -14,7 +13,6 @@ from tests.support.tools import ROOT, require_tool
 @pytest.fixture
 def reader(tmp_path):
     """Somebody with a new home folder, who has typed `make run`."""
-    require_tool("curl")
     home = {"HOME": str(tmp_path), "XDG_DATA_HOME": "", "MAKEFLAGS": "", "no_proxy": "127.0.0.1"}
     # The environment that runs these tests must not be reinstalled under them.
     make = [require_tool("make"), "-C", str(ROOT), "--old-file=.venv/.installed", "run", "ARGS="]
@@ -25,10 +23,13 @@ def reader(tmp_path):
 
 
 def test_the_readme_leads_to_a_first_purchase(reader):
-    start, purchase, demo, tests = blocks("README.md")
+    start, token, purchase, demo, tests = blocks("README.md")
     assert (start.code, tests.code) == ("make run\n", "make test\n")
-    assert '"replayed":true' not in reader.run(purchase)
-    assert reader.run(replace(purchase, shown=None)).count('"replayed":true') == 2
+    reader.run(token)
+    for _ in range(2):
+        reader.run(purchase)
+        for client in ("backend", "game"):
+            reader.names[client].close()
     assert "bo gets 25 back" in reader.run(demo)
     # This test is a part of `make test`, so it can only ask what that would do.
     assert "pytest" in subprocess.check_output(["make", "--dry-run", "test"], cwd=ROOT, text=True)

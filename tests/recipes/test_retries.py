@@ -14,6 +14,7 @@ from tests.support.replica import environment
 # Every figure that is not zero: an owner's in GEM, and the platform's accounts under "".
 MONEY = {
     "chargeback": {"ada": {"available": 70}, "": {"issuance": -150, "revenue": 80}},
+    "confirmed-purchase": {"ada": {"available": 40}, "": {"issuance": -100, "revenue": 60}},
     "creator-marketplace": {
         "ada": {"available": 425},
         "hatter": {"available": 40, "earned": 2},

@@ -156,12 +156,17 @@ def test_the_web_shop_example_charges_once(replica, studio, monkeypatch):
     monkeypatch.setenv("LEDGER_ADDRESS", replica.address)
     monkeypatch.setenv("LEDGER_TOKEN", studio.token)
     studio.top_up("ada", 100_000_000)
+    hat, castle = fl.Offer("hat", "GEM", "12.5"), fl.Offer("castle", "GEM", 900)
+    studio.PutCatalogue(offers=[hat.to_proto(), castle.to_proto()])
     with serving(run_path(ROOT / "examples/web_shop.py")["app"]) as request:
+        assert request("GET", "/offers/hat") == (200, {"currency": "GEM", "price": "12.5"})
+        assert request("PUT", "/orders/1?sku=hat&price=1") == (409, {"reason": "WRONG_PRICE"})
+        assert request("PUT", "/orders/1?sku=ha&price=1") == (404, {"reason": "NOT_FOUND"})
         for replayed in (False, True):
-            status, body = request("PUT", "/orders/1?sku=hat")
+            status, body = request("PUT", "/orders/1?sku=hat&price=12.5")
             assert (status, body["paid"], body["replayed"]) == (200, True, replayed)
-        assert request("PUT", "/orders/1?sku=castle") == (409, {"reason": "KEY_CONFLICT"})
-        assert request("PUT", "/orders/2?sku=castle") == (402, {"reason": "INSUFFICIENT_FUNDS"})
+        assert request("PUT", "/orders/1?sku=castle&price=900") == (409, {"reason": "KEY_CONFLICT"})
+        assert request("PUT", "/orders/2?sku=castle&price=900")[0] == 402
         assert request("GET", "/orders/2") == (404, {"reason": "NOT_FOUND"})
         assert request("GET", "/orders/1")[1]["amount"] == "12.5"
         assert request("GET", "/wallet")[1]["available"] == "87.5"

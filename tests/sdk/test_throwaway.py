@@ -70,7 +70,10 @@ def test_the_demo_plays_its_story_whatever_is_configured_and_leaves_nothing(tmp_
     assert (done.stderr, list(tmp_path.iterdir())) == ("", [])
     words = " ".join(done.stdout.split())
     assert "a replay, not charged again, 90 left" in words
-    assert "refused, ALLOWANCE_EXCEEDED" in words and "refused, NO_ALLOWANCE" in words
+    for reason in ("SOLD_OUT", "WRONG_PRICE", "ALLOWANCE_EXCEEDED", "NO_ALLOWANCE"):
+        assert f"refused, {reason}" in words
+    assert "ada 90.00 hat bo 100.00 cy 90.00 hat di 75.00 sword" in words
+    assert "470 paid GEM, which cost them $47.00" in words
     assert "3 sessions and 13 lines: no findings" in words
     assert "bo gets 25 back" in words
     assert "wallet 520.00 earned 56.00 issuance -600.00 revenue 24.00 sum 0.00" in words

@@ -12,10 +12,17 @@ from fleetledger.testing import TENANT, ThrowawayServer
 _GEM = "GEM"
 _MATCHES = {"match-1": ("ada", "bo"), "match-2": ("cy", "di"), "match-3": ("ed", "flo")}
 _PLAYERS = [player for players in _MATCHES.values() for player in players]
-_FUNDS, _CAP, _FEE_PERCENT = 100, 50, 30
-# Each item's price and creator.
-_SHOP = {"hat": (10, "hatter"), "sword": (25, "smith"), "dragon": (40, "smith")}
-_CREATORS = sorted({creator for _, creator in _SHOP.values()})
+_FUNDS, _BONUS, _CAP, _FEE_PERCENT = 100, 20, 50, 30
+_PACK_PRICE = fl.Price("USD", 8)
+_CREATORS = ["hatter", "smith"]
+_OFFERS = {
+    sku: fl.Offer(sku, _GEM, price, [fl.Grant(sku)], {creator: 10_000}, stock=stock)
+    for sku, price, creator, stock in [
+        ("hat", 10, "hatter", None),
+        ("sword", 25, "smith", 3),
+        ("dragon", 40, "smith", None),
+    ]
+}
 
 
 @click.command()
@@ -46,31 +53,54 @@ def demo() -> None:
 
 def _admit_players(backend: fl.Client) -> dict[str, str]:
     """Returns each scope's game-server token."""
-    _heading(f"The backend admits {len(_PLAYERS)} players to {len(_MATCHES)} matches")
+    _heading(f"The backend stocks the store and admits {len(_PLAYERS)} players")
     backend.put_currency(_GEM, fee_basis_points=_FEE_PERCENT * 100)
+    items = [fl.Item(sku, fl.ItemKind.DURABLE) for sku in _OFFERS]
+    backend.put_catalogue(items=items, offers=_OFFERS.values())
+    for offer in _OFFERS.values():
+        edition = f", and only {offer.stock} exist" if offer.stock else ""
+        _say(f"A {offer.sku} costs {offer.price} {_GEM}{edition}.")
     tokens = {}
     for scope, players in _MATCHES.items():
         for player in players:
-            backend.top_up(f"receipt-{player}", player, _GEM, _FUNDS)
-        backend.grant_allowances(fl.Allowance("visit", scope, p, _GEM, _CAP) for p in players)
+            backend.top_up(
+                f"receipt-{player}",
+                player,
+                _GEM,
+                _FUNDS,
+                source="store",
+                price=_PACK_PRICE,
+                bonus=_BONUS,
+            )
+        backend.grant_allowances(
+            fl.Allowance("visit", scope, player, _GEM, _CAP, offers_only=True) for player in players
+        )
         tokens[scope] = backend.create_token(fl.Role.GAME_SERVER, scope=scope).token
-    _say(f"Each has {_FUNDS} {_GEM}, of which their match's game server may spend {_CAP}.")
     _say(f"The platform keeps {_FEE_PERCENT}% of a sale, and the item's creator earns the rest.")
+    _say(
+        f"Each player has paid ${_PACK_PRICE.amount} for {_FUNDS} {_GEM}, {_BONUS} of them a bonus."
+    )
+    _say(f"Their match's game server may spend {_CAP}, on offers only.")
     return tokens
 
 
 def _play(backend: fl.Client, fleet: Mapping[str, fl.Client]) -> None:
-    _heading("Game servers record purchases")
+    _heading("Game servers sell offers")
     for scope, (first, second) in _MATCHES.items():
-        _buy(fleet[scope], scope, first, "hat")
-        _buy(fleet[scope], scope, second, "sword")
+        _buy(fleet[scope], scope, _sale(scope, first, "hat"))
+        _buy(fleet[scope], scope, _sale(scope, second, "sword"))
 
-    _heading("A game server sends a purchase again, as after a lost reply")
-    _buy(fleet["match-1"], "match-1", "ada", "hat")
+    scope = "match-1"
+    _heading(
+        "A game server sends a purchase again, as after a lost reply, and asks for a 4th sword"
+    )
+    for sku in ("hat", "sword"):
+        _buy(fleet[scope], scope, _sale(scope, "ada", sku))
 
-    _heading("A game server oversteps: past an allowance, then into another match's wallet")
-    _buy(fleet["match-1"], "match-1", "bo", "dragon")
-    _buy(fleet["match-1"], "match-1", "cy", "dragon")
+    _heading("It oversteps: at its own price, past an allowance, and into another match's wallet")
+    _buy(fleet[scope], scope, _sale(scope, "ada", "dragon").replace(amount=1))
+    for player in ("bo", "cy"):
+        _buy(fleet[scope], scope, _sale(scope, player, "dragon"))
 
     _heading("The matches end and settle")
     for scope, game_server in fleet.items():
@@ -81,16 +111,14 @@ def _play(backend: fl.Client, fleet: Mapping[str, fl.Client]) -> None:
 
     _heading("Support refunds a purchase")
     refund = backend.refund("ticket-1", _sale("match-1", "bo", "sword").key)
-    _say(f"bo gets {refund.refunded} back for the sword, and has {refund.available}")
+    _say(f"bo gets {refund.refunded} back, has {refund.available}, and no longer owns the sword")
 
 
 def _sale(scope: str, player: str, sku: str) -> fl.Sale:
-    price, creator = _SHOP[sku]
-    return fl.Sale(f"{scope}/{sku}", player, _GEM, price, shares={creator: 10_000}, sku=sku)
+    return _OFFERS[sku].sale(f"{scope}/{sku}", player)
 
 
-def _buy(game_server: fl.Client, scope: str, player: str, sku: str) -> None:
-    sale = _sale(scope, player, sku)
+def _buy(game_server: fl.Client, scope: str, sale: fl.Sale) -> None:
     try:
         confirmation = game_server.record(sale)
     except fl.Refusal as refusal:
@@ -98,13 +126,14 @@ def _buy(game_server: fl.Client, scope: str, player: str, sku: str) -> None:
     else:
         verdict = "a replay, not charged again" if confirmation.replayed else "paid"
         outcome = f"{verdict}, {confirmation.available} left"
-    _say(f"{scope}: {player} buys a {sku} for {sale.amount}: {outcome}")
+    _say(f"{scope}: {sale.buyer_id} buys a {sale.sku} for {sale.amount}: {outcome}")
 
 
 def _print_books(backend: fl.Client) -> None:
-    _heading(f"Players' wallets and creators' earnings, in {_GEM}")
+    _heading(f"Players' wallets and items, and creators' earnings, in {_GEM}")
     for balance in backend.balances(_PLAYERS, _GEM):
-        _row(balance.owner_id, balance.available)
+        items = [owned.item_id for owned in backend.entitlements(balance.owner_id)]
+        _row(balance.owner_id, balance.available, *items)
     for balance in backend.balances(_CREATORS, _GEM):
         _row(balance.owner_id, balance.earned)
 
@@ -114,6 +143,10 @@ def _print_books(backend: fl.Client) -> None:
         if total.amount:
             _row(total.kind, total.amount)
     _row("sum", sum((total.amount for total in totals), Decimal()))
+    for unspent in backend.outstanding(_GEM):
+        _say(
+            f"Players still have {unspent.paid} paid {_GEM}, which cost them ${unspent.value:.2f}."
+        )
 
 
 def _heading(text: str) -> None:
@@ -124,5 +157,5 @@ def _say(text: str) -> None:
     click.echo(f"  {text}")
 
 
-def _row(name: str, amount: Decimal) -> None:
-    _say(f"{name:<10}{amount:>9.2f}")
+def _row(name: str, amount: Decimal, *remarks: str) -> None:
+    _say("  ".join([f"{name:<10}{amount:>9.2f}", *remarks]))
