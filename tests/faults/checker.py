@@ -66,13 +66,15 @@ def _holds(_, evidence):
 
 
 def _renewals(_, evidence):
-    billed = defaultdict(list)
-    for event in evidence.events:
+    """A subscription's periods are billed one after another, and nothing follows a lapse."""
+    periods = defaultdict(list)
+    for event in sorted(evidence.events):
         if event.renewal:
-            billed[event.effect].append(event.renewal)
-    for effect, renewals in billed.items():
-        if sorted(renewals) != list(range(1, len(renewals) + 1)):
-            yield "period not billed once", (effect, renewals)
+            periods[event.effect.reference_id].append((event.renewal, event.effect.kind))
+    for order_id, found in periods.items():
+        billed = [(renewal, "SALE") for renewal in range(1, len(found) + 1)]
+        if found not in (billed, [*billed[:-1], (len(found), "LAPSE")]):
+            yield "period not billed once", (order_id, found)
 
 
 def _wallets(_, evidence):
