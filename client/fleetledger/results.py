@@ -189,7 +189,7 @@ class Order(Record, frozen=True):
     expire_time: datetime | None
     renewal: int
     quantity: int
-    """As the sale gave it: 0, which is unset, means one."""
+    """Zero unless it is a sale of an offer."""
     recipient_id: str
 
     @property

@@ -13,6 +13,13 @@ from tests.support.replica import environment
 
 # Every figure that is not zero: an owner's in GEM, and the platform's accounts under "".
 MONEY = {
+    "auction": {
+        "ada": {"available": 250},
+        "bob": {"available": 50},
+        "cy": {"available": 250},
+        "dora": {"earned": 190},
+        "": {"issuance": -750, "revenue": 10},
+    },
     "chargeback": {"ada": {"available": 70}, "": {"issuance": -150, "revenue": 80}},
     "confirmed-purchase": {"ada": {"available": 40}, "": {"issuance": -100, "revenue": 60}},
     "creator-marketplace": {
@@ -21,6 +28,7 @@ MONEY = {
         "dyer": {"earned": 10.5},
         "": {"issuance": -500, "revenue": 22.5},
     },
+    "delivery": {"ada": {"available": 160}, "": {"issuance": -200, "revenue": 40}},
     "leaked-token": {
         "ada": {"available": 1_000},
         "mallory": {},
@@ -33,6 +41,7 @@ MONEY = {
         "closed-account": {"earned": 70},
         "": {"issuance": -500, "revenue": 137, "paid_out": 63},
     },
+    "paid-and-bonus": {"ada": {"available": 1_650}, "": {"issuance": -1_650}},
     "quest-reward": {
         "ada": {"available": 550},
         "bob": {},
@@ -40,6 +49,13 @@ MONEY = {
         "": {"issuance": -10_000},
     },
     "season-pass": {"ada": {"available": 85}, "": {"issuance": -100, "revenue": 15}},
+    "shop": {
+        "ada": {"available": 120},
+        "bob": {"available": 160},
+        "": {"issuance": -400, "revenue": 120},
+    },
+    "spending-limit": {"kim": {"available": 440}, "": {"issuance": -500, "revenue": 60}},
+    "store-notices": {"ada": {"available": 550}, "": {"issuance": -550}},
     "tournament": {
         "ada": {"available": 150},
         "bob": {"available": 150},
@@ -48,7 +64,6 @@ MONEY = {
     },
     "trade": {"ada": {"available": 15}, "bob": {"available": 10}, "": {"issuance": -25}},
 }
-ONLY_PRINTED = {"store-purchase", "paid-and-bonus"}
 
 
 @pytest.fixture
@@ -82,7 +97,7 @@ def money(reader, owner_ids):
 
 
 def test_every_recipe_has_its_money_checked():
-    assert {page.stem for page in RECIPES} - ONLY_PRINTED == MONEY.keys()
+    assert {page.stem for page in RECIPES} == MONEY.keys()
 
 
 @pytest.mark.parametrize("recipe", MONEY)
@@ -92,6 +107,11 @@ def test_a_crash_after_every_call_loses_no_money(reader, recipe):
     assert money(reader, MONEY[recipe]) == MONEY[recipe]
     if recipe == "month-end":
         assert reader.names["sent"] == {"2026-01/hatter": 63}
+    if recipe == "delivery":
+        assert list(reader.names["inventory"].values()) == [("ada", "pet", 1)]
+    if recipe == "shop":
+        owned = reader.names["backend"].real.entitlements("ada")
+        assert {e.item_id: e.count for e in owned} == {"pass": 1, "potion": 7, "red-cape": 1}
 
 
 def test_the_crashes_find_a_payment_run_that_drops_a_creator(reader, tmp_path):
