@@ -191,6 +191,8 @@ class Order(Record, frozen=True):
     quantity: int
     """Zero unless it is a sale of an offer."""
     recipient_id: str
+    fee_basis_points: int | None
+    """Set if the sale gave a fee of its own."""
 
     @property
     def key(self) -> OrderKey:

@@ -213,7 +213,8 @@ def limiting_what_is_spent(ledger):
         ledger.charge(HAT)
     ledger.remove_spending_limit("ada", "GEM")
     assert ledger.charge(HAT.replace(fee_basis_points=0)).paid
-    assert ledger.order(HAT.key).platform == 0
+    order = ledger.order(HAT.key)
+    assert (order.fee_basis_points, order.platform) == (0, 0)
 
     terms = {"offers_only": True, "allow_consume": True, "platform": "psn"}
     ledger.grant_allowances([fl.Allowance("visit", "match", "ada", "GEM", 20, **terms)])
