@@ -21,6 +21,9 @@ from ledger_core.postgres.queries import Query, Tx, named_queries
 
 _SQL = named_queries(__package__, "evidence")
 
+# The lines of each item whose hash matches: by segment and sequence, or by None and transaction.
+_Items = dict[tuple[int | None, int], list[LineRow]]
+
 
 class Claim(NamedTuple):
     """The line that a caller's id stands for."""
@@ -28,6 +31,8 @@ class Claim(NamedTuple):
     row: LineRow
     # The first and the latest.
     follow_ups: list[LineRow]
+    # The line and, if it begins a transfer, the other legs.
+    item_rows: list[LineRow]
 
 
 class Journal(Struct, array_like=True):
@@ -57,8 +62,8 @@ class _Link(Struct, array_like=True):
 
 
 class _ClaimEvidence(Struct, array_like=True):
-    # The claimed line and then its follow-ups. One that was recorded in a session has a link.
-    lines: list[tuple[LineRow, _Link | None]]
+    # The claimed line and then its follow-ups. Each comes with its segment's id.
+    lines: list[tuple[LineRow, int]]
     follow_up_count: int
     # A refund takes each share back from wherever its accrual says that it is.
     is_misdrained: bool
@@ -106,47 +111,59 @@ def verified_posting(tx: Tx, key: str) -> Transaction | None:
 @unreadable_is_broken("an earlier line")
 def verified_claims(tx: Tx, keys: list[str]) -> dict[str, Claim | Refusal]:
     """Each key's line with its follow-ups, or a refusal. Unknown keys are left out."""
-    answer = tuple[list[tuple[str, int, Raw]], Postings | None]
-    claims, postings = tx.value(_SQL["claims"], answer, keys=keys) or ([], None)
-    posted = {each.header.id: each for each in postings.transactions()} if postings else {}
+    answer = tuple[list[tuple[str, int, Raw]], Postings | None, dict[int, Raw] | None]
+    claims, postings, links = tx.value(_SQL["claims"], answer, keys=keys) or ([], None, None)
+    items = _posted_items(postings) | _recorded_items(links or {})
     return {
-        key: _sound_claim(key, document, posted) or chains.broken(f"line {line_id}")
+        key: _sound_claim(key, document, items) or chains.broken(f"line {line_id}")
         for key, line_id, document in claims
     }
 
 
-def _sound_claim(key: str, document: Raw, posted: dict[int, Transaction]) -> Claim | None:
+def _sound_claim(key: str, document: Raw, items: _Items) -> Claim | None:
     try:
         evidence = msgspec.json.decode(document, type=_ClaimEvidence)
         row, *follow_ups = [row for row, _ in evidence.lines]
         line, details = row.line(), [each.line().detail for each in follow_ups]
     except msgspec.DecodeError:
         return None
+    covering = [
+        items.get((segment_id if each.session_id else None, each.number), [])
+        for each, segment_id in evidence.lines
+    ]
     # The rows that led to these lines are not hashed, so they must agree with the bodies.
     steps = sorted({1, evidence.follow_up_count}) if evidence.follow_up_count else []
     is_sound = (
         key == ids.key_of(ids.tenant_of(row.id), line)
         and [(each.origin_id, each.step) for each in details] == [(row.id, n) for n in steps]
-        and all(_is_covered(*each, posted) for each in evidence.lines)
+        and [rows[0] for rows in covering if rows] == [row, *follow_ups]
         and not evidence.is_misdrained
     )
-    return Claim(row, follow_ups) if is_sound else None
+    return Claim(row, follow_ups, covering[0]) if is_sound else None
 
 
-def _is_covered(row: LineRow, link: _Link | None, posted: dict[int, Transaction]) -> bool:
-    """Whether the line is under a hash that matches."""
-    if row.transaction_id:
-        stored = posted.get(row.transaction_id)
-        return bool(
-            stored
-            and chains.is_intact(stored)
-            and (stored.header.first_line_id, stored.header.time) == (row.id, row.time)
-        )
-    if link is None:
-        return False
-    segment = _with_bodies(link.segment, link.bodies)
-    is_intact = segment.hash == chains.segment_hash(link.previous_hash, link.session, segment)
-    return is_intact and row in segment.rows()
+def _recorded_items(links: dict[int, Raw]) -> _Items:
+    items: _Items = {}
+    for segment_id, document in links.items():
+        with suppress(msgspec.DecodeError):
+            link = msgspec.json.decode(document, type=_Link)
+            segment = _with_bodies(link.segment, link.bodies)
+            if segment.hash == chains.segment_hash(link.previous_hash, link.session, segment):
+                for row in segment.rows():
+                    items.setdefault((segment_id, row.number), []).append(row)
+    return items
+
+
+def _posted_items(postings: Postings | None) -> _Items:
+    items: _Items = {}
+    for stored in postings.transactions() if postings else ():
+        header = stored.header
+        if header.first_line_id and chains.is_intact(stored):
+            items[None, header.id] = [
+                LineRow(line_id, header.time, None, header.id, body)
+                for line_id, body in enumerate(stored.line_bodies, header.first_line_id)
+            ]
+    return items
 
 
 def _with_bodies(segment: Segment, text: str) -> Segment:

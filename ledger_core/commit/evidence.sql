@@ -21,15 +21,7 @@ found as materialized (
     ) l on true
 ),
 checked as (
-    select key, origin_id, step, document,
-        -- A recorded line is hashed by its segment, together with its session and the hash before.
-        (select json_build_array(s.document, g.document, g.bodies, coalesce((
-            select encode(hash, 'hex') from segments
-            where session_id = s.id and time <= g.time and first_number + item_count = g.first_number
-            order by time desc limit 1), repeat('0', 64)))
-         from segment_documents g,
-            lateral (select * from session_documents where id = g.session_id offset 0) s
-         where f.transaction_id is null and g.first_line_id = f.segment_id) as link,
+    select key, origin_id, step, document, segment_id,
         -- A share is pending though a drain credited it, or names a drain that did not.
         transaction_id is not null and exists (
             select from line_fields(f.body) sale, line_parts(sale.parts) part,
@@ -48,10 +40,19 @@ checked as (
 )
 select json_build_array(
     json_agg(json_build_array(replace(key::text, '-', ''), origin_id, evidence)),
-    postings(array(select transaction_id from found where transaction_id is not null)))
+    postings(array(select transaction_id from found where transaction_id is not null)),
+    -- A recorded line is hashed by its segment, together with its session and the hash before.
+    (select json_object_agg(g.first_line_id, json_build_array(s.document, g.document, g.bodies,
+        coalesce((
+            select encode(hash, 'hex') from segments
+            where session_id = s.id and time <= g.time and first_number + item_count = g.first_number
+            order by time desc limit 1), repeat('0', 64))))
+     from (select distinct segment_id from found where transaction_id is null) f,
+        lateral (select * from segment_documents where first_line_id = f.segment_id offset 0) g,
+        lateral (select * from session_documents where id = g.session_id offset 0) s))
 from (
     select key, origin_id, json_build_array(
-        json_agg(json_build_array(document, link) order by step),
+        json_agg(json_build_array(document, segment_id) order by step),
         -- A deleted follow-up leaves its transaction behind.
         (select count(*) from transactions t where t.origin_id = c.origin_id),
         bool_or(is_misdrained)) as evidence

@@ -48,7 +48,7 @@ class OrderSweep(QueueSweep):
         for item in found:
             claim = claims.get(asked[item].origin_key) if item in asked else None
             if isinstance(claim, evidence.Claim):
-                asked[item].see(*claim)
+                asked[item].see(claim.row, claim.follow_ups)
                 ready.append(item)
             else:
                 # Only the service queues work, so whatever has no sound order was altered.

@@ -60,7 +60,7 @@ def reverse_chargeback(context: Context, operation: ReverseChargeback) -> Confir
 def _sound(claim: evidence.Claim | Refusal | None) -> tuple[LineRow | None, list[LineRow]]:
     if isinstance(claim, Refusal):
         raise claim
-    return claim or (None, [])
+    return (claim.row, claim.follow_ups) if claim else (None, [])
 
 
 def reverse_payout(context: Context, operation: ReversePayout) -> Confirmation:

@@ -47,6 +47,11 @@ def unsettled_sessions(context: Context, scope: str) -> list[Session]:
         return tx.documents(_SQL["unsettled_of_scope"], Session, scope=scope)
 
 
+def unsettled_among(context: Context, session_ids: list[int]) -> list[Session]:
+    found = AsCaller(context).read_readable(_read_sessions, session_ids).values()
+    return [each for each in found if each.state is not SessionState.SETTLED]
+
+
 def net_transaction_ids(context: Context, session: Session) -> list[int]:
     if session.state is SessionState.OPEN:
         return []

@@ -66,6 +66,11 @@ def dispute_key(tenant_id: int, kind: Kind, top_up_id: str, chargeback_id: str) 
     return tenant_key(tenant_id, kind, f"{top_up_id}\n{chargeback_id}")
 
 
+def reversal_key(line_id: int) -> str:
+    """For the reversal of the transfer that starts at this line. The database demands it."""
+    return f"{line_id:032x}"
+
+
 def owner_key(tenant_id: int, kind: Kind, owner_id: str, reference_id: str) -> str:
     """For ids that are unique for their owner: those of changes to items."""
     return tenant_key(tenant_id, kind, f"{owner_id}\n{reference_id}")

@@ -55,8 +55,10 @@ class Listing:
     def cut(self, items: Sequence[T], size: int, place_of: Callable[[T], object]) -> Page[T]:
         """Makes a page from up to one item more than fits, which shows whether there is a next."""
         has_next = len(items) > size
-        next_token = encode_token((self._digest, place_of(items[size - 1]))) if has_next else ""
-        return Page(list(items[:size]), next_token)
+        return Page(list(items[:size]), self.token(place_of(items[size - 1])) if has_next else "")
+
+    def token(self, place: object) -> str:
+        return encode_token((self._digest, place))
 
 
 def encode_token(place: object) -> str:

@@ -90,6 +90,7 @@ class Books:
         lines: Sequence[Line] = (),
         key: str | None = None,
         session_id: int | None = None,
+        origin_id: int | None = None,
         memo: Memo | None = None,
     ) -> Transaction:
         """Posts the legs, and gives the platform's `rest_to` whatever they leave over.
@@ -103,7 +104,7 @@ class Books:
         entries = self._enter(_balanced(legs, rest_to, None, shard), session_id)
         first_id = rows[0].id if rows else None
         header = Header(
-            posted_id, self.now, kind, own_key, session_id, None, first_id, len(rows), entries
+            posted_id, self.now, kind, own_key, session_id, origin_id, first_id, len(rows), entries
         )
         memo_text = encode(memo).decode() if memo else ""
         if own_key:

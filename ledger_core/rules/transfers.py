@@ -8,6 +8,7 @@ from typing import NamedTuple, TypeVar
 from msgspec import Struct
 from msgspec.structs import replace
 
+from ledger_core.errors import Reason, Refusal
 from ledger_core.limits import MAX_AMOUNT_MICROS, MAX_LEGS
 from ledger_core.model import ids
 from ledger_core.model.callers import Caller
@@ -105,6 +106,9 @@ class _Move(Operation[Confirmation]):
         if claim:
             if claim.line().detail.fingerprint != self.fingerprint:
                 raise refusals.conflict("transfer.transfer_id")
+            # A transfer's confirmation has no state, so any would say that the money has moved.
+            if books.follow_ups.get(claim.id):
+                raise Refusal(Reason.ALREADY_REFUNDED, "the transfer has been reversed")
             return confirm(claim, replayed=True)
         if named:
             refusals.check_open(named)

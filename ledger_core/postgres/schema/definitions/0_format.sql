@@ -52,6 +52,10 @@ language sql immutable parallel safe return transaction_id >> 10;
 create or replace function shard_of_block(block bigint) returns bigint
 language sql immutable parallel safe return shard_of(block << 10);
 
+-- The key that a transfer's reversal must have, from the id of the transfer's first line.
+create or replace function reversal_key(line_id bigint) returns uuid
+language sql immutable parallel safe return lpad(to_hex(line_id), 32, '0')::uuid;
+
 -- The lowest id at which the segment that holds a line can start, since none has over 256 lines.
 create or replace function earliest_segment(line_id bigint) returns bigint
 language sql immutable parallel safe return line_id - 255;

@@ -25,6 +25,9 @@ begin
         ) run
         where count <> last_id - first_id + 1 or legs <> (
             select count(*) from entries where transaction_id between first_id and last_id));
+    if exists (select from added where kind = 'transfer_reversal') then
+        perform check_reversals(array(select id from added where kind = 'transfer_reversal'));
+    end if;
     return null;
 end $$;
 
@@ -62,7 +65,7 @@ begin
     special as (
         select
             array_agg(id) filter (where kind = 'net') as nets,
-            array_agg(id) filter (where kind = 'chargeback') as chargebacks,
+            array_agg(id) filter (where kind in ('chargeback', 'transfer_reversal')) as mirrors,
             max(time) as time
         from headers
     ),
@@ -72,7 +75,8 @@ begin
             coalesce(sum(amount_micros) filter (
                 where kind = 'wallet' and transaction_id = any (s.nets)), 0) as netted,
             coalesce(sum(amount_micros) filter (
-                where kind = 'wallet' and transaction_id = any (s.chargebacks)), 0) as charged_back,
+                where kind = 'wallet' and transaction_id = any (s.mirrors) and amount_micros < 0
+            ), 0) as seized,
             coalesce(sum(amount_micros) filter (where kind = 'held'), 0) as held,
             coalesce(sum(amount_micros) filter (where kind = 'earned'), 0) as earned,
             coalesce(sum(amount_micros) filter (where kind = 'receivable'), 0) as repaid,
@@ -90,8 +94,7 @@ begin
         where b.owner_id = any (array[c.owner_id])
           and (b.currency, b.tenant_id) = (c.currency, c.tenant_id)
         returning b.tenant_id, b.owner_id, b.currency,
-            c.posted - c.netted - c.charged_back < 0 and b.available - c.charged_back < 0
-            as overdrawn
+            c.posted - c.netted - c.seized < 0 and b.available - c.seized < 0 as overdrawn
     ),
     queued as (
         insert into open_checks (tenant_id, owner_id, currency, session_id, transaction_id)

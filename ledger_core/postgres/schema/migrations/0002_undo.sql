@@ -1,0 +1,2 @@
+-- The posting that mirrors a transfer.
+alter type posting_kind add value 'transfer_reversal';
