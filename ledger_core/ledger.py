@@ -1,18 +1,22 @@
 """The running ledger, and one caller's use of it."""
 
+import os
+import pwd
 import threading
 import time
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
+from operator import attrgetter
 from typing import Any, Protocol, Self, TypeVar
 
 from ledger_core.commit.committer import Committer
 from ledger_core.errors import Reason, Refusal
-from ledger_core.model.callers import Caller
+from ledger_core.model.callers import NO_TENANT, Caller
 from ledger_core.observer import Observer
 from ledger_core.postgres.database import DEFAULT_POOL_SIZE, Database, Mode
 from ledger_core.postgres.line_watcher import LineWatcher
 from ledger_core.postgres.queries import Tx
+from ledger_core.rules.actions import Heading, Logged
 from ledger_core.rules.operation import Operation
 from ledger_core.tenancy.tenants import Tenants
 from ledger_core.tenancy.tokens import Tokens
@@ -22,10 +26,14 @@ Submit = Callable[[Sequence[Operation[Any]]], list[Any]]
 
 # No write is waited for longer than this, whatever the caller's deadline.
 _LONGEST_WAIT_SECONDS = 60.0
+_IS_ALWAYS_LOGGED = attrgetter("is_always_logged")
 
 
 class Ledger:
-    """Owns the connections and the committer's threads. It is safe to share between threads."""
+    """Owns the connections and the committer's threads. It is safe to share between threads.
+
+    With `is_staff`, as for the command line, all that is changed without a token is logged.
+    """
 
     def __init__(
         self,
@@ -34,12 +42,16 @@ class Ledger:
         pool_size: int = DEFAULT_POOL_SIZE,
         observer: Observer | None = None,
         allow_fsync_off: bool = False,
+        is_staff: bool = False,
     ) -> None:
         self.database = Database(
             url, pool_size=pool_size, observer=observer, allow_fsync_off=allow_fsync_off
         )
-        self.tenants = Tenants(self.database)
-        self.tokens = Tokens(self.database)
+        self._operator = Caller(
+            NO_TENANT, actor=f"{self.database.login} ({_system_user()})", is_staff=is_staff
+        )
+        self.tenants = Tenants(self.database, self._operator)
+        self.tokens = Tokens(self.database, self._operator)
         self.line_watcher = LineWatcher(self.database)
         self.committer = Committer(self.database, self.tenants)
         # Held by the one DrainAccruals call whose turn it is.
@@ -59,7 +71,15 @@ class Ledger:
 
     def tenant(self, name: str) -> "Context":
         """Acts for the tenant with a backend's rights, and no token."""
-        return Context(self, Caller(self.tenants.id_of(name)))
+        return Context(self, self._operator.in_tenant(self.tenants.id_of(name)))
+
+
+def _system_user() -> str:
+    """Not by the environment, which the user chooses. A container's user may have no name."""
+    try:
+        return pwd.getpwuid(os.getuid()).pw_name
+    except KeyError:
+        return f"uid {os.getuid()}"
 
 
 class Gate(Protocol):
@@ -85,7 +105,7 @@ class Context:
     With no gate, nothing limits the caller's share.
     """
 
-    __slots__ = ("caller", "deadline", "gate", "ledger", "patient", "refused_items")
+    __slots__ = ("caller", "deadline", "gate", "heading", "ledger", "patient", "refused_items")
 
     def __init__(
         self,
@@ -100,6 +120,8 @@ class Context:
         self.deadline = deadline
         self.patient = patient
         self.gate = gate
+        # If set, what its changes are logged as, in place of each operation's name and note.
+        self.heading: Heading | None = None
         # Why items of a batch were refused, for whoever counts them.
         self.refused_items: list[Reason] = []
 
@@ -150,11 +172,22 @@ class Context:
             self.ledger.database.observer.chain_broken(name)
 
     def _submit(self, operations: Sequence[Operation[Any]]) -> list[Any]:
-        return self.ledger.committer.submit(self.caller, operations, self._until(), self.patient)
+        submit, until = self.ledger.committer.submit, self._until()
+        if not self._is_logged(operations):
+            return submit(self.caller, operations, until, self.patient)
+        logged = Logged(self.caller, operations, self.heading)
+        outcomes: list[Any] = submit(self.caller, [logged], until, self.patient)[0]
+        return outcomes
 
     def _submit_apart(self, operations: Sequence[Operation[Any]]) -> list[Any]:
+        if is_logged := self._is_logged(operations):
+            operations = [Logged(self.caller, [each], self.heading) for each in operations]
         work = [(self.caller, operation) for operation in operations]
-        return self.ledger.committer.submit_apart(work, self._until(), self.patient)
+        outcomes = self.ledger.committer.submit_apart(work, self._until(), self.patient)
+        return [each[0] if is_logged and isinstance(each, list) else each for each in outcomes]
+
+    def _is_logged(self, operations: Sequence[Operation[Any]]) -> bool:
+        return self.caller.is_staff or any(map(_IS_ALWAYS_LOGGED, operations))
 
     def _until(self) -> float:
         return min(self.deadline, time.monotonic() + _LONGEST_WAIT_SECONDS)

@@ -75,3 +75,10 @@ with recursive front (lot, covered) as (
     ) l
 )
 select (lot).* from front
+
+-- name: allowances_by_owner_id
+select a.* from allowances_of(w.tenant_id, w.owner_id) k, lateral (
+    select * from allowances
+    where (scope, owner_id, currency, tenant_id) = (k.scope, w.owner_id, k.currency, w.tenant_id)
+    offset 0
+) a

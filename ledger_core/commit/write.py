@@ -11,7 +11,6 @@ from zlib import crc32
 
 from ledger_core.commit.reader import Held, Reader, Reading
 from ledger_core.commit.writer import queue_changes
-from ledger_core.errors import Refusal
 from ledger_core.model import ids
 from ledger_core.model.config import Config
 from ledger_core.model.history import Claim
@@ -114,17 +113,9 @@ def _check_read_enough(batch: Batch, needs: Needs, books: Books) -> None:
 
 
 def _apply(operations: Sequence[Operation[Any]], reading: Reading) -> list[Any]:
-    outcomes: list[Any] = []
-    books, head = reading.books, reading.books.head
+    books = reading.books
     lots.open_lots(books)
-    for operation in operations:
-        before = head.last_line_id, head.last_transaction_id
-        try:
-            outcomes.append(operation.apply(books))
-        except Refusal as refusal:
-            if (head.last_line_id, head.last_transaction_id) != before:
-                raise RuntimeError(f"{type(operation).__name__} refused after writing") from refusal
-            outcomes.append(refusal.with_traceback(None))
+    outcomes = [operation.attempt(books) for operation in operations]
     books.close()
     return outcomes
 

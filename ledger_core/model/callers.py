@@ -5,12 +5,15 @@ from enum import IntEnum
 from itertools import repeat
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ledger_core.errors import Reason, Refusal
 from ledger_core.model.checks import check_id, check_optional_id
 from ledger_core.model.lines import Line
 
 BACKEND_PREFIX = "backend:"
+# Tenants are numbered from 1.
+NO_TENANT = 0
 # Some 50,000 ordinary sales, where a busy match makes a few thousand.
 DEFAULT_STORED_BYTES_PER_HOUR = 64 * 1024 * 1024
 MAX_STORED_BYTES_PER_HOUR = 2**64 - 1
@@ -20,6 +23,7 @@ class Role(IntEnum):
     GAME_SERVER = 1
     BACKEND = 2
     READER = 3
+    SUPPORT = 4
 
 
 def storage_budget(role: Role, stored_bytes_per_hour: int | None) -> int | None:
@@ -38,6 +42,15 @@ class Caller(Struct, frozen=True, gc=False):
     scope: str = ""
     token_id: int = 0
     stored_bytes_per_hour: int | None = None
+    # For the log of actions: the token's label, or else the database role and the system user.
+    actor: str = ""
+    # Support, and the command line. All that they change is logged.
+    is_staff: bool = False
+    # Support's: each currency, with the micros that it may credit in a day.
+    daily_limits: tuple[tuple[str, int], ...] | None = None
+
+    def in_tenant(self, tenant_id: int) -> "Caller":
+        return replace(self, tenant_id=tenant_id)
 
     def check_new_ids(self, new_ids: Iterable[str]) -> None:
         if self.scope and any(map(str.startswith, new_ids, repeat(BACKEND_PREFIX))):

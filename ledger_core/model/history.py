@@ -10,6 +10,7 @@ from typing import Annotated
 import msgspec
 from msgspec import Struct
 
+from ledger_core.model.actions import Action
 from ledger_core.model.lines import ItemChange, Kind, Line, line_decoder
 from ledger_core.model.tables import (
     CommitTime,
@@ -144,6 +145,7 @@ class Memo(Struct, frozen=True, omit_defaults=True, gc=False):
     items: list[ItemChange] | None = None
     # The shard's latest line at the time, which places the change among its commit's sales.
     after_line_id: int = 0
+    action: Action | None = None
 
 
 class Header(Struct, array_like=True, gc=False):

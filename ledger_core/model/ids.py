@@ -12,6 +12,8 @@ COUNT_BITS = 39
 FIRST_SESSION_COUNT = 1 << (COUNT_BITS - 1)
 # A co-write holds its shard until the caller commits, so it has shards of its own.
 CO_WRITE_SHARDS = range(MAX_SHARDS, MAX_SHARDS + 16)
+# For the log of changes to settings, currencies and tokens.
+ACTION_SHARD = CO_WRITE_SHARDS.stop
 UNKNOWN_ID = -1
 # The shares in one row of `accruals` come from sales whose ids differ only in this many bits.
 BLOCK_BITS = 10

@@ -34,6 +34,7 @@ class Kind(StrEnum):
     CONSUME = auto()
     GRANT_ITEMS = auto()
     TAKE_ITEMS = auto()
+    ACTION = auto()
 
 
 class ItemKind(IntEnum):

@@ -113,6 +113,7 @@ class Database:
         with connect(url) as connection:
             schema.check_version(Tx(connection, None))
             role = schema.confined_role(connection)
+            self.login = connection.info.user
             fsync, backend_pid = Tx(connection, None).value(_SQL["facts"], tuple[bool, int])
             # A pooler makes up the id that the client sees, and may give each transaction a
             # different session, which then has neither our plans nor our settings.

@@ -12,6 +12,7 @@ from ledger_core.postgres.queries import named_queries
 from ledger_core.reports import paging
 from ledger_core.reports.paging import Page
 from ledger_core.rules import earnings, lots
+from ledger_core.rules.access import check_scopes
 from ledger_core.rules.refusals import no_allowance
 
 _SQL = named_queries(__package__, "balances")
@@ -94,13 +95,22 @@ def payable(
 
 
 def allowances(
-    context: Context, scope: str, owner_id: str = "", page_size: int = 0, page_token: str = ""
+    context: Context,
+    scope: str,
+    owner_id: str = "",
+    page_size: int = 0,
+    page_token: str = "",
+    every_scope: bool = False,
 ) -> Page[Allowance]:
-    check_id("scope", scope)
-    check_optional_id("owner_id", owner_id)
+    check_scopes(scope, owner_id, every_scope)
     size = paging.page_size(page_size)
     listing = paging.Listing(context.caller.tenant_id, "allowances", scope, owner_id)
     after = listing.place(page_token, tuple[paging.Text, paging.Text], ("", ""))
+    if every_scope:
+        with context.read() as tx:
+            place = {"after_scope": after[0], "after_currency": after[1], "limit": size + 1}
+            found = tx.documents(_SQL["allowances_of_owner"], Allowance, owner_id=owner_id, **place)
+        return listing.cut(found, size, lambda allowance: (allowance.scope, allowance.currency))
     after_owner, after_currency = max(after, (owner_id, ""))
     with context.read() as tx:
         found = tx.documents(

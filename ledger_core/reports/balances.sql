@@ -55,3 +55,17 @@ select json_agg(document order by owner_id, currency) from (
       and owner_id <= %(last_owner)s
     order by owner_id, currency limit %(limit)s::integer
 ) page
+
+-- name: allowances_of_owner
+select json_agg(document order by scope collate "C", currency collate "C") from (
+    select k.*, a.document from (
+        select * from allowances_of(%(tenant)s::integer, %(owner_id)s)
+        where (scope, currency) > (%(after_scope)s collate "C", %(after_currency)s collate "C")
+        order by scope collate "C", currency collate "C" offset 0
+    ) k, lateral (
+        select document from allowance_documents
+        where (scope, owner_id, currency, tenant_id) = (k.scope, %(owner_id)s, k.currency, %(tenant)s)
+          and expire_time > now() offset 0
+    ) a
+    order by scope collate "C", currency collate "C" limit %(limit)s::integer
+) page

@@ -21,6 +21,10 @@ class Token(Struct, array_like=True):
     expire_time: int | None
     revoke_time: int | None
     stored_bytes_per_hour: int | None
+    daily_limits: dict[str, int]
+    creator_id: int | None
+    creator: str
+    last_use_time: int | None
 
     def __post_init__(self) -> None:
         self.stored_bytes_per_hour = storage_budget(self.role, self.stored_bytes_per_hour)

@@ -1,7 +1,9 @@
 -- name: page
 select json_agg(json_build_array(
     id, role, scope, label, micros(create_time), micros(expire_time), micros(revoke_time),
-    stored_bytes_per_hour) order by id)
+    stored_bytes_per_hour, coalesce(daily_limits, '{}'), creator_id, creator, (
+        select times -> page.id::text from token_uses
+        where (block, tenant_id) = (token_block(page.id), %(tenant)s))) order by id)
 from (
     (select * from tokens
      where %(scope)s = '' and tenant_id = %(tenant)s and id > %(after)s::bigint

@@ -1,10 +1,11 @@
 """What may be spent, and by whom: allowances and frozen owners."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from msgspec import Struct
 
 from ledger_core.limits import DAY, MAX_BALANCE_MICROS, MAX_BATCH_ITEMS, MAX_TTL, SECOND
+from ledger_core.model.actions import State, Subject
 from ledger_core.model.checks import (
     check_count,
     check_currency_code,
@@ -20,6 +21,7 @@ from ledger_core.model.rows import (
     DeadGrant,
     Owner,
 )
+from ledger_core.model.tables import Lock
 from ledger_core.rules.books import Books
 from ledger_core.rules.needs import Needs
 from ledger_core.rules.operation import Operation
@@ -97,36 +99,92 @@ class GrantAllowances(Operation[None]):
                 grant.platform,
             )
 
+    def state(self, books: Books) -> State:
+        return _state_of(books, [books.allowances.get(grant.key) for grant in self.grants])
 
-class RevokeAllowances(Operation[None]):
-    def __init__(self, scope: str, owner_id: str = "", grant_id: str = "") -> None:
+
+def check_scopes(scope: str, owner_id: str, every_scope: bool) -> None:
+    if not every_scope:
         check_id("scope", scope)
-        check_optional_id("owner_id", owner_id)
+    elif scope:
+        raise invalid("scope", "must be empty with every_scope")
+    (check_id if every_scope else check_optional_id)("owner_id", owner_id)
+
+
+class RevokeAllowances(Operation[int]):
+    """Gives how many it revoked."""
+
+    def __init__(
+        self,
+        scope: str,
+        owner_id: str = "",
+        grant_id: str = "",
+        every_scope: bool = False,
+        note: str = "",
+    ) -> None:
+        check_scopes(scope, owner_id, every_scope)
         check_optional_id("grant_id", grant_id)
+        check_note("note", note)
         self.scope = scope
         self.owner_id = owner_id
         self.grant_id = grant_id
-        self.weight = 1 if owner_id else _SCOPE_WEIGHT
+        self.note = note
+        self.weight = 1 if owner_id and scope else _SCOPE_WEIGHT
+        # The scopes to lock. For every scope, only the owner's allowances tell which they are.
+        self._scopes = {scope} if scope else set()
 
     def declare(self, needs: Needs) -> None:
-        if self.owner_id:
+        needs.locks[Lock.SCOPE].update(self._scopes)
+        if not self.scope:
+            needs.by(Allowance, "owner_id").add(self.owner_id)
+        elif self.owner_id:
             needs.by(Allowance, "scope", "owner_id").add((self.scope, self.owner_id))
             needs.by(DeadGrant, *_GRANT).add((self.scope, self.owner_id, self.grant_id))
         else:
             needs.by(Allowance, "scope").add(self.scope)
 
-    def apply(self, books: Books) -> None:
-        for key, allowance in list(books.allowances.items()):
-            if (
-                allowance.scope == self.scope
-                and self.owner_id in ("", allowance.owner_id)
-                and self.grant_id in ("", allowance.grant_id)
-            ):
-                del books.allowances[key]
-                _bury(books, self.scope, allowance.owner_id, allowance.grant_id, allowance.currency)
+    def needs_more(self, books: Books) -> bool:
+        if self.scope:
+            return False
+        # All of the owner's rows were read, so all must be locked, whichever grant is meant.
+        found = {scope for scope, owner_id, _ in books.allowances if owner_id == self.owner_id}
+        unlocked = found - self._scopes
+        self._scopes |= unlocked
+        return bool(unlocked)
+
+    def apply(self, books: Books) -> int:
+        named = self._named(books)
+        for each in named:
+            del books.allowances[each.scope, each.owner_id, each.currency]
+            _bury(books, each.scope, each.owner_id, each.grant_id, each.currency)
         # "Player left" can overtake "player joined", which must then do nothing.
-        if self.owner_id and self.grant_id:
+        if self.scope and self.owner_id and self.grant_id:
             _bury(books, self.scope, self.owner_id, self.grant_id, _ANY_CURRENCY)
+        return len(named)
+
+    def state(self, books: Books) -> State:
+        return _state_of(books, self._named(books))
+
+    def _named(self, books: Books) -> list[Allowance]:
+        return [
+            allowance
+            for allowance in books.allowances.values()
+            if self.scope in ("", allowance.scope)
+            and self.owner_id in ("", allowance.owner_id)
+            and self.grant_id in ("", allowance.grant_id)
+        ]
+
+
+def _state_of(books: Books, allowances: Iterable[Allowance | None]) -> State:
+    return {
+        (Subject.ALLOWANCE, each.owner_id, f"{each.currency} {each.scope}"): {
+            "grant_id": each.grant_id,
+            "cap_micros": each.cap_micros,
+            "expire_time": each.expire_time,
+        }
+        for each in allowances
+        if each and each.expire_time > books.now
+    }
 
 
 def _bury(books: Books, *grant: str) -> None:
@@ -134,6 +192,10 @@ def _bury(books: Books, *grant: str) -> None:
 
 
 class SetFrozen(Operation[None]):
+    """The owner's row keeps why they were last frozen. The log has every reason."""
+
+    is_always_logged = True
+
     def __init__(self, owner_id: str, frozen: bool | None, note: str = "") -> None:
         check_id("owner_id", owner_id)
         if not isinstance(frozen, bool):
@@ -147,4 +209,14 @@ class SetFrozen(Operation[None]):
         needs[Owner].add(self.owner_id)
 
     def apply(self, books: Books) -> None:
-        books.owners[self.owner_id] = Owner(self.owner_id, self.frozen, self.note)
+        owner = books.owners.setdefault(self.owner_id, Owner(self.owner_id))
+        if self.frozen and (self.note or not owner.frozen):
+            owner.note = self.note
+        owner.frozen = self.frozen
+
+    def state(self, books: Books) -> State:
+        owner = books.owners.get(self.owner_id)
+        # Freezing again for another reason is a change, though that reason stays out of the facts.
+        is_frozen = bool(owner and owner.frozen)
+        has_reason = not (owner and is_frozen and self.frozen and self.note not in ("", owner.note))
+        return {(Subject.FREEZE, self.owner_id, ""): {"frozen": is_frozen, "noted": has_reason}}

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from ledger_core import limits
+from ledger_core.model.actions import State, Subject
 from ledger_core.model.catalogue import Item, Offer, Stock, Terms
 from ledger_core.model.checks import (
     check_amount,
@@ -52,6 +53,8 @@ class NewOffer(NamedTuple):
 
 
 class PutCatalogue(Operation[None]):
+    is_always_logged = True
+
     def __init__(self, items: Sequence[tuple[str, int]], offers: Sequence[NewOffer]) -> None:
         check_count("items and offers", len(items) + len(offers), 1, limits.MAX_BATCH_ITEMS)
         for place, (item_id, kind) in enumerate(items):
@@ -71,6 +74,14 @@ class PutCatalogue(Operation[None]):
         needs[Item].update(self.items)
         needs[Item].update(grant.item_id for offer in self.offers for grant in offer.grants)
         needs[Offer].update(offer.sku for offer in self.offers)
+
+    def state(self, books: Books) -> State:
+        found: State = {}
+        for item in filter(None, map(books[Item].get, self.items)):
+            found[Subject.ITEM, "", item.item_id] = {"kind": item.kind}
+        for offer in filter(None, (books[Offer].get(new.sku) for new in self.offers)):
+            found[Subject.OFFER, "", offer.sku] = {"terms": offer.terms}
+        return found
 
     def apply(self, books: Books) -> None:
         for item_id, item in self.items.items():

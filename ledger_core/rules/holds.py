@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from ledger_core.errors import Reason, Refusal
 from ledger_core.limits import MAX_TTL, MINUTE, SECOND
 from ledger_core.model.callers import Caller
-from ledger_core.model.checks import check_amount, check_duration
+from ledger_core.model.checks import check_amount, check_duration, check_note
 from ledger_core.model.history import AccountKind, Entry, LineRow
 from ledger_core.model.lines import Detail, Kind, Line
 from ledger_core.model.rows import OpenHold
@@ -97,6 +97,11 @@ class Capture(_EndsHold):
 class Release(_EndsHold):
     """Returns the funds. Past the ttl this is the hold's expiry, whoever asks."""
 
+    def __init__(self, caller: Caller, order: OrderKey, note: str = "") -> None:
+        super().__init__(caller, order)
+        check_note("note", note)
+        self.note = note
+
     def apply(self, books: Books) -> Confirmation:
         order = self.order(books)
         if order.latest.kind is Kind.RELEASE:
@@ -105,7 +110,8 @@ class Release(_EndsHold):
 
         expired = _has_run_out(order, books)
         actor = Caller(self.caller.tenant_id) if expired else self.caller
-        line = order.follow(actor, Kind.RELEASE, order.amount_micros, [], Detail(expired=expired))
+        detail = Detail(expired=True) if expired else Detail(note=self.note)
+        line = order.follow(actor, Kind.RELEASE, order.amount_micros, [], detail)
         books[OpenHold].pop(order.row.id, None)
         offers.put_back(books, order.line)
         moves = lots.give_back(

@@ -6,6 +6,8 @@ from typing import Generic, TypeVar
 
 from msgspec import Struct
 
+from ledger_core.errors import Refusal
+from ledger_core.model.actions import State
 from ledger_core.model.history import LineRow
 from ledger_core.rules.books import Books
 from ledger_core.rules.needs import Needs
@@ -23,6 +25,10 @@ class Operation(ABC, Generic[Outcome]):
     weight = 1
     # How many of its caller's requests it stands for.
     item_count = 1
+    # Whether the log of actions has it whoever the caller is, and not only for staff.
+    is_always_logged = False
+    # The caller's reason, for that log.
+    note = ""
 
     @abstractmethod
     def declare(self, needs: Needs) -> None:
@@ -35,6 +41,20 @@ class Operation(ABC, Generic[Outcome]):
     @abstractmethod
     def apply(self, books: Books) -> Outcome:
         """Makes every check, in the order of the reasons, and only then changes the books."""
+
+    def state(self, books: Books) -> State:
+        """For the log, which compares it before and after: what it changes and does not post."""
+        return {}
+
+    def attempt(self, books: Books) -> Outcome | Refusal:
+        head = books.head
+        before = head.last_line_id, head.last_transaction_id
+        try:
+            return self.apply(books)
+        except Refusal as refusal:
+            if (head.last_line_id, head.last_transaction_id) != before:
+                raise RuntimeError(f"{type(self).__name__} refused after writing") from refusal
+            return refusal.with_traceback(None)
 
 
 class OrderState(IntEnum):

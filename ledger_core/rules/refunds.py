@@ -18,7 +18,7 @@ from ledger_core.model.rows import (
     Session,
     SessionState,
 )
-from ledger_core.rules import earnings, lots, offers, refusals
+from ledger_core.rules import daily_limits, earnings, lots, offers, refusals
 from ledger_core.rules.accruals import is_rightly_parked
 from ledger_core.rules.books import Books
 from ledger_core.rules.needs import Needs
@@ -55,6 +55,7 @@ class Refund(FollowUp[Confirmation | SettleFirst]):
     def declare(self, needs: Needs) -> None:
         super().declare(needs)
         needs[Claim].add(self.key)
+        daily_limits.declare(needs, self.caller, self.seen.line.currency)
         if payment := self.seen.payment:
             currency = self.seen.line.currency
             for seller_id, _ in self.seen.shares:
@@ -91,9 +92,12 @@ class Refund(FollowUp[Confirmation | SettleFirst]):
             raise Refusal(Reason.AMOUNT_EXCEEDS_ORDER, message)
         if self.caller.scope:
             offers.check_unused(books, payment.line())
+        daily_limits.check(books, self.caller, order.line.currency, amount)
         if payment.session_id and is_unsettled:
             return SettleFirst(payment.session_id)
-        return self._confirm(books, self._post(books, order, payment, amount), replayed=False)
+        row = self._post(books, order, payment, amount)
+        daily_limits.use(books, self.caller, order.line.currency, amount)
+        return self._confirm(books, row, replayed=False)
 
     def _post(self, books: Books, order: Order, payment: LineRow, amount: int) -> LineRow:
         sale, returns = payment.line(), []

@@ -4,6 +4,7 @@ from msgspec.structs import replace
 
 from ledger_core.limits import MAX_BALANCE_MICROS
 from ledger_core.model import calendar
+from ledger_core.model.actions import State, Subject
 from ledger_core.model.checks import check_currency_code, check_id, check_range, invalid
 from ledger_core.model.rows import Balance, Period, SpendingLimit
 from ledger_core.rules.books import Books
@@ -35,6 +36,8 @@ def new_limit(cap_micros: int, period: int, time_zone: str = "") -> SpendingLimi
 class SetSpendingLimit(Operation[None]):
     """With no limit, it removes the owner's."""
 
+    is_always_logged = True
+
     def __init__(self, owner_id: str, currency: str, limit: SpendingLimit | None) -> None:
         check_id("owner_id", owner_id)
         check_currency_code("currency", currency)
@@ -53,3 +56,8 @@ class SetSpendingLimit(Operation[None]):
             used_micros = as_of(before, books.now).used_micros if before else 0
             limit = replace(limit, used_micros=used_micros, end_time=_end(limit, books.now))
         balance.spending_limit = limit
+
+    def state(self, books: Books) -> State:
+        limit = books.balances[self.wallet].spending_limit
+        terms = limit and [limit.cap_micros, limit.period, limit.time_zone]
+        return {(Subject.LIMIT, *self.wallet): {"terms": terms}} if terms else {}

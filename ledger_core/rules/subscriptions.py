@@ -5,8 +5,9 @@ from msgspec.structs import replace
 from ledger_core.errors import Reason, Refusal
 from ledger_core.limits import DAY, MAX_MONTHS, MAX_PERIOD, MINUTE, SECOND
 from ledger_core.model import calendar, chains
+from ledger_core.model.actions import State, Subject
 from ledger_core.model.callers import Caller
-from ledger_core.model.checks import check_duration, check_range, invalid, not_found
+from ledger_core.model.checks import check_duration, check_note, check_range, invalid, not_found
 from ledger_core.model.history import AccountKind, Claim, LineRow
 from ledger_core.model.lines import Detail, Kind, Line
 from ledger_core.model.rows import Balance, Subscription, SubscriptionState
@@ -84,13 +85,21 @@ class Subscribe(Charges):
 
 
 class _ChangeState(Operation[None]):
-    def __init__(self, caller: Caller, order: OrderKey) -> None:
+    def __init__(self, caller: Caller, order: OrderKey, note: str = "") -> None:
         self.key = subscription_key(caller.tenant_id, order)
+        check_note("note", note)
         self.buyer_id = order.buyer_id
+        self.order_id = order.order_id
+        self.note = note
 
     def declare(self, needs: Needs) -> None:
         needs.locks[Lock.OWNER].add(self.buyer_id)
         needs[Subscription].add(self.key)
+
+    def state(self, books: Books) -> State:
+        found = books[Subscription].get(self.key)
+        named = (Subject.SUBSCRIPTION, self.buyer_id, self.order_id)
+        return {named: {"state": found.state}} if found else {}
 
     def subscription(self, books: Books) -> Subscription:
         if (found := books[Subscription].get(self.key)) is None:

@@ -5,13 +5,15 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from ledger_core.errors import Reason, Refusal
 from ledger_core.model import ids
-from ledger_core.model.callers import Caller
+from ledger_core.model.callers import Caller, Role
 from ledger_core.model.checks import (
     check_amount,
     check_currency_code,
     check_id,
     check_metadata,
+    check_note,
     check_optional_id,
     check_range,
     invalid,
@@ -19,7 +21,7 @@ from ledger_core.model.checks import (
 from ledger_core.model.history import AccountKind, Claim
 from ledger_core.model.lines import Detail, Kind, Line
 from ledger_core.model.rows import Balance
-from ledger_core.rules import lots, refusals, spending
+from ledger_core.rules import daily_limits, lots, refusals, spending
 from ledger_core.rules.books import Books
 from ledger_core.rules.needs import Needs
 from ledger_core.rules.operation import Confirmation, Operation, confirm
@@ -49,7 +51,10 @@ class TopUp(Operation[Confirmation]):
         bonus_micros: int = 0,
         expire_time: int | None = None,
         platform: str = "",
+        note: str = "",
     ) -> None:
+        if price is not None and caller.role is Role.SUPPORT:
+            raise Refusal(Reason.FORBIDDEN, "a support token may top up only without a price")
         check_id("top_up_id", top_up_id)
         check_id("owner_id", owner_id)
         check_currency_code("currency", currency)
@@ -65,10 +70,15 @@ class TopUp(Operation[Confirmation]):
             raise invalid("bonus_micros", "needs a price; without one, all of the amount is free")
         check_range("bonus_micros", bonus_micros, 0, amount_micros - 1)
         check_optional_id("platform", platform)
+        if note:
+            check_note("note", note)
+        self.caller = caller
+        self.note = note
         self.key = ids.tenant_key(caller.tenant_id, Kind.TOP_UP, top_up_id)
         self.wallet = (owner_id, currency)
         detail = Detail(
             metadata or None,
+            note=note,
             source=source,
             # Zero would mean that it never expires.
             end_time=0 if expire_time is None else max(expire_time, 1),
@@ -88,6 +98,7 @@ class TopUp(Operation[Confirmation]):
     def declare(self, needs: Needs) -> None:
         needs[Claim].add(self.key)
         needs[Balance].add(self.wallet)
+        daily_limits.declare(needs, self.caller, self.line.currency)
 
     def apply(self, books: Books) -> Confirmation:
         amount, terms, claim = self.line.amount_micros, self.line.detail, books.claims.get(self.key)
@@ -101,8 +112,10 @@ class TopUp(Operation[Confirmation]):
             if not self.made(claim.line()):
                 raise refusals.conflict("top_up_id")
             return confirm(claim, True, balance.available)
+        daily_limits.check(books, self.caller, currency.code, amount)
         spending.check_room(balance, amount)
 
+        daily_limits.use(books, self.caller, currency.code, amount)
         line = lots.with_credit(books, replace(self.line), lots.create(books, self.line))
         row = books.post_line(line, self.key, (), AccountKind.ISSUANCE)
         return confirm(row, False, balance.available)

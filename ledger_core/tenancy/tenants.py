@@ -12,11 +12,14 @@ from msgspec.structs import asdict, replace
 from ledger_core.errors import Reason, Refusal, Unavailable
 from ledger_core.limits import MAX_SHARDS
 from ledger_core.model import ids
+from ledger_core.model.actions import BASELINE, Fact, State, Subject, changes
+from ledger_core.model.callers import NO_TENANT, Caller
 from ledger_core.model.checks import check_range, invalid
 from ledger_core.model.config import Config, Currency, Settings
 from ledger_core.model.lines import encode
 from ledger_core.postgres.database import Database, Mode
 from ledger_core.postgres.queries import Tx, named_queries
+from ledger_core.tenancy import action_log
 
 DEFAULT_SHARDS = 16
 
@@ -24,6 +27,8 @@ _SQL = named_queries(__package__, "tenants")
 # It becomes a metric's label and a command's argument.
 _NAME = re.compile("[A-Za-z0-9][A-Za-z0-9._-]{0,62}")
 _CHANGE_WAIT_SECONDS = 3.0
+_COMPLETE = Fact(Subject.COMPLETE, "", "", None, {})
+_NOBODY = Caller(NO_TENANT)
 
 
 def read_config(tx: Tx) -> Config:
@@ -41,9 +46,13 @@ def find_tenant_id(tx: Tx, name: str) -> int:
 
 
 class Tenants:
-    """Keeps each tenant's configuration in memory. A commit notices when that is out of date."""
+    """Keeps each tenant's configuration in memory. A commit notices when that is out of date.
 
-    def __init__(self, database: Database) -> None:
+    A change is logged as made `by` the given caller, or else by the operator.
+    """
+
+    def __init__(self, database: Database, operator: Caller = _NOBODY) -> None:
+        self._operator = operator
         self._database = database
         self._configs: dict[int, Config] = {}
         self._one_change = threading.Lock()
@@ -94,33 +103,44 @@ class Tenants:
             if not added.command_tuples:
                 raise taken
             _add_shards(tx, tenant_id, range(shard_count))
+            facts = [*changes({}, _state_of(read_config(tx))), _COMPLETE]
+            action_log.log(tx, self._operator.in_tenant(tenant_id), "CreateTenant", facts)
         return tenant_id
 
     def grow(self, tenant_id: int, shard_count: int) -> None:
-        with self._changing(tenant_id) as (tx, config):
+        with self._changing(tenant_id, "GrowTenant", None) as (tx, config):
             check_range("shards", shard_count, config.shard_count, MAX_SHARDS)
             tx.run(_SQL["put_shard_count"], shard_count=shard_count)
             _add_shards(tx, tenant_id, range(shard_count))
 
-    def update_settings(self, tenant_id: int, **changes: Any) -> Settings:
-        with self._changing(tenant_id) as (tx, config):
-            settings = replace(config.settings, **changes)
+    def update_settings(self, tenant_id: int, by: Caller | None = None, **fields: Any) -> Settings:
+        with self._changing(tenant_id, "UpdateSettings", by) as (tx, config):
+            settings = replace(config.settings, **fields)
             settings.check()
             tx.run(_SQL["put_settings"], settings=encode(settings).decode())
             if settings.co_write:
                 _add_shards(tx, tenant_id, ids.CO_WRITE_SHARDS)
         return settings
 
-    def put_currency(self, tenant_id: int, code: str, **changes: int) -> Currency:
-        with self._changing(tenant_id) as (tx, config):
+    def put_currency(
+        self, tenant_id: int, code: str, by: Caller | None = None, **fields: int
+    ) -> Currency:
+        with self._changing(tenant_id, "PutCurrency", by) as (tx, config):
             before = config.currencies.get(code)
-            currency = replace(before or Currency(code), **changes)
+            currency = replace(before or Currency(code), **fields)
             currency.check()
             if before and before.step_micros != currency.step_micros and not _keep_unused(tx, code):
                 rule = f"is {before.step_micros:,} and cannot change, since {code} has been used"
                 raise invalid("currency.step_micros", rule)
             tx.run(_SQL["put_currency"], **asdict(currency))
         return currency
+
+    def log_baseline(self, tenant_id: int, is_complete: bool) -> None:
+        """Logs the configuration as it stands, or that the baseline has been completed."""
+        with self._database.transaction(tenant_id, Mode.JOB_WRITE) as tx:
+            tx.queue(_SQL["bump_version"])
+            facts = [_COMPLETE] if is_complete else changes({}, _state_of(read_config(tx)))
+            action_log.log(tx, self._operator.in_tenant(tenant_id), BASELINE, facts)
 
     def _fetch(self, tenant_ids: list[int]) -> list[msgspec.Raw]:
         documents = list[msgspec.Raw]
@@ -133,17 +153,32 @@ class Tenants:
         return config
 
     @contextmanager
-    def _changing(self, tenant_id: int) -> Iterator[tuple[Tx, Config]]:
+    def _changing(
+        self, tenant_id: int, method: str, by: Caller | None
+    ) -> Iterator[tuple[Tx, Config]]:
         """One at a time: a change may wait for a lock, and tokens need the other connection."""
         if not self._one_change.acquire(timeout=_CHANGE_WAIT_SECONDS):
             raise Unavailable("other changes to settings are taking too long")
         try:
             with self._database.transaction(tenant_id, Mode.HOUSEKEEPING) as tx:
                 tx.run(_SQL["bump_version"])
-                yield tx, read_config(tx)
+                before = read_config(tx)
+                yield tx, before
+                facts = changes(_state_of(before), _state_of(read_config(tx)))
+                action_log.log(tx, by or self._operator.in_tenant(tenant_id), method, facts)
         finally:
             self._one_change.release()
         self.forget(tenant_id)
+
+
+def _state_of(config: Config) -> State:
+    state: State = {
+        (Subject.SETTINGS, "", ""): asdict(config.settings),
+        (Subject.SHARDS, "", ""): {"count": config.shard_count},
+    }
+    for code, currency in config.currencies.items():
+        state[Subject.CURRENCY, "", code] = asdict(currency)
+    return state
 
 
 def _keep_unused(tx: Tx, code: str) -> bool:

@@ -38,12 +38,32 @@ class Entry(NamedTuple):
 _ENDED = Entry(None)
 
 
+class _Found(Struct, array_like=True):
+    hash: str
+    tenant_id: int
+    role: Role
+    scope: str
+    id: int
+    stored_bytes_per_hour: int | None
+    expire_time: int | None
+    label: str
+    daily_limits: dict[str, int] | None
+
+    def caller(self) -> Caller:
+        is_support = self.role is Role.SUPPORT
+        limits = tuple((self.daily_limits or {}).items()) if is_support else None
+        budget = storage_budget(self.role, self.stored_bytes_per_hour)
+        return Caller(
+            self.tenant_id, self.role, self.scope, self.id, budget, self.label, is_support, limits
+        )
+
+
 class _News(Struct):
     snapshot: str
     time: int
     server_start_time: int
     changed: list[str]
-    found: list[tuple[str, int, Role, str, int, int | None, int | None]]
+    found: list[_Found]
 
     def follows(self, earlier: "_News") -> bool:
         """Whether `changed` is complete. After a failover, transaction ids may be used again."""
@@ -133,9 +153,8 @@ class TokenCache:
             None, Mode.HOUSEKEEPING, _SQL["news"], _News, seen=seen, hashes=hashes
         )
         offset = news.time - time.monotonic() * SECOND
-        for token_hash, tenant_id, role, scope, token_id, budget, expire_time in news.found:
-            caller = Caller(tenant_id, role, scope, token_id, storage_budget(role, budget))
-            fetch.entries[token_hash] = Entry(caller, expire_time or math.inf)
+        for found in news.found:
+            fetch.entries[found.hash] = Entry(found.caller(), found.expire_time or math.inf)
         with self._lock:
             if not (last and news.follows(last)):
                 self._entries.clear()

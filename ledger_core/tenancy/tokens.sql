@@ -2,15 +2,48 @@
 select to_json(seal) from token_seal
 
 -- name: create
-insert into tokens (tenant_id, hash, role, scope, label, expire_time, stored_bytes_per_hour)
-values (
-    %(tenant)s, decode(%(hash)s, 'hex'), %(role)s, %(scope)s, %(label)s,
-    now() + %(ttl)s::bigint * interval '1 microsecond', %(stored_bytes_per_hour)s::numeric)
+insert into tokens (
+    tenant_id, hash, role, scope, label, expire_time, stored_bytes_per_hour, daily_limits,
+    creator_id, creator)
+select %(tenant)s::integer, decode(%(hash)s, 'hex'), %(role)s::smallint, %(scope)s, %(label)s,
+    now() + %(ttl)s::bigint * interval '1 microsecond', %(stored_bytes_per_hour)s::numeric,
+    %(daily_limits)s::jsonb, nullif(%(creator_id)s::bigint, 0), %(creator)s
+where may_create_tokens(%(tenant)s, %(creator_id)s)
 returning json_build_array(id, micros(expire_time))
 
+-- name: lock
+select pg_advisory_xact_lock(tokens_lock(%(tenant)s::integer))
+
 -- name: revoke
-update tokens set revoke_time = coalesce(revoke_time, clock_timestamp()) where id = %(id)s::bigint
-returning to_json(encode(hash, 'hex'))
+-- Gives the token and, if asked, all that descend from it. Each says whether this revoked it.
+-- A token is newer than its creator, so one walk along the tenant's later tokens finds them.
+with recursive later as materialized (
+    select id, creator_id, scope from tokens
+    where %(with_created)s::boolean and tenant_id = %(tenant)s and id > %(id)s::bigint
+      and creator_id is not null and (scope = '' or (revoke_time is null and expire_time > now()))
+),
+makers as materialized (select * from later where scope = ''),
+family (id) as (
+    select %(id)s
+    union
+    select m.id from family f join makers m on m.creator_id = f.id
+),
+named as (
+    select id from family
+    union
+    select id from later where creator_id = any (array(select id from family))
+),
+revoked as (
+    update tokens set revoke_time = clock_timestamp()
+    where id = any (array(select id from named)) and revoke_time is null
+)
+select json_agg(
+    json_build_array(id, encode(hash, 'hex'), role, label, revoke_time is null) order by id)
+from tokens where id = any (array(select id from named))
+
+-- name: note_uses
+select to_json(note_token_uses(%(tenant_ids)s::integer[], %(token_ids)s::bigint[], array(
+    select micros(now()) - age from unnest(%(ages)s::bigint[]) age)) is null)
 
 -- name: news
 -- One statement, so that the tokens and the changes are as of the snapshot that it returns.
@@ -33,7 +66,7 @@ select json_build_object(
     'found', array(
         select json_build_array(
             asked, t.tenant_id, t.role, t.scope, t.id, t.stored_bytes_per_hour,
-            micros(t.expire_time))
+            micros(t.expire_time), case when t.scope = '' then t.label else '' end, t.daily_limits)
         from unnest(%(hashes)s::text[]) asked
         join tokens t on t.hash = decode(asked, 'hex')
         where t.revoke_time is null))

@@ -14,7 +14,7 @@ from fleetledger_server.admission import limits
 from fleetledger_server.admission.threads import Threads, step_aside
 from fleetledger_server.api.methods import Method
 from fleetledger_server.transports.grpc_server import GrpcServer
-from ledger_core.tenancy.tokens import NO_TENANT
+from ledger_core.model.callers import NO_TENANT
 from tests.server.probes import is_serving
 from tests.support.postgres import HOST, free_port
 from tests.support.replica import eventually

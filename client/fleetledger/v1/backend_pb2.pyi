@@ -19,6 +19,7 @@ class Role(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     ROLE_GAME_SERVER: _ClassVar[Role]
     ROLE_BACKEND: _ClassVar[Role]
     ROLE_READER: _ClassVar[Role]
+    ROLE_SUPPORT: _ClassVar[Role]
 
 class PayoutDestination(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = ()
@@ -42,6 +43,7 @@ ROLE_UNSPECIFIED: Role
 ROLE_GAME_SERVER: Role
 ROLE_BACKEND: Role
 ROLE_READER: Role
+ROLE_SUPPORT: Role
 PAYOUT_DESTINATION_UNSPECIFIED: PayoutDestination
 PAYOUT_DESTINATION_EXTERNAL: PayoutDestination
 PAYOUT_DESTINATION_WALLET: PayoutDestination
@@ -110,18 +112,27 @@ class UpdateSettingsResponse(_message.Message):
     def __init__(self, settings: _Optional[_Union[Settings, _Mapping]] = ...) -> None: ...
 
 class CreateTokenRequest(_message.Message):
-    __slots__ = ("role", "scope", "ttl", "label", "stored_bytes_per_hour")
+    __slots__ = ("role", "scope", "ttl", "label", "daily_limit_micros", "stored_bytes_per_hour")
+    class DailyLimitMicrosEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: int
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[int] = ...) -> None: ...
     ROLE_FIELD_NUMBER: _ClassVar[int]
     SCOPE_FIELD_NUMBER: _ClassVar[int]
     TTL_FIELD_NUMBER: _ClassVar[int]
     LABEL_FIELD_NUMBER: _ClassVar[int]
+    DAILY_LIMIT_MICROS_FIELD_NUMBER: _ClassVar[int]
     STORED_BYTES_PER_HOUR_FIELD_NUMBER: _ClassVar[int]
     role: Role
     scope: str
     ttl: _duration_pb2.Duration
     label: str
+    daily_limit_micros: _containers.ScalarMap[str, int]
     stored_bytes_per_hour: int
-    def __init__(self, role: _Optional[_Union[Role, str]] = ..., scope: _Optional[str] = ..., ttl: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., label: _Optional[str] = ..., stored_bytes_per_hour: _Optional[int] = ...) -> None: ...
+    def __init__(self, role: _Optional[_Union[Role, str]] = ..., scope: _Optional[str] = ..., ttl: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., label: _Optional[str] = ..., daily_limit_micros: _Optional[_Mapping[str, int]] = ..., stored_bytes_per_hour: _Optional[int] = ...) -> None: ...
 
 class CreateTokenResponse(_message.Message):
     __slots__ = ("token_id", "token", "expire_time")
@@ -134,10 +145,12 @@ class CreateTokenResponse(_message.Message):
     def __init__(self, token_id: _Optional[str] = ..., token: _Optional[str] = ..., expire_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
 
 class RevokeTokenRequest(_message.Message):
-    __slots__ = ("token_id",)
+    __slots__ = ("token_id", "with_created")
     TOKEN_ID_FIELD_NUMBER: _ClassVar[int]
+    WITH_CREATED_FIELD_NUMBER: _ClassVar[int]
     token_id: str
-    def __init__(self, token_id: _Optional[str] = ...) -> None: ...
+    with_created: bool
+    def __init__(self, token_id: _Optional[str] = ..., with_created: _Optional[bool] = ...) -> None: ...
 
 class RevokeTokenResponse(_message.Message):
     __slots__ = ()
@@ -178,14 +191,18 @@ class GrantAllowancesResponse(_message.Message):
     def __init__(self) -> None: ...
 
 class RevokeAllowancesRequest(_message.Message):
-    __slots__ = ("scope", "owner_id", "grant_id")
+    __slots__ = ("scope", "owner_id", "grant_id", "every_scope", "note")
     SCOPE_FIELD_NUMBER: _ClassVar[int]
     OWNER_ID_FIELD_NUMBER: _ClassVar[int]
     GRANT_ID_FIELD_NUMBER: _ClassVar[int]
+    EVERY_SCOPE_FIELD_NUMBER: _ClassVar[int]
+    NOTE_FIELD_NUMBER: _ClassVar[int]
     scope: str
     owner_id: str
     grant_id: str
-    def __init__(self, scope: _Optional[str] = ..., owner_id: _Optional[str] = ..., grant_id: _Optional[str] = ...) -> None: ...
+    every_scope: bool
+    note: str
+    def __init__(self, scope: _Optional[str] = ..., owner_id: _Optional[str] = ..., grant_id: _Optional[str] = ..., every_scope: _Optional[bool] = ..., note: _Optional[str] = ...) -> None: ...
 
 class RevokeAllowancesResponse(_message.Message):
     __slots__ = ()
@@ -206,7 +223,7 @@ class SetFrozenResponse(_message.Message):
     def __init__(self) -> None: ...
 
 class TopUpRequest(_message.Message):
-    __slots__ = ("top_up_id", "owner_id", "currency", "amount_micros", "source", "metadata", "price", "bonus_micros", "expire_time", "platform")
+    __slots__ = ("top_up_id", "owner_id", "currency", "amount_micros", "source", "metadata", "price", "bonus_micros", "expire_time", "platform", "note")
     class MetadataEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -224,6 +241,7 @@ class TopUpRequest(_message.Message):
     BONUS_MICROS_FIELD_NUMBER: _ClassVar[int]
     EXPIRE_TIME_FIELD_NUMBER: _ClassVar[int]
     PLATFORM_FIELD_NUMBER: _ClassVar[int]
+    NOTE_FIELD_NUMBER: _ClassVar[int]
     top_up_id: str
     owner_id: str
     currency: str
@@ -234,7 +252,8 @@ class TopUpRequest(_message.Message):
     bonus_micros: int
     expire_time: _timestamp_pb2.Timestamp
     platform: str
-    def __init__(self, top_up_id: _Optional[str] = ..., owner_id: _Optional[str] = ..., currency: _Optional[str] = ..., amount_micros: _Optional[int] = ..., source: _Optional[str] = ..., metadata: _Optional[_Mapping[str, str]] = ..., price: _Optional[_Union[_types_pb2.Price, _Mapping]] = ..., bonus_micros: _Optional[int] = ..., expire_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., platform: _Optional[str] = ...) -> None: ...
+    note: str
+    def __init__(self, top_up_id: _Optional[str] = ..., owner_id: _Optional[str] = ..., currency: _Optional[str] = ..., amount_micros: _Optional[int] = ..., source: _Optional[str] = ..., metadata: _Optional[_Mapping[str, str]] = ..., price: _Optional[_Union[_types_pb2.Price, _Mapping]] = ..., bonus_micros: _Optional[int] = ..., expire_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., platform: _Optional[str] = ..., note: _Optional[str] = ...) -> None: ...
 
 class TopUpResponse(_message.Message):
     __slots__ = ("confirmation",)
@@ -355,10 +374,12 @@ class SubscribeResponse(_message.Message):
     def __init__(self, confirmation: _Optional[_Union[_types_pb2.Confirmation, _Mapping]] = ...) -> None: ...
 
 class CancelSubscriptionRequest(_message.Message):
-    __slots__ = ("order",)
+    __slots__ = ("order", "note")
     ORDER_FIELD_NUMBER: _ClassVar[int]
+    NOTE_FIELD_NUMBER: _ClassVar[int]
     order: _types_pb2.OrderKey
-    def __init__(self, order: _Optional[_Union[_types_pb2.OrderKey, _Mapping]] = ...) -> None: ...
+    note: str
+    def __init__(self, order: _Optional[_Union[_types_pb2.OrderKey, _Mapping]] = ..., note: _Optional[str] = ...) -> None: ...
 
 class CancelSubscriptionResponse(_message.Message):
     __slots__ = ()

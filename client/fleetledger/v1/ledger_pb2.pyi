@@ -133,10 +133,12 @@ class CaptureResponse(_message.Message):
     def __init__(self, confirmation: _Optional[_Union[_types_pb2.Confirmation, _Mapping]] = ...) -> None: ...
 
 class ReleaseRequest(_message.Message):
-    __slots__ = ("order",)
+    __slots__ = ("order", "note")
     ORDER_FIELD_NUMBER: _ClassVar[int]
+    NOTE_FIELD_NUMBER: _ClassVar[int]
     order: _types_pb2.OrderKey
-    def __init__(self, order: _Optional[_Union[_types_pb2.OrderKey, _Mapping]] = ...) -> None: ...
+    note: str
+    def __init__(self, order: _Optional[_Union[_types_pb2.OrderKey, _Mapping]] = ..., note: _Optional[str] = ...) -> None: ...
 
 class ReleaseResponse(_message.Message):
     __slots__ = ("confirmation",)

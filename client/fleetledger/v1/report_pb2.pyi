@@ -443,7 +443,14 @@ class ListTokensResponse(_message.Message):
     def __init__(self, tokens: _Optional[_Iterable[_Union[Token, _Mapping]]] = ..., next_page_token: _Optional[str] = ...) -> None: ...
 
 class Token(_message.Message):
-    __slots__ = ("token_id", "role", "scope", "label", "create_time", "expire_time", "revoke_time", "stored_bytes_per_hour")
+    __slots__ = ("token_id", "role", "scope", "label", "create_time", "expire_time", "revoke_time", "stored_bytes_per_hour", "daily_limit_micros", "creator_token_id", "creator", "last_use_time")
+    class DailyLimitMicrosEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: int
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[int] = ...) -> None: ...
     TOKEN_ID_FIELD_NUMBER: _ClassVar[int]
     ROLE_FIELD_NUMBER: _ClassVar[int]
     SCOPE_FIELD_NUMBER: _ClassVar[int]
@@ -452,6 +459,10 @@ class Token(_message.Message):
     EXPIRE_TIME_FIELD_NUMBER: _ClassVar[int]
     REVOKE_TIME_FIELD_NUMBER: _ClassVar[int]
     STORED_BYTES_PER_HOUR_FIELD_NUMBER: _ClassVar[int]
+    DAILY_LIMIT_MICROS_FIELD_NUMBER: _ClassVar[int]
+    CREATOR_TOKEN_ID_FIELD_NUMBER: _ClassVar[int]
+    CREATOR_FIELD_NUMBER: _ClassVar[int]
+    LAST_USE_TIME_FIELD_NUMBER: _ClassVar[int]
     token_id: str
     role: _backend_pb2.Role
     scope: str
@@ -460,19 +471,25 @@ class Token(_message.Message):
     expire_time: _timestamp_pb2.Timestamp
     revoke_time: _timestamp_pb2.Timestamp
     stored_bytes_per_hour: int
-    def __init__(self, token_id: _Optional[str] = ..., role: _Optional[_Union[_backend_pb2.Role, str]] = ..., scope: _Optional[str] = ..., label: _Optional[str] = ..., create_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., expire_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., revoke_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., stored_bytes_per_hour: _Optional[int] = ...) -> None: ...
+    daily_limit_micros: _containers.ScalarMap[str, int]
+    creator_token_id: str
+    creator: str
+    last_use_time: _timestamp_pb2.Timestamp
+    def __init__(self, token_id: _Optional[str] = ..., role: _Optional[_Union[_backend_pb2.Role, str]] = ..., scope: _Optional[str] = ..., label: _Optional[str] = ..., create_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., expire_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., revoke_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., stored_bytes_per_hour: _Optional[int] = ..., daily_limit_micros: _Optional[_Mapping[str, int]] = ..., creator_token_id: _Optional[str] = ..., creator: _Optional[str] = ..., last_use_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
 
 class ListAllowancesRequest(_message.Message):
-    __slots__ = ("scope", "owner_id", "page_size", "page_token")
+    __slots__ = ("scope", "owner_id", "page_size", "page_token", "every_scope")
     SCOPE_FIELD_NUMBER: _ClassVar[int]
     OWNER_ID_FIELD_NUMBER: _ClassVar[int]
     PAGE_SIZE_FIELD_NUMBER: _ClassVar[int]
     PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    EVERY_SCOPE_FIELD_NUMBER: _ClassVar[int]
     scope: str
     owner_id: str
     page_size: int
     page_token: str
-    def __init__(self, scope: _Optional[str] = ..., owner_id: _Optional[str] = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ...) -> None: ...
+    every_scope: bool
+    def __init__(self, scope: _Optional[str] = ..., owner_id: _Optional[str] = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ..., every_scope: _Optional[bool] = ...) -> None: ...
 
 class ListAllowancesResponse(_message.Message):
     __slots__ = ("allowances", "next_page_token")
@@ -569,3 +586,39 @@ class Outstanding(_message.Message):
     paid_micros: str
     value_micros: str
     def __init__(self, source: _Optional[str] = ..., price_currency: _Optional[str] = ..., paid_micros: _Optional[str] = ..., value_micros: _Optional[str] = ...) -> None: ...
+
+class ListActionsRequest(_message.Message):
+    __slots__ = ("owner_id", "token_id", "page_size", "page_token")
+    OWNER_ID_FIELD_NUMBER: _ClassVar[int]
+    TOKEN_ID_FIELD_NUMBER: _ClassVar[int]
+    PAGE_SIZE_FIELD_NUMBER: _ClassVar[int]
+    PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    owner_id: str
+    token_id: str
+    page_size: int
+    page_token: str
+    def __init__(self, owner_id: _Optional[str] = ..., token_id: _Optional[str] = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ...) -> None: ...
+
+class ListActionsResponse(_message.Message):
+    __slots__ = ("actions", "next_page_token")
+    ACTIONS_FIELD_NUMBER: _ClassVar[int]
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    actions: _containers.RepeatedCompositeFieldContainer[Action]
+    next_page_token: str
+    def __init__(self, actions: _Optional[_Iterable[_Union[Action, _Mapping]]] = ..., next_page_token: _Optional[str] = ...) -> None: ...
+
+class Action(_message.Message):
+    __slots__ = ("time", "token_id", "actor", "method", "owner_id", "summary")
+    TIME_FIELD_NUMBER: _ClassVar[int]
+    TOKEN_ID_FIELD_NUMBER: _ClassVar[int]
+    ACTOR_FIELD_NUMBER: _ClassVar[int]
+    METHOD_FIELD_NUMBER: _ClassVar[int]
+    OWNER_ID_FIELD_NUMBER: _ClassVar[int]
+    SUMMARY_FIELD_NUMBER: _ClassVar[int]
+    time: _timestamp_pb2.Timestamp
+    token_id: str
+    actor: str
+    method: str
+    owner_id: str
+    summary: str
+    def __init__(self, time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., token_id: _Optional[str] = ..., actor: _Optional[str] = ..., method: _Optional[str] = ..., owner_id: _Optional[str] = ..., summary: _Optional[str] = ...) -> None: ...

@@ -26,7 +26,7 @@ if _version_not_supported:
 
 
 class ReportServiceStub:
-    """What support, finance and downstream services read, with a backend or reader token.
+    """What support, finance and downstream services read, with a backend, support or reader token.
     `page_size` is 100 if unset, and at most 1,000.
     """
 
@@ -111,10 +111,15 @@ class ReportServiceStub:
                 request_serializer=fleetledger_dot_v1_dot_report__pb2.GetOutstandingRequest.SerializeToString,
                 response_deserializer=fleetledger_dot_v1_dot_report__pb2.GetOutstandingResponse.FromString,
                 _registered_method=True)
+        self.ListActions = channel.unary_unary(
+                '/fleetledger.v1.ReportService/ListActions',
+                request_serializer=fleetledger_dot_v1_dot_report__pb2.ListActionsRequest.SerializeToString,
+                response_deserializer=fleetledger_dot_v1_dot_report__pb2.ListActionsResponse.FromString,
+                _registered_method=True)
 
 
 class ReportServiceServicer:
-    """What support, finance and downstream services read, with a backend or reader token.
+    """What support, finance and downstream services read, with a backend, support or reader token.
     `page_size` is 100 if unset, and at most 1,000.
     """
 
@@ -198,7 +203,7 @@ class ReportServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def ListAllowances(self, request, context):
-        """A scope's live allowances, with what is used of each.
+        """A scope's live allowances, or an owner's in every scope, with what is used of each.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -220,6 +225,15 @@ class ReportServiceServicer:
 
     def GetOutstanding(self, request, context):
         """The paid money that owners have or hold, and what it cost them. A past time's never changes.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListActions(self, request, context):
+        """Who did what, newest first: all that support tokens and the command line changed, and every
+        change to a freeze, a limit, the catalogue, a currency, the settings or a token that is not a
+        game server's.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -303,6 +317,11 @@ def add_ReportServiceServicer_to_server(servicer, server):
                     request_deserializer=fleetledger_dot_v1_dot_report__pb2.GetOutstandingRequest.FromString,
                     response_serializer=fleetledger_dot_v1_dot_report__pb2.GetOutstandingResponse.SerializeToString,
             ),
+            'ListActions': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListActions,
+                    request_deserializer=fleetledger_dot_v1_dot_report__pb2.ListActionsRequest.FromString,
+                    response_serializer=fleetledger_dot_v1_dot_report__pb2.ListActionsResponse.SerializeToString,
+            ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
             'fleetledger.v1.ReportService', rpc_method_handlers)
@@ -312,7 +331,7 @@ def add_ReportServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class ReportService:
-    """What support, finance and downstream services read, with a backend or reader token.
+    """What support, finance and downstream services read, with a backend, support or reader token.
     `page_size` is 100 if unset, and at most 1,000.
     """
 
@@ -711,6 +730,33 @@ class ReportService:
             '/fleetledger.v1.ReportService/GetOutstanding',
             fleetledger_dot_v1_dot_report__pb2.GetOutstandingRequest.SerializeToString,
             fleetledger_dot_v1_dot_report__pb2.GetOutstandingResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListActions(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/fleetledger.v1.ReportService/ListActions',
+            fleetledger_dot_v1_dot_report__pb2.ListActionsRequest.SerializeToString,
+            fleetledger_dot_v1_dot_report__pb2.ListActionsResponse.FromString,
             options,
             channel_credentials,
             insecure,

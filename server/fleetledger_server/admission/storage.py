@@ -67,7 +67,7 @@ class Bill:
         elif isinstance(operation, FollowUp):
             # Its line repeats the ids of the line that it follows.
             origin = operation.seen.line
-            more = (operation.refund_id, operation.note) if isinstance(operation, Refund) else ()
+            more = operation.note + (operation.refund_id if isinstance(operation, Refund) else "")
             self._add_lines(1, scope, _POSTING_BYTES + len(encode((origin, more))))
             parts = [] if isinstance(operation, Release) else origin.parts
             sellers = {(part[0], origin.currency) for part in parts}

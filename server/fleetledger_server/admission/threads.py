@@ -12,7 +12,7 @@ from collections.abc import Callable, Hashable, Iterable
 from functools import partial
 
 from fleetledger_server.admission import limits
-from ledger_core.tenancy.tokens import NO_TENANT
+from ledger_core.model.callers import NO_TENANT
 
 log = logging.getLogger(__name__)
 

@@ -35,6 +35,9 @@ _STATUS_OF = {
     Reason.KEY_CONFLICT: StatusCode.ALREADY_EXISTS,
     Reason.CHAIN_BROKEN: StatusCode.DATA_LOSS,
 }
+_SUPPORT_MAY_CALL = frozenset(
+    {"Refund", "Release", "CancelSubscription", "SetFrozen", "RevokeAllowances", "TopUp"}
+)
 
 
 def _only_reads(method: str) -> bool:
@@ -47,6 +50,8 @@ def _roles(service: str, method: str) -> frozenset[int]:
         roles.add(Role.GAME_SERVER)
     if _only_reads(method):
         roles.add(Role.READER)
+    if _only_reads(method) or method in _SUPPORT_MAY_CALL:
+        roles.add(Role.SUPPORT)
     return frozenset(roles)
 
 

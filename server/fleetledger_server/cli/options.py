@@ -51,7 +51,7 @@ class Where:
     def ledger(self, *, may_create: bool = False) -> Iterator[Ledger]:
         with (
             self.url(may_create=may_create) as url,
-            Ledger(url, allow_fsync_off=self.allow_fsync_off) as ledger,
+            Ledger(url, allow_fsync_off=self.allow_fsync_off, is_staff=True) as ledger,
         ):
             yield ledger
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import click
 
+from fleetledger_server.cli import arguments
 from fleetledger_server.cli.options import with_tenant
 from fleetledger_server.cli.output import (
     Record,
@@ -12,6 +13,7 @@ from fleetledger_server.cli.output import (
     print_json,
     print_table,
     say,
+    units,
 )
 from ledger_core.ledger import Context
 from ledger_core.limits import INT64_MAX, MAX_DURATION, MAX_PAGE_SIZE, SECOND
@@ -35,7 +37,15 @@ def token() -> None:
     type=click.IntRange(1, MAX_DURATION // SECOND),
     help="Its life. Default: a day for a game server, and else no end.",
 )
-@click.option("--label", default="", help="A note of who has it.")
+@click.option("--label", default="", help="Who has it. Support needs one.")
+@click.option(
+    "--daily-limit",
+    "daily_limits",
+    type=(arguments.amount, str),
+    multiple=True,
+    metavar="AMOUNT CURRENCY",
+    help="What support may credit in a UTC day, in units. Give it once for each currency.",
+)
 @click.option(
     "--stored-bytes-per-hour",
     type=click.IntRange(1, MAX_STORED_BYTES_PER_HOUR),
@@ -49,13 +59,17 @@ def create(
     scope: str,
     ttl_seconds: int | None,
     label: str,
+    daily_limits: tuple[tuple[int, str], ...],
     stored_bytes_per_hour: int | None,
     as_json: bool,
 ) -> None:
     """Create a token and print it. Only its hash is kept, so it is shown this once."""
     ttl = ttl_seconds and ttl_seconds * SECOND
+    limits = {code: micros for micros, code in daily_limits}
+    if len(limits) < len(daily_limits):
+        raise click.UsageError("--daily-limit names a currency twice")
     new = context.ledger.tokens.create(
-        context.caller.tenant_id, _ROLES[role], scope, ttl, label, stored_bytes_per_hour
+        context.caller.tenant_id, _ROLES[role], scope, ttl, label, stored_bytes_per_hour, limits
     )
     if as_json:
         print_json(
@@ -77,14 +91,16 @@ def list_tokens(context: Context, scope: str, include_ended: bool, as_json: bool
 
 @token.command()
 @click.argument("token_id", metavar="ID")
+@click.option("--with-created", is_flag=True, help="Also the tokens that it made, and theirs.")
 @with_tenant
-def revoke(context: Context, token_id: str) -> None:
+def revoke(context: Context, token_id: str, with_created: bool) -> None:
     """Revoke a token by its id. Every replica refuses it within two seconds."""
     # Not click's integer type, whose error would echo a token that was pasted by mistake.
     if not (token_id.isdecimal() and len(token_id) < 20 and int(token_id) <= INT64_MAX):
         raise click.ClickException("ID is a token's number; `fleetledger token list` shows them")
-    context.ledger.tokens.revoke(context.caller.tenant_id, int(token_id))
-    say(f"Revoked token {token_id}.")
+    count = context.ledger.tokens.revoke(context.caller.tenant_id, int(token_id), with_created)
+    more = f" and what it made: {count:,} that were in force" if with_created else ""
+    say(f"Revoked token {token_id}{more}.")
 
 
 def _records(context: Context, scope: str, include_ended: bool) -> Iterator[Record]:
@@ -98,6 +114,10 @@ def _records(context: Context, scope: str, include_ended: bool) -> Iterator[Reco
                 "scope": each.scope,
                 "label": each.label,
                 "created": moment(each.create_time),
+                "creator": each.creator,
+                "creator_id": each.creator_id and str(each.creator_id),
+                "daily_limits": {code: units(micros) for code, micros in each.daily_limits.items()},
+                "last_used": moment(each.last_use_time),
                 "expires": moment(each.expire_time),
                 "revoked": moment(each.revoke_time),
             }

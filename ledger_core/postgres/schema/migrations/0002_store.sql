@@ -7,7 +7,7 @@ alter type posting_kind add value 'take_items';
 -- What moves no money has its place in a shard's hash chain too, as a transaction with no entries.
 alter table transactions drop constraint transactions_leg_count_check,
     add constraint transactions_leg_count_check check (leg_count >= 2 or (leg_count = 0
-        and kind::text in ('lapse', 'consume', 'grant_items', 'take_items'))) not valid;
+        and kind::text in ('action', 'lapse', 'consume', 'grant_items', 'take_items'))) not valid;
 
 -- The kind is 1 for durable, 2 for consumable and 3 for timed.
 create table items (

@@ -4,6 +4,7 @@ from fleetledger.v1 import backend_pb2 as pb
 from fleetledger_server.api import batches, replies, requests
 from ledger_core.jobs import follow_ups
 from ledger_core.jobs.drain import Drain
+from ledger_core.jobs.revocations import revoke
 from ledger_core.ledger import Context
 from ledger_core.limits import MAX_BATCH_ITEMS
 from ledger_core.model.callers import Caller, Role
@@ -16,7 +17,9 @@ from ledger_core.rules.transfers import PostTransfer
 
 def put_currency(context: Context, request: pb.PutCurrencyRequest) -> pb.PutCurrencyResponse:
     fields = {"code": "", **requests.present(request.currency)}
-    currency = context.ledger.tenants.put_currency(context.caller.tenant_id, **fields)
+    currency = context.ledger.tenants.put_currency(
+        context.caller.tenant_id, by=context.caller, **fields
+    )
     return pb.PutCurrencyResponse(currency=replies.currency(currency))
 
 
@@ -24,7 +27,9 @@ def update_settings(
     context: Context, request: pb.UpdateSettingsRequest
 ) -> pb.UpdateSettingsResponse:
     changes = requests.present(request.settings)
-    settings = context.ledger.tenants.update_settings(context.caller.tenant_id, **changes)
+    settings = context.ledger.tenants.update_settings(
+        context.caller.tenant_id, context.caller, **changes
+    )
     return pb.UpdateSettingsResponse(
         settings=pb.Settings(
             accrual_split=settings.accrual_split,
@@ -40,7 +45,7 @@ def update_settings(
 
 def create_token(context: Context, request: pb.CreateTokenRequest) -> pb.CreateTokenResponse:
     if request.role not in list(map(int, Role)):
-        raise invalid("role", "must be a game server, a backend or a reader")
+        raise invalid("role", "must be a game server, a backend, a reader or support")
     ttl = requests.duration(request, "ttl")
     new = context.ledger.tokens.create(
         context.caller.tenant_id,
@@ -49,6 +54,8 @@ def create_token(context: Context, request: pb.CreateTokenRequest) -> pb.CreateT
         ttl,
         request.label,
         requests.optional(request, "stored_bytes_per_hour"),
+        dict(request.daily_limit_micros),
+        by=context.caller,
     )
     return pb.CreateTokenResponse(
         token_id=str(new.token_id), token=new.token, expire_time=replies.timestamp(new.expire_time)
@@ -57,7 +64,9 @@ def create_token(context: Context, request: pb.CreateTokenRequest) -> pb.CreateT
 
 def revoke_token(context: Context, request: pb.RevokeTokenRequest) -> pb.RevokeTokenResponse:
     token_id = requests.minted_id("token_id", request.token_id)
-    context.ledger.tokens.revoke(context.caller.tenant_id, token_id)
+    context.ledger.tokens.revoke(
+        context.caller.tenant_id, token_id, request.with_created, by=context.caller
+    )
     return pb.RevokeTokenResponse()
 
 
@@ -86,7 +95,10 @@ def grant_allowances(
 def revoke_allowances(
     context: Context, request: pb.RevokeAllowancesRequest
 ) -> pb.RevokeAllowancesResponse:
-    context.run(access.RevokeAllowances(request.scope, request.owner_id, request.grant_id))
+    operation = access.RevokeAllowances(
+        request.scope, request.owner_id, request.grant_id, request.every_scope, request.note
+    )
+    revoke(context, operation)
     return pb.RevokeAllowancesResponse()
 
 
@@ -110,6 +122,7 @@ def _top_up(caller: Caller, request: pb.TopUpRequest) -> top_ups.TopUp:
         bonus_micros=request.bonus_micros,
         expire_time=requests.time(request, "expire_time"),
         platform=request.platform,
+        note=request.note,
     )
 
 
@@ -180,7 +193,8 @@ def subscribe(context: Context, request: pb.SubscribeRequest) -> pb.SubscribeRes
 def cancel_subscription(
     context: Context, request: pb.CancelSubscriptionRequest
 ) -> pb.CancelSubscriptionResponse:
-    context.run(subscriptions.CancelSubscription(context.caller, requests.order_key(request.order)))
+    order = requests.order_key(request.order)
+    context.run(subscriptions.CancelSubscription(context.caller, order, request.note))
     return pb.CancelSubscriptionResponse()
 
 

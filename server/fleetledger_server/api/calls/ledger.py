@@ -101,7 +101,7 @@ def capture(context: Context, request: pb.CaptureRequest) -> pb.CaptureResponse:
 
 
 def release(context: Context, request: pb.ReleaseRequest) -> pb.ReleaseResponse:
-    operation = Release(context.caller, requests.order_key(request.order))
+    operation = Release(context.caller, requests.order_key(request.order), request.note)
     return replies.confirmed(pb.ReleaseResponse, follow_ups.run(context, operation))
 
 

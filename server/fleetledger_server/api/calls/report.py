@@ -196,6 +196,10 @@ def list_tokens(context: Context, request: pb.ListTokensRequest) -> pb.ListToken
             expire_time=replies.timestamp(token.expire_time),
             revoke_time=replies.timestamp(token.revoke_time),
             stored_bytes_per_hour=token.stored_bytes_per_hour,
+            daily_limit_micros=token.daily_limits,
+            creator_token_id=str(token.creator_id or ""),
+            creator=token.creator,
+            last_use_time=replies.timestamp(token.last_use_time),
         )
         for token in page.items
     ]
@@ -206,7 +210,12 @@ def list_allowances(
     context: Context, request: pb.ListAllowancesRequest
 ) -> pb.ListAllowancesResponse:
     page = balances.allowances(
-        context, request.scope, request.owner_id, request.page_size, request.page_token
+        context,
+        request.scope,
+        request.owner_id,
+        request.page_size,
+        request.page_token,
+        request.every_scope,
     )
     listed = [
         pb.AllowanceUse(

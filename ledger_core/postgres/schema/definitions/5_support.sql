@@ -1,0 +1,98 @@
+-- The log of actions, tokens' creators and uses, and an owner's allowances across scopes.
+
+create or replace trigger append_only before update or delete or truncate on action_index
+    for each statement execute function refuse_edit();
+
+-- Shared by those who make a tenant's tokens, and taken alone to revoke one. It spells "fltk".
+create or replace function tokens_lock(tenant integer) returns bigint
+language sql immutable parallel safe return (x'666c746b'::bigint << 32) + tenant;
+
+-- Replicas honour a revoked token for a moment, in which it must not make itself a successor.
+create or replace function may_create_tokens(tenant integer, creator_id bigint) returns boolean
+language plpgsql as $$
+begin
+    perform pg_advisory_xact_lock_shared(tokens_lock(tenant));
+    return not exists (select from tokens t where t.id = $2 and t.revoke_time is not null);
+end $$;
+
+create or replace function token_block(token_id bigint) returns bigint
+language sql immutable parallel safe return token_id >> 8;
+
+-- It names each tenant in turn, since row-level security lets only one be written at a time.
+create or replace function note_token_uses(tenant_ids integer[], token_ids bigint[], times bigint[])
+returns void language plpgsql as $$
+declare
+    used record;
+begin
+    for used in
+        select w.tenant_id, token_block(w.id) as block, jsonb_object_agg(w.id, w.time) as times
+        from unnest($1, $2, $3) w (tenant_id, id, time) group by 1, 2 order by 1, 2
+    loop
+        perform set_config('fleetledger.tenant', used.tenant_id::pg_catalog.text, true);
+        insert into token_uses as u values (used.block, used.tenant_id, used.times)
+        on conflict (block, tenant_id) do update set times = u.times || (
+            select jsonb_object_agg(key, greatest(value, u.times -> key))
+            from jsonb_each(excluded.times));
+    end loop;
+end $$;
+
+-- An update never changes an allowance's key, so a sale sets off neither trigger.
+create or replace function list_allowances() returns trigger
+language plpgsql set search_path = fleetledger, pg_temp as $$
+begin
+    if tg_op = 'INSERT' then
+        insert into owner_allowances select owner_id, tenant_id, scope, currency from changed
+        on conflict do nothing;
+    else
+        delete from owner_allowances o using changed c
+        where o.owner_id = any (array[c.owner_id]) and o.scope = any (array[c.scope])
+          and (o.tenant_id, o.currency) = (c.tenant_id, c.currency);
+    end if;
+    return null;
+end $$;
+
+create or replace trigger list_added after insert on allowances
+    referencing new table as changed for each statement execute function list_allowances();
+create or replace trigger unlist_removed after delete on allowances
+    referencing old table as changed for each statement execute function list_allowances();
+
+-- The keys of an owner's allowances. Until the worker has listed all that version 1 wrote, the rest
+-- are searched for. A key may outlive its allowance.
+create or replace function allowances_of(tenant integer, owner text)
+returns table (scope text, currency text) language sql stable as $$
+    select scope, currency from fleetledger.owner_allowances
+    where (owner_id, tenant_id) = (owner, tenant)
+    union
+    select a.* from fleetledger.upgrade_walks w, lateral (
+        select scope, currency from fleetledger.allowances
+        where scope > w.done_to and (owner_id, tenant_id) = (owner, tenant) offset 0) a
+    where w.name = 'allowances'
+$$;
+
+-- Lists about so many more of them. It is called for all tenants, and names each in turn.
+create or replace function list_old_allowances(most integer) returns void language plpgsql as $$
+declare
+    first_after pg_catalog.text;
+    last_scope pg_catalog.text;
+    old record;
+begin
+    select done_to into first_after from upgrade_walks where name = 'allowances'
+    for update skip locked;
+    if not found then
+        return;
+    end if;
+    select max(scope) into last_scope from (
+        select scope from allowances where scope > first_after order by scope limit most) part;
+    for old in
+        select tenant_id, array_agg((owner_id, tenant_id, scope, currency)::owner_allowances) as keys
+        from allowances where scope > first_after and scope <= last_scope group by tenant_id
+    loop
+        perform set_config('fleetledger.tenant', old.tenant_id::pg_catalog.text, true);
+        insert into owner_allowances select * from unnest(old.keys) on conflict do nothing;
+    end loop;
+    if last_scope is null then
+        delete from upgrade_walks where name = 'allowances';
+    else
+        update upgrade_walks set done_to = last_scope where name = 'allowances';
+    end if;
+end $$;
