@@ -12,7 +12,14 @@ from fleetledger_server.bench.figures import BenchFailed, Figure, milliseconds
 from fleetledger_server.bench.fleet import BATCH_CHARGE, CURRENCY, Fleet, open_fleet, scope_of
 from fleetledger_server.bench.rig import Rig
 from ledger_core import Charge, CoWriter
-from ledger_core.limits import MAX_BATCH_ITEMS, MAX_LEGS, MAX_PAGE_SIZE, MAX_SHARES, UNIT
+from ledger_core.limits import (
+    MAX_BATCH_ITEMS,
+    MAX_GRANTS,
+    MAX_LEGS,
+    MAX_PAGE_SIZE,
+    MAX_SHARES,
+    UNIT,
+)
 from ledger_core.postgres.connecting import connect
 
 Fields = dict[str, Any]
@@ -20,6 +27,7 @@ Fields = dict[str, Any]
 _SCOPE = scope_of(0)
 _BUYER, _SELLER = "player-0", "seller-0"
 _WALLET = {"owner_id": _BUYER, "currency": CURRENCY}
+_CHILD = {"owner_id": "child", "currency": CURRENCY}
 _EARNINGS = {"owner_id": _SELLER, "currency": CURRENCY}
 
 
@@ -95,6 +103,25 @@ class Stage:
         self.do("BatchCharge", self.sales(count))
         return {}
 
+    def catalogue(self, count: int) -> Fields:
+        offer = {"currency": CURRENCY, "price_micros": UNIT}
+        return {"offers": [offer | {"sku": self.new_id()} for _ in range(count)]}
+
+    def items(self, count: int, id_field: str) -> Fields:
+        """Puts the items in the catalogue, for a request that grants or takes them."""
+        names = [{"item_id": f"item-{n}"} for n in range(count)]
+        self.do("PutCatalogue", {"items": [n | {"kind": "ITEM_KIND_CONSUMABLE"} for n in names]})
+        grants = [name | {"count": 2} for name in names]
+        return {id_field: self.new_id(), "owner_id": _BUYER, "grants": grants}
+
+    def consumable(self) -> Fields:
+        self.do("GrantItems", self.items(1, "grant_id"))
+        return {"consume_id": self.new_id(), "owner_id": _BUYER, "item_id": "item-0", "count": 1}
+
+    def cancelled(self) -> Fields:
+        self.do("CancelSubscription", key := self.order("Subscribe", self.subscription()))
+        return key
+
     def charged_back(self) -> Fields:
         return self.made("Chargeback", self.made("TopUp", self.top_up(), "top_up_id"), "top_up_id")
 
@@ -155,6 +182,19 @@ CASES = [
     Case("ReversePayout", lambda s, _: s.made("Payout", s.payout(), "payout_id")),
     Case("Subscribe", lambda s, _: s.subscription()),
     Case("CancelSubscription", lambda s, _: s.order("Subscribe", s.subscription())),
+    Case("ResumeSubscription", lambda s, _: s.cancelled()),
+    _batch("PutCatalogue", Stage.catalogue, "offers"),
+    Case("GrantItems", lambda s, n: s.items(n, "grant_id"), MAX_GRANTS, "items"),
+    Case("Consume", lambda s, _: s.consumable()),
+    _listing("ListOffers", lambda _: {}),
+    _listing("ListEntitlements", lambda _: {"owner_id": _BUYER}),
+    Case("TakeItems", lambda s, n: s.items(n, "take_id"), MAX_GRANTS, "items"),
+    _listing("ListItemHistory", lambda _: {"owner_id": _BUYER}),
+    _listing("ListOwnerOrders", lambda _: _WALLET),
+    Case("SetSpendingLimit", lambda *_: _CHILD | {"limit": {"period": "PERIOD_MONTH"}}),
+    Case("GetSpendingLimit", lambda *_: _CHILD),
+    _listing("ListLots", lambda _: _WALLET),
+    Case("GetOutstanding", lambda *_: {"currency": CURRENCY}),
     _batch("DrainAccruals", Stage.parked, "rows"),
     _listing("ListStatement", lambda _: _WALLET),
     _listing("ListEvents", lambda _: {}),

@@ -46,21 +46,20 @@ def statement(
     listing = Listing(context.caller.tenant_id, "statement", *filters)
     # No line has the id 0, so this place is just before everything at the end time.
     end = (END_OF_TIME if end_time is None else end_time, 0)
-    time, line_id = min(place_in(listing, page_token), end)
+    place = min(place_in(listing, page_token), end)
     context.check_currency(currency)
     with context.read() as tx:
-        rows = tx.documents(
-            _SQL["statement"],
-            LineRow,
-            owner_id=owner_id,
-            currency=currency,
-            start=start_time or 0,
-            time=time,
-            id=line_id,
-            limit=size + 1,
-        )
+        rows = of_wallet(tx, owner_id, currency, size + 1, place, start_time or 0)
         page = cut(listing, rows, size)
         return Page(described(tx, page.items), page.next_token)
+
+
+def of_wallet(
+    tx: Tx, owner_id: str, currency: str, count: int, place: tuple[int, int], start_time: int = 0
+) -> list[LineRow]:
+    """The lines before a time and an id, newest first."""
+    bounds = {"start": start_time, "time": place[0], "id": place[1], "limit": count}
+    return tx.documents(_SQL["statement"], LineRow, owner_id=owner_id, currency=currency, **bounds)
 
 
 def token_lines(

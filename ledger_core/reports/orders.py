@@ -6,8 +6,9 @@ from msgspec.structs import replace
 
 from ledger_core.ledger import Context
 from ledger_core.model.callers import BACKEND_PREFIX
-from ledger_core.model.checks import not_found
+from ledger_core.model.checks import check_id, not_found
 from ledger_core.model.history import LineRow
+from ledger_core.model.lines import Kind
 from ledger_core.model.rows import Subscription
 from ledger_core.postgres.queries import Tx, named_queries
 from ledger_core.reports import lines, paging
@@ -18,6 +19,8 @@ from ledger_core.rules.subscriptions import subscription_key
 _SQL = named_queries(__package__, "orders")
 # The most that a transaction's id adds to a reply.
 _ID_BYTES = 21
+# A treasury may have millions of lines and no order.
+MOST_LINES_SEARCHED = 5_000
 
 
 class Receipt(NamedTuple):
@@ -50,8 +53,32 @@ def receipts_of_scope(
     listing = paging.Listing(context.caller.tenant_id, "orders", scope)
     size, place = paging.page_size(page_size), lines.place_in(listing, page_token)
     with context.read() as tx:
-        rows = lines.first_lines_of_orders(tx, scope, size, place)
-        receipts = _receipts(tx, rows)
+        return _page(tx, listing, lines.first_lines_of_orders(tx, scope, size, place), size)
+
+
+def receipts_of_wallet(
+    context: Context, owner_id: str, currency: str, page_size: int = 0, page_token: str = ""
+) -> Page[Receipt]:
+    check_id("owner_id", owner_id)
+    listing = paging.Listing(context.caller.tenant_id, "wallet's orders", owner_id, currency)
+    size, place = paging.page_size(page_size), lines.place_in(listing, page_token)
+    context.check_currency(currency)
+    rows: list[LineRow] = []
+    searched = 0
+    with context.read() as tx:
+        while searched < MOST_LINES_SEARCHED:
+            count = min(max(size + 1, 3 * searched), MOST_LINES_SEARCHED - searched)
+            found = lines.of_wallet(tx, owner_id, currency, count, place)
+            rows += [row for row in found if row.line().kind in (Kind.SALE, Kind.HOLD)]
+            if len(rows) > size or len(found) < count:
+                return _page(tx, listing, rows[: size + 1], size)
+            searched, place = searched + count, (found[-1].time, found[-1].id)
+        page = _page(tx, listing, rows, size)
+    return Page(page.items, page.next_token or listing.token(place))
+
+
+def _page(tx: Tx, listing: paging.Listing, rows: list[LineRow], size: int) -> Page[Receipt]:
+    receipts = _receipts(tx, rows)
     id_bytes = [_ID_BYTES * len(each.transaction_ids) for each in receipts]
     page = lines.cut(listing, rows, size, id_bytes)
     return Page(receipts[: len(page.items)], page.next_token)

@@ -202,7 +202,12 @@ class Renew(FollowUp[None]):
             return
         subscription.state = SubscriptionState.LAPSED
         detail = Detail(
-            terms.metadata, note=reason.name, renewal=self.renewal, recipient_id=terms.recipient_id
+            terms.metadata,
+            note=reason.name,
+            end_time=terms.end_time,
+            renewal=self.renewal,
+            quantity=terms.quantity,
+            recipient_id=terms.recipient_id,
         )
         line = replace(last, kind=Kind.LAPSE, amount_micros=0, token_id=0, parts=[], detail=detail)
         books.post_line(line, None, (), AccountKind.REVENUE)

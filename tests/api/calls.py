@@ -113,7 +113,37 @@ def samples():
     page = {"page_size": 5, "page_token": ""}
     durations = ("drain_interval", "session_max_age", "refund_window", "backlog_advisory_age")
     currency = {"code": "ORE", "step_micros": 1, "fee_basis_points": 1, "earnings_wait": minute}
+    potions = [{"item_id": "potion", "count": 2}]
+    items = {"owner_id": "ann", "grants": [*potions, {"item_id": "pass", "duration": minute}]}
+    offer = {
+        "sku": "flask",
+        "currency": "GEM",
+        "price_micros": 5,
+        "shares": item["shares"],
+        "fee_basis_points": 1,
+        "grants": items["grants"],
+        "start_time": minute,
+        "end_time": seconds(2**33),
+        "stock": 9,
+        "per_buyer_limit": 9,
+        "scope_prefix": "a",
+    }
+    kinds = [{"item_id": "potion", "kind": 2}, {"item_id": "pass", "kind": 3}]
+    limit = {"cap_micros": 10**9, "period": 1, "time_zone": "Asia/Tokyo"}
     return {
+        "PutCatalogue": {"items": kinds, "offers": [offer]},
+        "GrantItems": items | {"grant_id": "g", "note": "n"},
+        "Consume": potions[0] | {"consume_id": "c", "owner_id": "ann"},
+        "TakeItems": items | {"take_id": "t", "note": "n"},
+        "ListOffers": {"sku_prefix": "f"} | page,
+        "ListEntitlements": {"owner_id": "ann", "item_ids": ["potion"]} | page,
+        "ListItemHistory": {"owner_id": "ann"} | page,
+        "ListOwnerOrders": wallet | page,
+        "SetSpendingLimit": wallet | {"limit": limit},
+        "GetSpendingLimit": wallet,
+        "ResumeSubscription": key,
+        "ListLots": wallet | page,
+        "GetOutstanding": {"currency": "GEM", "end_time": minute},
         "Record": scoped | {"session_id": ""},
         "BatchRecord": {"requests": [{"scope": "arena", "transfer": move}]},
         "Settle": {"scope": "arena"},

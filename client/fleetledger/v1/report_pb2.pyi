@@ -2,6 +2,7 @@ import datetime
 
 from fleetledger.v1 import backend_pb2 as _backend_pb2
 from fleetledger.v1 import ledger_pb2 as _ledger_pb2
+from fleetledger.v1 import store_pb2 as _store_pb2
 from fleetledger.v1 import types_pb2 as _types_pb2
 from google.protobuf import duration_pb2 as _duration_pb2
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
@@ -61,6 +62,15 @@ class EarningsKind(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     EARNINGS_KIND_REFUND: _ClassVar[EarningsKind]
     EARNINGS_KIND_PAYOUT: _ClassVar[EarningsKind]
     EARNINGS_KIND_PAYOUT_REVERSAL: _ClassVar[EarningsKind]
+
+class ItemEventKind(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    ITEM_EVENT_KIND_UNSPECIFIED: _ClassVar[ItemEventKind]
+    ITEM_EVENT_KIND_SALE: _ClassVar[ItemEventKind]
+    ITEM_EVENT_KIND_REFUND: _ClassVar[ItemEventKind]
+    ITEM_EVENT_KIND_GRANT: _ClassVar[ItemEventKind]
+    ITEM_EVENT_KIND_TAKE: _ClassVar[ItemEventKind]
+    ITEM_EVENT_KIND_CONSUME: _ClassVar[ItemEventKind]
 LINE_KIND_UNSPECIFIED: LineKind
 LINE_KIND_TOP_UP: LineKind
 LINE_KIND_SALE: LineKind
@@ -97,9 +107,15 @@ EARNINGS_KIND_DIRECT: EarningsKind
 EARNINGS_KIND_REFUND: EarningsKind
 EARNINGS_KIND_PAYOUT: EarningsKind
 EARNINGS_KIND_PAYOUT_REVERSAL: EarningsKind
+ITEM_EVENT_KIND_UNSPECIFIED: ItemEventKind
+ITEM_EVENT_KIND_SALE: ItemEventKind
+ITEM_EVENT_KIND_REFUND: ItemEventKind
+ITEM_EVENT_KIND_GRANT: ItemEventKind
+ITEM_EVENT_KIND_TAKE: ItemEventKind
+ITEM_EVENT_KIND_CONSUME: ItemEventKind
 
 class Line(_message.Message):
-    __slots__ = ("line_id", "kind", "owner_id", "currency", "amount_micros", "reference_id", "renewal", "sku", "scope", "token_id", "time", "metadata", "source", "note", "transaction_id", "session_id", "order_state", "order_paid_micros", "shares", "refund_id")
+    __slots__ = ("line_id", "kind", "owner_id", "currency", "amount_micros", "reference_id", "renewal", "sku", "scope", "token_id", "time", "metadata", "source", "note", "transaction_id", "session_id", "order_state", "order_paid_micros", "shares", "refund_id", "quantity", "recipient_id", "items", "paid_until_time")
     class MetadataEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -127,6 +143,10 @@ class Line(_message.Message):
     ORDER_PAID_MICROS_FIELD_NUMBER: _ClassVar[int]
     SHARES_FIELD_NUMBER: _ClassVar[int]
     REFUND_ID_FIELD_NUMBER: _ClassVar[int]
+    QUANTITY_FIELD_NUMBER: _ClassVar[int]
+    RECIPIENT_ID_FIELD_NUMBER: _ClassVar[int]
+    ITEMS_FIELD_NUMBER: _ClassVar[int]
+    PAID_UNTIL_TIME_FIELD_NUMBER: _ClassVar[int]
     line_id: str
     kind: LineKind
     owner_id: str
@@ -147,7 +167,11 @@ class Line(_message.Message):
     order_paid_micros: int
     shares: _containers.RepeatedCompositeFieldContainer[_types_pb2.Share]
     refund_id: str
-    def __init__(self, line_id: _Optional[str] = ..., kind: _Optional[_Union[LineKind, str]] = ..., owner_id: _Optional[str] = ..., currency: _Optional[str] = ..., amount_micros: _Optional[int] = ..., reference_id: _Optional[str] = ..., renewal: _Optional[int] = ..., sku: _Optional[str] = ..., scope: _Optional[str] = ..., token_id: _Optional[str] = ..., time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., metadata: _Optional[_Mapping[str, str]] = ..., source: _Optional[str] = ..., note: _Optional[str] = ..., transaction_id: _Optional[str] = ..., session_id: _Optional[str] = ..., order_state: _Optional[_Union[_types_pb2.OrderState, str]] = ..., order_paid_micros: _Optional[int] = ..., shares: _Optional[_Iterable[_Union[_types_pb2.Share, _Mapping]]] = ..., refund_id: _Optional[str] = ...) -> None: ...
+    quantity: int
+    recipient_id: str
+    items: _containers.RepeatedCompositeFieldContainer[_store_pb2.ItemChange]
+    paid_until_time: _timestamp_pb2.Timestamp
+    def __init__(self, line_id: _Optional[str] = ..., kind: _Optional[_Union[LineKind, str]] = ..., owner_id: _Optional[str] = ..., currency: _Optional[str] = ..., amount_micros: _Optional[int] = ..., reference_id: _Optional[str] = ..., renewal: _Optional[int] = ..., sku: _Optional[str] = ..., scope: _Optional[str] = ..., token_id: _Optional[str] = ..., time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., metadata: _Optional[_Mapping[str, str]] = ..., source: _Optional[str] = ..., note: _Optional[str] = ..., transaction_id: _Optional[str] = ..., session_id: _Optional[str] = ..., order_state: _Optional[_Union[_types_pb2.OrderState, str]] = ..., order_paid_micros: _Optional[int] = ..., shares: _Optional[_Iterable[_Union[_types_pb2.Share, _Mapping]]] = ..., refund_id: _Optional[str] = ..., quantity: _Optional[int] = ..., recipient_id: _Optional[str] = ..., items: _Optional[_Iterable[_Union[_store_pb2.ItemChange, _Mapping]]] = ..., paid_until_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
 
 class ListStatementRequest(_message.Message):
     __slots__ = ("owner_id", "currency", "start_time", "end_time", "page_size", "page_token")
@@ -526,6 +550,88 @@ class ListTokenLinesResponse(_message.Message):
     lines: _containers.RepeatedCompositeFieldContainer[Line]
     next_page_token: str
     def __init__(self, lines: _Optional[_Iterable[_Union[Line, _Mapping]]] = ..., next_page_token: _Optional[str] = ...) -> None: ...
+
+class ListOwnerOrdersRequest(_message.Message):
+    __slots__ = ("owner_id", "currency", "page_size", "page_token")
+    OWNER_ID_FIELD_NUMBER: _ClassVar[int]
+    CURRENCY_FIELD_NUMBER: _ClassVar[int]
+    PAGE_SIZE_FIELD_NUMBER: _ClassVar[int]
+    PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    owner_id: str
+    currency: str
+    page_size: int
+    page_token: str
+    def __init__(self, owner_id: _Optional[str] = ..., currency: _Optional[str] = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ...) -> None: ...
+
+class ListOwnerOrdersResponse(_message.Message):
+    __slots__ = ("orders", "next_page_token")
+    ORDERS_FIELD_NUMBER: _ClassVar[int]
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    orders: _containers.RepeatedCompositeFieldContainer[_ledger_pb2.Order]
+    next_page_token: str
+    def __init__(self, orders: _Optional[_Iterable[_Union[_ledger_pb2.Order, _Mapping]]] = ..., next_page_token: _Optional[str] = ...) -> None: ...
+
+class ListItemHistoryRequest(_message.Message):
+    __slots__ = ("owner_id", "page_size", "page_token")
+    OWNER_ID_FIELD_NUMBER: _ClassVar[int]
+    PAGE_SIZE_FIELD_NUMBER: _ClassVar[int]
+    PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    owner_id: str
+    page_size: int
+    page_token: str
+    def __init__(self, owner_id: _Optional[str] = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ...) -> None: ...
+
+class ListItemHistoryResponse(_message.Message):
+    __slots__ = ("events", "next_page_token")
+    EVENTS_FIELD_NUMBER: _ClassVar[int]
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    events: _containers.RepeatedCompositeFieldContainer[ItemEvent]
+    next_page_token: str
+    def __init__(self, events: _Optional[_Iterable[_Union[ItemEvent, _Mapping]]] = ..., next_page_token: _Optional[str] = ...) -> None: ...
+
+class ItemEvent(_message.Message):
+    __slots__ = ("kind", "items", "reference_id", "order", "sku", "scope", "token_id", "note", "time", "transaction_id", "session_id")
+    KIND_FIELD_NUMBER: _ClassVar[int]
+    ITEMS_FIELD_NUMBER: _ClassVar[int]
+    REFERENCE_ID_FIELD_NUMBER: _ClassVar[int]
+    ORDER_FIELD_NUMBER: _ClassVar[int]
+    SKU_FIELD_NUMBER: _ClassVar[int]
+    SCOPE_FIELD_NUMBER: _ClassVar[int]
+    TOKEN_ID_FIELD_NUMBER: _ClassVar[int]
+    NOTE_FIELD_NUMBER: _ClassVar[int]
+    TIME_FIELD_NUMBER: _ClassVar[int]
+    TRANSACTION_ID_FIELD_NUMBER: _ClassVar[int]
+    SESSION_ID_FIELD_NUMBER: _ClassVar[int]
+    kind: ItemEventKind
+    items: _containers.RepeatedCompositeFieldContainer[_store_pb2.ItemChange]
+    reference_id: str
+    order: _types_pb2.OrderKey
+    sku: str
+    scope: str
+    token_id: str
+    note: str
+    time: _timestamp_pb2.Timestamp
+    transaction_id: str
+    session_id: str
+    def __init__(self, kind: _Optional[_Union[ItemEventKind, str]] = ..., items: _Optional[_Iterable[_Union[_store_pb2.ItemChange, _Mapping]]] = ..., reference_id: _Optional[str] = ..., order: _Optional[_Union[_types_pb2.OrderKey, _Mapping]] = ..., sku: _Optional[str] = ..., scope: _Optional[str] = ..., token_id: _Optional[str] = ..., note: _Optional[str] = ..., time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., transaction_id: _Optional[str] = ..., session_id: _Optional[str] = ...) -> None: ...
+
+class GetSpendingLimitRequest(_message.Message):
+    __slots__ = ("owner_id", "currency")
+    OWNER_ID_FIELD_NUMBER: _ClassVar[int]
+    CURRENCY_FIELD_NUMBER: _ClassVar[int]
+    owner_id: str
+    currency: str
+    def __init__(self, owner_id: _Optional[str] = ..., currency: _Optional[str] = ...) -> None: ...
+
+class GetSpendingLimitResponse(_message.Message):
+    __slots__ = ("limit", "used_micros", "period_end_time")
+    LIMIT_FIELD_NUMBER: _ClassVar[int]
+    USED_MICROS_FIELD_NUMBER: _ClassVar[int]
+    PERIOD_END_TIME_FIELD_NUMBER: _ClassVar[int]
+    limit: _backend_pb2.SpendingLimit
+    used_micros: int
+    period_end_time: _timestamp_pb2.Timestamp
+    def __init__(self, limit: _Optional[_Union[_backend_pb2.SpendingLimit, _Mapping]] = ..., used_micros: _Optional[int] = ..., period_end_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
 
 class ListLotsRequest(_message.Message):
     __slots__ = ("owner_id", "currency", "page_size", "page_token")

@@ -101,6 +101,21 @@ class ReportServiceStub:
                 request_serializer=fleetledger_dot_v1_dot_report__pb2.ListTokenLinesRequest.SerializeToString,
                 response_deserializer=fleetledger_dot_v1_dot_report__pb2.ListTokenLinesResponse.FromString,
                 _registered_method=True)
+        self.ListOwnerOrders = channel.unary_unary(
+                '/fleetledger.v1.ReportService/ListOwnerOrders',
+                request_serializer=fleetledger_dot_v1_dot_report__pb2.ListOwnerOrdersRequest.SerializeToString,
+                response_deserializer=fleetledger_dot_v1_dot_report__pb2.ListOwnerOrdersResponse.FromString,
+                _registered_method=True)
+        self.ListItemHistory = channel.unary_unary(
+                '/fleetledger.v1.ReportService/ListItemHistory',
+                request_serializer=fleetledger_dot_v1_dot_report__pb2.ListItemHistoryRequest.SerializeToString,
+                response_deserializer=fleetledger_dot_v1_dot_report__pb2.ListItemHistoryResponse.FromString,
+                _registered_method=True)
+        self.GetSpendingLimit = channel.unary_unary(
+                '/fleetledger.v1.ReportService/GetSpendingLimit',
+                request_serializer=fleetledger_dot_v1_dot_report__pb2.GetSpendingLimitRequest.SerializeToString,
+                response_deserializer=fleetledger_dot_v1_dot_report__pb2.GetSpendingLimitResponse.FromString,
+                _registered_method=True)
         self.ListLots = channel.unary_unary(
                 '/fleetledger.v1.ReportService/ListLots',
                 request_serializer=fleetledger_dot_v1_dot_report__pb2.ListLotsRequest.SerializeToString,
@@ -216,6 +231,28 @@ class ReportServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ListOwnerOrders(self, request, context):
+        """A wallet's orders in every scope and in none, newest first, with each renewal as an order. One
+        call looks through at most 5,000 statement lines, so a short page need not be the last.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListItemHistory(self, request, context):
+        """Every change to an owner's items, newest first, with what it was for. Gifts to them are listed,
+        and gifts from them are not.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetSpendingLimit(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def ListLots(self, request, context):
         """What a wallet is made of, in spending order. The plain money is one lot, without a top-up.
         """
@@ -306,6 +343,21 @@ def add_ReportServiceServicer_to_server(servicer, server):
                     servicer.ListTokenLines,
                     request_deserializer=fleetledger_dot_v1_dot_report__pb2.ListTokenLinesRequest.FromString,
                     response_serializer=fleetledger_dot_v1_dot_report__pb2.ListTokenLinesResponse.SerializeToString,
+            ),
+            'ListOwnerOrders': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListOwnerOrders,
+                    request_deserializer=fleetledger_dot_v1_dot_report__pb2.ListOwnerOrdersRequest.FromString,
+                    response_serializer=fleetledger_dot_v1_dot_report__pb2.ListOwnerOrdersResponse.SerializeToString,
+            ),
+            'ListItemHistory': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListItemHistory,
+                    request_deserializer=fleetledger_dot_v1_dot_report__pb2.ListItemHistoryRequest.FromString,
+                    response_serializer=fleetledger_dot_v1_dot_report__pb2.ListItemHistoryResponse.SerializeToString,
+            ),
+            'GetSpendingLimit': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetSpendingLimit,
+                    request_deserializer=fleetledger_dot_v1_dot_report__pb2.GetSpendingLimitRequest.FromString,
+                    response_serializer=fleetledger_dot_v1_dot_report__pb2.GetSpendingLimitResponse.SerializeToString,
             ),
             'ListLots': grpc.unary_unary_rpc_method_handler(
                     servicer.ListLots,
@@ -676,6 +728,87 @@ class ReportService:
             '/fleetledger.v1.ReportService/ListTokenLines',
             fleetledger_dot_v1_dot_report__pb2.ListTokenLinesRequest.SerializeToString,
             fleetledger_dot_v1_dot_report__pb2.ListTokenLinesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListOwnerOrders(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/fleetledger.v1.ReportService/ListOwnerOrders',
+            fleetledger_dot_v1_dot_report__pb2.ListOwnerOrdersRequest.SerializeToString,
+            fleetledger_dot_v1_dot_report__pb2.ListOwnerOrdersResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListItemHistory(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/fleetledger.v1.ReportService/ListItemHistory',
+            fleetledger_dot_v1_dot_report__pb2.ListItemHistoryRequest.SerializeToString,
+            fleetledger_dot_v1_dot_report__pb2.ListItemHistoryResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetSpendingLimit(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/fleetledger.v1.ReportService/GetSpendingLimit',
+            fleetledger_dot_v1_dot_report__pb2.GetSpendingLimitRequest.SerializeToString,
+            fleetledger_dot_v1_dot_report__pb2.GetSpendingLimitResponse.FromString,
             options,
             channel_credentials,
             insecure,

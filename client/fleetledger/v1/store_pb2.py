@@ -27,7 +27,7 @@ from google.protobuf import duration_pb2 as google_dot_protobuf_dot_duration__pb
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1a\x66leetledger/v1/store.proto\x12\x0e\x66leetledger.v1\x1a\x1a\x66leetledger/v1/types.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"?\n\x04Item\x12\x0f\n\x07item_id\x18\x01 \x01(\t\x12&\n\x04kind\x18\x02 \x01(\x0e\x32\x18.fleetledger.v1.ItemKind\"T\n\x05Grant\x12\x0f\n\x07item_id\x18\x01 \x01(\t\x12\r\n\x05\x63ount\x18\x02 \x01(\x04\x12+\n\x08\x64uration\x18\x03 \x01(\x0b\x32\x19.google.protobuf.Duration\"\x8f\x03\n\x05Offer\x12\x0b\n\x03sku\x18\x01 \x01(\t\x12\x10\n\x08\x63urrency\x18\x02 \x01(\t\x12\x14\n\x0cprice_micros\x18\x03 \x01(\x03\x12%\n\x06shares\x18\x04 \x03(\x0b\x32\x15.fleetledger.v1.Share\x12\x1d\n\x10\x66\x65\x65_basis_points\x18\x05 \x01(\rH\x00\x88\x01\x01\x12%\n\x06grants\x18\x06 \x03(\x0b\x32\x15.fleetledger.v1.Grant\x12.\n\nstart_time\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12,\n\x08\x65nd_time\x18\x08 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x12\n\x05stock\x18\t \x01(\x04H\x01\x88\x01\x01\x12\x17\n\x0fper_buyer_limit\x18\n \x01(\r\x12\x14\n\x0cscope_prefix\x18\x0b \x01(\t\x12\x11\n\tpaid_only\x18\x0c \x01(\x08\x12\x11\n\twithdrawn\x18\r \x01(\x08\x42\x13\n\x11_fee_basis_pointsB\x08\n\x06_stock\"\x98\x01\n\x0b\x45ntitlement\x12\x10\n\x08owner_id\x18\x01 \x01(\t\x12\x0f\n\x07item_id\x18\x02 \x01(\t\x12&\n\x04kind\x18\x03 \x01(\x0e\x32\x18.fleetledger.v1.ItemKind\x12\r\n\x05\x63ount\x18\x04 \x01(\x04\x12/\n\x0b\x65xpire_time\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp*k\n\x08ItemKind\x12\x19\n\x15ITEM_KIND_UNSPECIFIED\x10\x00\x12\x15\n\x11ITEM_KIND_DURABLE\x10\x01\x12\x18\n\x14ITEM_KIND_CONSUMABLE\x10\x02\x12\x13\n\x0fITEM_KIND_TIMED\x10\x03\x42\x13P\x01\xaa\x02\x0e\x46leetLedger.V1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1a\x66leetledger/v1/store.proto\x12\x0e\x66leetledger.v1\x1a\x1a\x66leetledger/v1/types.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"?\n\x04Item\x12\x0f\n\x07item_id\x18\x01 \x01(\t\x12&\n\x04kind\x18\x02 \x01(\x0e\x32\x18.fleetledger.v1.ItemKind\"T\n\x05Grant\x12\x0f\n\x07item_id\x18\x01 \x01(\t\x12\r\n\x05\x63ount\x18\x02 \x01(\x04\x12+\n\x08\x64uration\x18\x03 \x01(\x0b\x32\x19.google.protobuf.Duration\"\x8f\x03\n\x05Offer\x12\x0b\n\x03sku\x18\x01 \x01(\t\x12\x10\n\x08\x63urrency\x18\x02 \x01(\t\x12\x14\n\x0cprice_micros\x18\x03 \x01(\x03\x12%\n\x06shares\x18\x04 \x03(\x0b\x32\x15.fleetledger.v1.Share\x12\x1d\n\x10\x66\x65\x65_basis_points\x18\x05 \x01(\rH\x00\x88\x01\x01\x12%\n\x06grants\x18\x06 \x03(\x0b\x32\x15.fleetledger.v1.Grant\x12.\n\nstart_time\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12,\n\x08\x65nd_time\x18\x08 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x12\n\x05stock\x18\t \x01(\x04H\x01\x88\x01\x01\x12\x17\n\x0fper_buyer_limit\x18\n \x01(\r\x12\x14\n\x0cscope_prefix\x18\x0b \x01(\t\x12\x11\n\tpaid_only\x18\x0c \x01(\x08\x12\x11\n\twithdrawn\x18\r \x01(\x08\x42\x13\n\x11_fee_basis_pointsB\x08\n\x06_stock\"\x98\x01\n\x0b\x45ntitlement\x12\x10\n\x08owner_id\x18\x01 \x01(\t\x12\x0f\n\x07item_id\x18\x02 \x01(\t\x12&\n\x04kind\x18\x03 \x01(\x0e\x32\x18.fleetledger.v1.ItemKind\x12\r\n\x05\x63ount\x18\x04 \x01(\x04\x12/\n\x0b\x65xpire_time\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"\xc7\x01\n\nItemChange\x12\x0f\n\x07item_id\x18\x01 \x01(\t\x12&\n\x04kind\x18\x02 \x01(\x0e\x32\x18.fleetledger.v1.ItemKind\x12\r\n\x05\x63ount\x18\x03 \x01(\x03\x12\x13\n\x0b\x63ount_after\x18\x04 \x01(\x04\x12+\n\x08\x64uration\x18\x05 \x01(\x0b\x32\x19.google.protobuf.Duration\x12/\n\x0b\x65xpire_time\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp*k\n\x08ItemKind\x12\x19\n\x15ITEM_KIND_UNSPECIFIED\x10\x00\x12\x15\n\x11ITEM_KIND_DURABLE\x10\x01\x12\x18\n\x14ITEM_KIND_CONSUMABLE\x10\x02\x12\x13\n\x0fITEM_KIND_TIMED\x10\x03\x42\x13P\x01\xaa\x02\x0e\x46leetLedger.V1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -35,8 +35,8 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'fleetledger.v1.store_pb2', 
 if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'P\001\252\002\016FleetLedger.V1'
-  _globals['_ITEMKIND']._serialized_start=847
-  _globals['_ITEMKIND']._serialized_end=954
+  _globals['_ITEMKIND']._serialized_start=1049
+  _globals['_ITEMKIND']._serialized_end=1156
   _globals['_ITEM']._serialized_start=139
   _globals['_ITEM']._serialized_end=202
   _globals['_GRANT']._serialized_start=204
@@ -45,4 +45,6 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_OFFER']._serialized_end=690
   _globals['_ENTITLEMENT']._serialized_start=693
   _globals['_ENTITLEMENT']._serialized_end=845
+  _globals['_ITEMCHANGE']._serialized_start=848
+  _globals['_ITEMCHANGE']._serialized_end=1047
 # @@protoc_insertion_point(module_scope)

@@ -84,3 +84,19 @@ class Entitlement(_message.Message):
     count: int
     expire_time: _timestamp_pb2.Timestamp
     def __init__(self, owner_id: _Optional[str] = ..., item_id: _Optional[str] = ..., kind: _Optional[_Union[ItemKind, str]] = ..., count: _Optional[int] = ..., expire_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
+
+class ItemChange(_message.Message):
+    __slots__ = ("item_id", "kind", "count", "count_after", "duration", "expire_time")
+    ITEM_ID_FIELD_NUMBER: _ClassVar[int]
+    KIND_FIELD_NUMBER: _ClassVar[int]
+    COUNT_FIELD_NUMBER: _ClassVar[int]
+    COUNT_AFTER_FIELD_NUMBER: _ClassVar[int]
+    DURATION_FIELD_NUMBER: _ClassVar[int]
+    EXPIRE_TIME_FIELD_NUMBER: _ClassVar[int]
+    item_id: str
+    kind: ItemKind
+    count: int
+    count_after: int
+    duration: _duration_pb2.Duration
+    expire_time: _timestamp_pb2.Timestamp
+    def __init__(self, item_id: _Optional[str] = ..., kind: _Optional[_Union[ItemKind, str]] = ..., count: _Optional[int] = ..., count_after: _Optional[int] = ..., duration: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., expire_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...

@@ -9,7 +9,7 @@ from google.protobuf.timestamp_pb2 import Timestamp
 from fleetledger.v1 import backend_pb2, ledger_pb2, report_pb2, store_pb2, types_pb2
 from ledger_core.limits import INT64_MAX, SECOND
 from ledger_core.model.config import Currency
-from ledger_core.model.lines import ItemKind, Kind
+from ledger_core.model.lines import ItemChange, ItemKind, Kind
 from ledger_core.model.rows import Session
 from ledger_core.reports.balances import Figures
 from ledger_core.reports.lines import StatementLine
@@ -19,6 +19,7 @@ from ledger_core.rules.orders import Order
 
 Reply = TypeVar("Reply")
 
+UINT64_MAX = 2**64 - 1
 _LINE_KINDS = {
     kind: number
     for kind in Kind
@@ -148,12 +149,30 @@ def statement_line(item: StatementLine, its_order: Order | None) -> report_pb2.L
         transaction_id=text_id(row.transaction_id),
         session_id=text_id(row.session_id),
         refund_id=line.detail.refund_id,
+        quantity=line.detail.quantity,
+        recipient_id=line.detail.recipient_id,
     )
+    if line.detail.items and line.kind is not Kind.HOLD:
+        message.items.extend([item_change(each, row.time) for each in line.detail.items])
+    if line.detail.is_subscription or line.kind is Kind.LAPSE:
+        message.paid_until_time.FromMicroseconds(line.detail.end_time)
     if its_order:
         message.order_state = its_order.state  # type: ignore[assignment]
         message.order_paid_micros = its_order.paid_micros
         for seller_id, basis_points in its_order.shares:
             message.shares.add(seller_id=seller_id, basis_points=basis_points)
+    return message
+
+
+def item_change(change: ItemChange, time: int) -> store_pb2.ItemChange:
+    message = store_pb2.ItemChange(item_id=change.item_id, kind=f"ITEM_KIND_{change.kind.name}")
+    if change.kind is ItemKind.TIMED:
+        message.duration.FromMicroseconds(max(change.after, time) - max(change.before, time))
+        if change.after:
+            message.expire_time.FromMicroseconds(change.after)
+    else:
+        message.count = change.after - change.before
+        message.count_after = min(change.after, UINT64_MAX)
     return message
 
 

@@ -2,19 +2,26 @@
 
 from collections.abc import Sequence
 
-from fleetledger.v1 import backend_pb2, ledger_pb2, store_pb2
+from fleetledger.v1 import backend_pb2, ledger_pb2, report_pb2, store_pb2
 from fleetledger_server.api import replies, requests
 from ledger_core.ledger import Context
 from ledger_core.limits import MAX_BATCH_ITEMS, MAX_GRANTS, MAX_SHARES
 from ledger_core.model.catalogue import Entitlement, Offer, Terms
 from ledger_core.model.checks import invalid
-from ledger_core.model.lines import ItemKind
-from ledger_core.reports import store
+from ledger_core.model.lines import ItemKind, Kind
+from ledger_core.reports import orders, owned, store
 from ledger_core.rules import spending_limits
 from ledger_core.rules.catalogue import NewOffer, PutCatalogue
 from ledger_core.rules.entitlements import Consume, Grant, GrantItems, TakeItems
 
-_UINT64_MAX = 2**64 - 1
+_EVENT_KINDS = {
+    Kind.SALE: report_pb2.ITEM_EVENT_KIND_SALE,
+    Kind.CAPTURE: report_pb2.ITEM_EVENT_KIND_SALE,
+    Kind.REFUND: report_pb2.ITEM_EVENT_KIND_REFUND,
+    Kind.GRANT_ITEMS: report_pb2.ITEM_EVENT_KIND_GRANT,
+    Kind.TAKE_ITEMS: report_pb2.ITEM_EVENT_KIND_TAKE,
+    Kind.CONSUME: report_pb2.ITEM_EVENT_KIND_CONSUME,
+}
 
 
 def put_catalogue(
@@ -46,7 +53,7 @@ def consume(context: Context, request: ledger_pb2.ConsumeRequest) -> ledger_pb2.
     replayed, left = context.run(
         Consume(context.caller, request.consume_id, request.owner_id, used)
     )
-    return ledger_pb2.ConsumeResponse(replayed=replayed, count=min(left, _UINT64_MAX))
+    return ledger_pb2.ConsumeResponse(replayed=replayed, count=min(left, replies.UINT64_MAX))
 
 
 def set_spending_limit(
@@ -82,6 +89,61 @@ def list_entitlements(
     return ledger_pb2.ListEntitlementsResponse(
         entitlements=map(_entitlement, page.items), next_page_token=page.next_token
     )
+
+
+def list_owner_orders(
+    context: Context, request: report_pb2.ListOwnerOrdersRequest
+) -> report_pb2.ListOwnerOrdersResponse:
+    page = orders.receipts_of_wallet(
+        context, request.owner_id, request.currency, request.page_size, request.page_token
+    )
+    return report_pb2.ListOwnerOrdersResponse(
+        orders=map(replies.order, page.items), next_page_token=page.next_token
+    )
+
+
+def list_item_history(
+    context: Context, request: report_pb2.ListItemHistoryRequest
+) -> report_pb2.ListItemHistoryResponse:
+    page = owned.item_history(context, request.owner_id, request.page_size, request.page_token)
+    return report_pb2.ListItemHistoryResponse(
+        events=map(_item_event, page.items), next_page_token=page.next_token
+    )
+
+
+def get_spending_limit(
+    context: Context, request: report_pb2.GetSpendingLimitRequest
+) -> report_pb2.GetSpendingLimitResponse:
+    if (limit := owned.spending_limit(context, request.owner_id, request.currency)) is None:
+        return report_pb2.GetSpendingLimitResponse()
+    return report_pb2.GetSpendingLimitResponse(
+        limit=backend_pb2.SpendingLimit(
+            cap_micros=limit.cap_micros,
+            period=f"PERIOD_{limit.period.name}",
+            time_zone=limit.time_zone,
+        ),
+        used_micros=limit.used_micros,
+        period_end_time=replies.timestamp(limit.end_time),
+    )
+
+
+def _item_event(event: owned.ItemEvent) -> report_pb2.ItemEvent:
+    message = report_pb2.ItemEvent(
+        kind=_EVENT_KINDS[event.kind],
+        items=[replies.item_change(each, event.time) for each in event.changes],
+        reference_id=event.reference_id,
+        scope=event.scope,
+        token_id=replies.text_id(event.token_id),
+        note=event.note,
+        time=replies.timestamp(event.time),
+        transaction_id=replies.text_id(event.transaction_id),
+        session_id=replies.text_id(event.session_id),
+    )
+    if line := event.line:
+        message.sku = line.sku
+        message.order.buyer_id, message.order.order_id = line.owner_id, line.reference_id
+        message.order.renewal = line.detail.renewal
+    return message
 
 
 def _grants(asked: Sequence[store_pb2.Grant]) -> list[Grant]:
@@ -133,6 +195,6 @@ def _entitlement(stored: Entitlement) -> store_pb2.Entitlement:
         owner_id=stored.owner_id,
         item_id=stored.item_id,
         kind=f"ITEM_KIND_{stored.kind.name}",
-        count=1 if is_timed else min(stored.figure, _UINT64_MAX),
+        count=1 if is_timed else min(stored.figure, replies.UINT64_MAX),
         expire_time=replies.timestamp(stored.figure) if is_timed else None,
     )
