@@ -37,18 +37,17 @@ class Claim(NamedTuple):
 
 class Journal(Struct, array_like=True):
     session: Session
-    # Each with the text of its lines. A settled session has none here, and only it has `net_ids`.
-    segments: list[tuple[Segment, str]]
+    # A settled session has no segments here, and only it has `net_ids`.
+    segments: list[Segment]
     net_ids: list[int]
 
     def verified_lines(self) -> Iterator[Line]:
         """Checks the whole chain, and then decodes the lines one at a time."""
-        segments = [_with_bodies(*each) for each in self.segments]
         what = f"the journal of session {self.session.id}"
-        if not chains.journal_is_intact(self.session, segments):
+        if not chains.journal_is_intact(self.session, self.segments):
             raise chains.broken(what)
         with unreadable_is_broken(what):
-            for segment in segments:
+            for segment in self.segments:
                 yield from map(line_decoder.decode, segment.bodies)
 
 
@@ -90,10 +89,14 @@ def read_segments(tx: Tx, query: Query, **params: object) -> list[Segment]:
 @unreadable_is_broken("a session's journal")
 def read_journals(tx: Tx, session_ids: list[int]) -> dict[int, Journal]:
     """Leaves out the sessions that are unknown or cannot be decoded."""
-    journals = {}
-    for session_id, document in tx.documents(_SQL["journals"], tuple[int, Raw], ids=session_ids):
+    result, journals = tx.run(_SQL["journals"], ids=session_ids), {}
+    for row in range(result.ntuples):
         with suppress(msgspec.DecodeError):
-            journals[session_id] = msgspec.json.decode(document, type=Journal)
+            journal = msgspec.json.decode(result.get_value(row, 0) or b"", type=Journal)
+            texts = (result.get_value(row, 1) or b"").decode().split("\f")
+            # If a forged form feed leaves these uneven, the hashes will not match.
+            journal.segments = list(map(_with_bodies, journal.segments, texts))
+            journals[journal.session.id] = journal
     return journals
 
 

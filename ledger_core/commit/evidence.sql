@@ -64,13 +64,15 @@ having count(*) > 0
 select postings(array(select id from transactions where key = any (%(keys)s::uuid[])))
 
 -- name: journals
--- A settled session has its nets in place of its segments.
-select json_agg(json_build_array(s.id, json_build_array(
-    s.document,
-    array(
-        select json_build_array(document, bodies) from segment_documents
-        where s.state <> 'settled' and session_id = s.id order by first_number),
-    array(
+-- A settled session has its nets in place of its segments. The bodies stand beside the document,
+-- which saves escaping them, with a form feed between two segments'.
+select json_build_array(s.document, coalesce(j.segments, '[]'), array(
         select id from transactions
-        where s.state = 'settled' and session_id = s.id order by time, id))))
-from session_documents s where id = any (%(ids)s::bigint[])
+        where s.state = 'settled' and session_id = s.id order by time, id)),
+    j.bodies
+from session_documents s, lateral (
+    select json_agg(document) as segments, string_agg(bodies, e'\f') as bodies from (
+        select document, bodies from segment_documents
+        where s.state <> 'settled' and session_id = s.id order by first_number) in_order
+) j
+where id = any (%(ids)s::bigint[])

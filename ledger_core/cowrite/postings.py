@@ -77,6 +77,8 @@ class Charge(Posting):
     def rule(self, caller: Caller) -> purchases.Charges:
         money = self.buyer_id, self.currency, _micros(self.amount)
         shares = tuple((self.shares or {}).items())
+        # 10000.0 is equal to 10000, and so would pass for it among terms that were checked before.
+        sales.checked_sellers("sale.shares", shares)
         sale = sales.Sale(self.order_id, *money, shares, self.sku, _copy(self.metadata))
         return purchases.Charges(caller, "", [sale])
 

@@ -1,8 +1,7 @@
 """The rules for single fields. Each check names the field when it refuses."""
 
 import re
-from collections.abc import Collection, Mapping
-from functools import lru_cache
+from collections.abc import Iterable, Mapping
 
 from ledger_core import limits
 from ledger_core.errors import Reason, Refusal
@@ -32,15 +31,7 @@ def check_id(field: str, text: str) -> None:
         )
 
 
-def check_ids(field: str, texts: Collection[str]) -> None:
-    # If they are all plain, only the longest can be wrong.
-    if (
-        len(texts) > 1
-        and all(texts)
-        and (joined := "".join(texts)).isascii()
-        and joined.isprintable()
-    ):
-        texts = [max(texts, key=len)]
+def check_ids(field: str, texts: Iterable[str]) -> None:
     for text in texts:
         check_id(field, text)
 
@@ -50,8 +41,6 @@ def check_optional_id(field: str, text: str) -> None:
         check_id(field, text)
 
 
-# Every sale passes here, and a tenant has few codes. A refusal is not cached.
-@lru_cache(maxsize=1_024)
 def check_currency_code(field: str, code: str) -> None:
     if not _CURRENCY_CODE.fullmatch(code):
         raise invalid(field, "must be a capital, then up to 15 capitals, digits or underscores")
@@ -65,13 +54,6 @@ def check_range(field: str, value: int, lowest: int, highest: int) -> None:
 
 def check_amount(field: str, micros: int) -> None:
     check_range(field, micros, 1, limits.MAX_AMOUNT_MICROS)
-
-
-def check_amounts(field: str, amounts: Collection[int]) -> None:
-    if len(amounts) > 2 and set(map(type, amounts)) == {int}:
-        amounts = min(amounts), max(amounts)
-    for micros in amounts:
-        check_amount(field, micros)
 
 
 def check_count(field: str, count: int, fewest: int, most: int) -> None:

@@ -1,17 +1,15 @@
 """A sale as a caller asks for it, and what makes one malformed."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
+from functools import lru_cache
 
 from msgspec import Struct
-from msgspec.structs import astuple
 
-from ledger_core.limits import MAX_QUANTITY, MAX_SHARES, WHOLE_BASIS_POINTS
+from ledger_core.limits import MAX_AMOUNT_MICROS, MAX_QUANTITY, MAX_SHARES, WHOLE_BASIS_POINTS
 from ledger_core.model.checks import (
-    check_amounts,
     check_count,
     check_currency_code,
     check_id,
-    check_ids,
     check_metadata,
     check_optional_id,
     check_range,
@@ -35,28 +33,37 @@ class Sale(Struct, gc=False):
 
 
 def check_sales(sales: Sequence[Sale]) -> None:
-    """Refuses if any one is malformed. It goes a field at a time, and most fields repeat."""
-    order_ids, buyer_ids, codes, amounts, shares, skus, metadata, *rarer = zip(
-        *map(astuple, sales), strict=True
-    )
-    for quantity, recipient_id, fee_basis_points, platform in set(zip(*rarer, strict=True)):
-        check_range("sale.quantity", quantity, 1, MAX_QUANTITY)
-        check_optional_id("sale.recipient_id", recipient_id)
-        check_fee("sale.fee_basis_points", fee_basis_points)
-        check_optional_id("sale.platform", platform)
-    check_ids("sale.order_id", order_ids)
-    check_ids("sale.buyer_id", buyers := set(buyer_ids))
-    for code in set(codes):
-        check_currency_code("sale.currency", code)
-    check_amounts("sale.amount_micros", amounts)
-    check_ids("sale.sku", set(filter(None, skus)))
-    for pairs in filter(None, metadata):
-        check_metadata("sale.metadata", pairs)
-    sellers: set[str] = set()
-    for each in set(shares):
-        sellers.update(checked_sellers("sale.shares", each))
-    if not sellers.isdisjoint(buyers) and any(sale.buyer_id in dict(sale.shares) for sale in sales):
-        raise invalid("sale.shares.seller_id", "must not be the buyer")
+    """Refuses if any one is malformed."""
+    for sale in sales:
+        check_id("sale.order_id", sale.order_id)
+        check_id("sale.buyer_id", sale.buyer_id)
+        check_range("sale.amount_micros", sale.amount_micros, 1, MAX_AMOUNT_MICROS)
+        if sale.metadata:
+            check_metadata("sale.metadata", sale.metadata)
+        rarer = sale.quantity, sale.recipient_id, sale.fee_basis_points, sale.platform
+        if sale.buyer_id in _checked_terms(sale.currency, sale.shares, sale.sku, *rarer):
+            raise invalid("sale.shares.seller_id", "must not be the buyer")
+
+
+# Few sales differ in these. A refusal is not cached, and basis points must already be integers.
+@lru_cache(maxsize=4_096, typed=True)
+def _checked_terms(
+    code: str,
+    shares: tuple[Share, ...],
+    sku: str,
+    quantity: int,
+    recipient_id: str,
+    fee_basis_points: int | None,
+    platform: str,
+) -> Container[str]:
+    """Gives the sellers."""
+    check_currency_code("sale.currency", code)
+    check_optional_id("sale.sku", sku)
+    check_range("sale.quantity", quantity, 1, MAX_QUANTITY)
+    check_optional_id("sale.recipient_id", recipient_id)
+    check_fee("sale.fee_basis_points", fee_basis_points)
+    check_optional_id("sale.platform", platform)
+    return checked_sellers("sale.shares", shares)
 
 
 def check_fee(field: str, basis_points: int | None) -> None:
