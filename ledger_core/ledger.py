@@ -10,6 +10,7 @@ from operator import attrgetter
 from typing import Any, Protocol, Self, TypeVar
 
 from ledger_core.commit.committer import Committer
+from ledger_core.commit.timing import Wait
 from ledger_core.errors import Reason, Refusal
 from ledger_core.model.callers import NO_TENANT, Caller
 from ledger_core.observer import Observer
@@ -105,7 +106,16 @@ class Context:
     With no gate, nothing limits the caller's share.
     """
 
-    __slots__ = ("caller", "deadline", "gate", "heading", "ledger", "patient", "refused_items")
+    __slots__ = (
+        "caller",
+        "deadline",
+        "gate",
+        "heading",
+        "ledger",
+        "patient",
+        "refused_items",
+        "waits",
+    )
 
     def __init__(
         self,
@@ -124,6 +134,8 @@ class Context:
         self.heading: Heading | None = None
         # Why items of a batch were refused, for whoever counts them.
         self.refused_items: list[Reason] = []
+        # Whoever traces the call makes this a list, and each write adds to it.
+        self.waits: list[Wait] | None = None
 
     def run(self, operation: Operation[T]) -> T:
         (outcome,) = self.run_all((operation,))
@@ -173,17 +185,19 @@ class Context:
 
     def _submit(self, operations: Sequence[Operation[Any]]) -> list[Any]:
         submit, until = self.ledger.committer.submit, self._until()
+        wait = None if self.waits is None else _new_wait(self.waits)
         if not self._is_logged(operations):
-            return submit(self.caller, operations, until, self.patient)
+            return submit(self.caller, operations, until, self.patient, wait)
         logged = Logged(self.caller, operations, self.heading)
-        outcomes: list[Any] = submit(self.caller, [logged], until, self.patient)[0]
+        outcomes: list[Any] = submit(self.caller, [logged], until, self.patient, wait)[0]
         return outcomes
 
     def _submit_apart(self, operations: Sequence[Operation[Any]]) -> list[Any]:
         if is_logged := self._is_logged(operations):
             operations = [Logged(self.caller, [each], self.heading) for each in operations]
         work = [(self.caller, operation) for operation in operations]
-        outcomes = self.ledger.committer.submit_apart(work, self._until(), self.patient)
+        wait = None if self.waits is None else _new_wait(self.waits)
+        outcomes = self.ledger.committer.submit_apart(work, self._until(), self.patient, wait)
         return [each[0] if is_logged and isinstance(each, list) else each for each in outcomes]
 
     def _is_logged(self, operations: Sequence[Operation[Any]]) -> bool:
@@ -191,3 +205,8 @@ class Context:
 
     def _until(self) -> float:
         return min(self.deadline, time.monotonic() + _LONGEST_WAIT_SECONDS)
+
+
+def _new_wait(waits: list[Wait]) -> Wait:
+    waits.append(wait := Wait())
+    return wait

@@ -15,6 +15,7 @@ from google.protobuf.message import Message
 from fleetledger.connection import Connection, Stalled
 from fleetledger.decoding import decoder
 from fleetledger.errors import InvalidRequest, Refusal, ServerFault
+from fleetledger.following import Label
 from fleetledger.futures import Future
 from fleetledger.results import Confirmation
 from fleetledger.v1 import types_pb2
@@ -44,6 +45,7 @@ class Item(msgspec.Struct):
     trail: Trail
     future: Future[Confirmation]
     deadline: float
+    traceparent: str = ""
 
 
 class BatchQueue:
@@ -134,7 +136,9 @@ def send(
     """Each item's outcome. With `may_stall`, raises Stalled if the batch should be split."""
     first = batch[0]
     data = b"".join([item.data for item in batch])
-    request = (first.batch_class, data, max([item.deadline for item in batch]))
+    # A call has one parent, so a batch continues the first trace among its items.
+    label = Label.new(next((item.traceparent for item in batch if item.traceparent), ""))
+    request = (first.batch_class, data, max([item.deadline for item in batch]), label)
     try:
         if may_stall and any(item.owners != first.owners for item in batch):
             seconds = _STALL_SECONDS + len(batch) * _STALL_SECONDS_PER_ITEM
@@ -143,7 +147,7 @@ def send(
             response, retried = connection.send(*request)
         if len(response.results) != len(batch):
             raise ServerFault(f"{len(response.results)} results for {len(batch)} items")
-        return [_outcome(result, after_unknown or retried) for result in response.results]
+        return [_outcome(result, after_unknown or retried, label) for result in response.results]
     except Stalled:
         raise
     except Exception as error:
@@ -161,17 +165,23 @@ def send(
     ]
 
 
-def _outcome(result: types_pb2.Result, after_unknown: bool) -> Confirmation | Exception:
+def _outcome(
+    result: types_pb2.Result, after_unknown: bool, label: Label
+) -> Confirmation | Exception:
     if result.HasField("confirmation"):
         return _decode_confirmation(result.confirmation)
     if not result.HasField("refusal"):
         return ServerFault("the result is neither a confirmation nor a refusal")
     reason = _REASON_NAMES.get(result.refusal.reason, f"UNKNOWN_{result.refusal.reason}")
-    return Refusal.of(reason, result.refusal.message, after_unknown=after_unknown)
+    refusal = Refusal.of(reason, result.refusal.message, after_unknown=after_unknown)
+    refusal.request_id = label.request_id
+    return refusal
 
 
 def _copy(error: Exception, after_unknown: bool) -> Exception:
     """An exception gathers the traceback of whoever raises it, so callers cannot share one."""
     if isinstance(error, Refusal):
-        return Refusal.of(error.reason, str(error), after_unknown=after_unknown)
+        refusal = Refusal.of(error.reason, str(error), after_unknown=after_unknown)
+        refusal.request_id = error.request_id
+        return refusal
     return copy.copy(error)

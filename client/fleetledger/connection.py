@@ -12,7 +12,8 @@ from google.protobuf.message import Message
 from grpc import StatusCode
 
 from fleetledger.endpoint import PROBE_SECONDS, Endpoint, Tls
-from fleetledger.errors import OutcomeUnknown, Refusal, ServerFault
+from fleetledger.errors import LedgerError, OutcomeUnknown, Refusal, ServerFault
+from fleetledger.following import Label
 
 _FIRST_BACKOFF_SECONDS = 0.05
 _MAX_BACKOFF_SECONDS = 2.0
@@ -60,6 +61,7 @@ class Connection:
         request_class: type[Message],
         data: bytes,
         deadline: float,
+        label: Label,
         *,
         once: bool = False,
         stall_seconds: float = math.inf,
@@ -69,6 +71,23 @@ class Connection:
         With `once`, the request waits for a replica that replies, and is not repeated.
         With `stall_seconds`, Stalled is raised after that long, unless the server says it is busy.
         """
+        try:
+            return self._send(request_class, data, deadline, label, once, stall_seconds)
+        except LedgerError as error:
+            error.request_id = label.request_id
+            if isinstance(error, OutcomeUnknown) and label.request_id not in str(error):
+                error.args = (f"{error} (request id {label.request_id})",)
+            raise
+
+    def _send(
+        self,
+        request_class: type[Message],
+        data: bytes,
+        deadline: float,
+        label: Label,
+        once: bool,
+        stall_seconds: float,
+    ) -> tuple[Any, bool]:
         failures, cause = 0, "it was still queued behind earlier calls"
         backoff = _FIRST_BACKOFF_SECONDS
         stall_time = time.monotonic() + stall_seconds
@@ -81,9 +100,10 @@ class Connection:
             else:
                 limit = math.inf if once else min(self._attempt_seconds, stall_seconds)
                 timeout = min(deadline - time.monotonic(), limit)
+                metadata = self._metadata + label.metadata()
                 try:
                     response = endpoint.call(
-                        request_class, data, timeout=timeout, metadata=self._metadata
+                        request_class, data, timeout=timeout, metadata=metadata
                     )
                     return response, failures > 0
                 except grpc.RpcError as error:

@@ -14,6 +14,7 @@ from fleetledger import batches
 from fleetledger.batches import MAX_REQUEST_BYTES, BatchQueue, Item, Trail
 from fleetledger.connection import Connection, Stalled
 from fleetledger.errors import InvalidRequest, QueueFull
+from fleetledger.following import Label, current_traceparent
 from fleetledger.futures import Future, when_all_done
 from fleetledger.results import Confirmation
 from fleetledger.workers import Workers
@@ -64,7 +65,9 @@ class Dispatcher:
         future: Future[Confirmation] = Future()
         trail: Trail = (threading.get_ident(), len(owners), *owners, *sellers)
         deadline = time.monotonic() + self._timeout_seconds
-        item = Item(type(batch_of_one), data, owners, trail, future, deadline)
+        item = Item(
+            type(batch_of_one), data, owners, trail, future, deadline, current_traceparent()
+        )
         with self._lock:
             self._admit(len(data))
             if not self._queue.ready:
@@ -80,11 +83,13 @@ class Dispatcher:
         owners = frozenset(_owners_in(request)) - {""}
         future: Future[T] = Future()
         deadline = time.monotonic() + self._timeout_seconds
+        label = Label.new(current_traceparent())
 
         def run() -> None:
             outcome: T | Exception
             try:
-                outcome = decode(self._connection.send(type(request), data, deadline, once=once)[0])
+                response, _ = self._connection.send(type(request), data, deadline, label, once=once)
+                outcome = decode(response)
             except Exception as error:
                 outcome = error
             self._release(len(data) + _CALL_OVERHEAD_BYTES)

@@ -6,6 +6,9 @@ from typing import ClassVar
 class LedgerError(Exception):
     """The base of every error below."""
 
+    request_id: str = ""
+    """Names the call in the server's log and traces. Empty if the SDK itself refused the call."""
+
 
 class OutcomeUnknown(LedgerError):
     """No answer came in time. The call may have been applied: send it again with the same ids."""

@@ -11,6 +11,7 @@ from ledger_core.commit import retry
 from ledger_core.commit.queue import LIGHT_WEIGHT, Request, RequestQueue
 from ledger_core.commit.reader import ANYBODY, Held, StaleConfig
 from ledger_core.commit.retry import Attempt, Holders, Step
+from ledger_core.commit.timing import CommitTiming, Wait
 from ledger_core.commit.write import Batch, Written, needs_of, write
 from ledger_core.errors import DeadlinePassed, Unavailable
 from ledger_core.model.callers import Caller
@@ -48,10 +49,15 @@ class Committer:
             thread.start()
 
     def submit(
-        self, caller: Caller, operations: Sequence[Operation[Any]], deadline: float, patient: bool
+        self,
+        caller: Caller,
+        operations: Sequence[Operation[Any]],
+        deadline: float,
+        patient: bool,
+        traced: Wait | None = None,
     ) -> list[Any]:
         """Returns each operation's outcome or Refusal, once PostgreSQL has committed them."""
-        request = Request(caller, operations, deadline, patient)
+        request = Request(caller, operations, deadline, patient, traced)
         self.queue.put(request)
         result = request.wait()
         if isinstance(result, Exception):
@@ -59,10 +65,16 @@ class Committer:
         return result
 
     def submit_apart(
-        self, work: Sequence[tuple[Caller, Operation[Any]]], deadline: float, patient: bool
+        self,
+        work: Sequence[tuple[Caller, Operation[Any]]],
+        deadline: float,
+        patient: bool,
+        traced: Wait | None = None,
     ) -> list[Any]:
         """Makes each operation a request of its own, of any tenant. An outcome may be any error."""
-        requests = [Request(caller, (operation,), deadline, patient) for caller, operation in work]
+        requests = [
+            Request(caller, (operation,), deadline, patient, traced) for caller, operation in work
+        ]
         if requests:
             self.queue.put(*requests)
         results = [request.wait() for request in requests]
@@ -93,18 +105,21 @@ class Committer:
             now = time.monotonic()
             if not (requests := [r for r in requests if r.deadline > now and r.result is None]):
                 continue
+            timing = CommitTiming(len(requests))
+            for wait in {request.traced for request in requests if request.traced}:
+                wait.join(timing)
             try:
-                failures = self._commit(requests, attempt)
+                failures = self._commit(requests, attempt, timing)
             except Exception as error:
+                timing.ended = time.monotonic()
                 failures = [(requests, error)]
             for failed, cause in failures:
                 to_try += self._after(cause, failed, attempt)
 
     def _commit(
-        self, requests: list[Request], attempt: Attempt
+        self, requests: list[Request], attempt: Attempt, timing: CommitTiming
     ) -> list[tuple[list[Request], Exception]]:
         """Finishes the requests, except those of tenants that it returns with an obstacle."""
-        started = time.perf_counter()
         by_tenant: defaultdict[int, list[Request]] = defaultdict(list)
         for request in requests:
             by_tenant[request.caller.tenant_id].append(request)
@@ -121,17 +136,21 @@ class Committer:
         deadline = max([request.deadline for request in requests])
         avoided = self._avoided(tenant_ids[0], attempt)
         with self._database.transaction(tenant_ids[0], Mode.COMMIT) as tx:
-            seconds_left = deadline - time.monotonic()
+            timing.locking = time.monotonic()
+            seconds_left = deadline - timing.locking
             results = write(tx, batches, avoided, self._checks_all_keys(requests, avoided))
-            if deadline <= time.monotonic():
+            timing.lock_seconds = sum([r.lock_seconds for r in results if isinstance(r, Written)])
+            timing.writing = time.monotonic()
+            if deadline <= timing.writing:
                 raise DeadlinePassed
             commit_only_within(tx, seconds_left)
+        timing.ended = time.monotonic()
 
         failures: list[tuple[list[Request], Exception]] = []
         for batch, result in zip(batches, results, strict=True):
             of_tenant = by_tenant[batch.config.tenant_id]
             if isinstance(result, Written):
-                self._observe(batch, result, time.perf_counter() - started)
+                self._observe(batch, result, timing.ended - timing.started)
                 outcomes = iter(result.outcomes)
                 for request in of_tenant:
                     request.finish([next(outcomes) for _ in request.operations])

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
+from ledger_core.commit.timing import Wait
 from ledger_core.errors import DeadlinePassed, Unavailable
 from ledger_core.model.callers import Caller
 from ledger_core.postgres.failures import Blocked
@@ -35,16 +36,32 @@ Lane = tuple[int, bool]
 class Request:
     """One caller's operations, which are never split across commits."""
 
-    __slots__ = ("caller", "deadline", "done", "lane", "operations", "patient", "result", "weight")
+    __slots__ = (
+        "caller",
+        "deadline",
+        "done",
+        "lane",
+        "operations",
+        "patient",
+        "result",
+        "traced",
+        "weight",
+    )
 
     def __init__(
-        self, caller: Caller, operations: Sequence[Operation[Any]], deadline: float, patient: bool
+        self,
+        caller: Caller,
+        operations: Sequence[Operation[Any]],
+        deadline: float,
+        patient: bool,
+        traced: Wait | None = None,
     ) -> None:
         self.caller = caller
         self.lane: Lane = caller.tenant_id, not caller.token_id
         self.operations = operations
         self.deadline = deadline
         self.patient = patient
+        self.traced = traced
         self.weight = sum([operation.weight for operation in operations])
         self.result: list[Any] | Exception | None = None
         # The cheapest way to wake one thread.

@@ -1,6 +1,5 @@
 """What every call passes through, on any transport: token, role, admission and errors."""
 
-import logging
 import time
 from collections import Counter
 
@@ -11,13 +10,12 @@ from grpc import StatusCode
 from fleetledger.v1 import backend_pb2, ledger_pb2, report_pb2
 from fleetledger_server.admission.gate import Admission, CallGate
 from fleetledger_server.admission.limits import LARGE_REQUEST_BYTES
+from fleetledger_server.api.call_log import SLOW_SECONDS, CallLog
 from fleetledger_server.api.calls import handler_of
-from fleetledger_server.api.methods import CallError, CallObserver, Exchange, Method
+from fleetledger_server.api.methods import CallError, CallObserver, CallTracer, Exchange, Method
 from ledger_core.errors import DeadlinePassed, Overloaded, Reason, Refusal, Unavailable
 from ledger_core.ledger import Context, Ledger
 from ledger_core.model.callers import Caller, Role
-
-log = logging.getLogger(__name__)
 
 SERVICES = [
     ledger_pb2.DESCRIPTOR.services_by_name["LedgerService"],
@@ -72,9 +70,17 @@ def _methods() -> dict[str, Method]:
 
 
 class Edge:
-    def __init__(self, ledger: Ledger, observer: CallObserver, pool_size: int) -> None:
+    def __init__(
+        self,
+        ledger: Ledger,
+        observer: CallObserver,
+        pool_size: int,
+        tracer: CallTracer | None = None,
+    ) -> None:
         self._ledger = ledger
         self._observer = observer
+        self._tracer = tracer
+        self._log = CallLog()
         self.admission = Admission(pool_size)
         self.methods = _methods()
 
@@ -87,22 +93,31 @@ class Edge:
     def call(self, method: Method, authorization: str, exchange: Exchange) -> bytes:
         started, outcome, seconds = time.monotonic(), "OK", exchange.timeout_seconds
         deadline = float("inf") if seconds is None else started + seconds
+        caller = context = None
         try:
             caller = self._authorize(method, authorization)
             gate = CallGate(self.admission, caller, method.name, deadline, exchange.is_connected)
             context = Context(self._ledger, caller, deadline, gate=gate)
+            if self._tracer:
+                context.waits = []
             if exchange.request_bytes <= LARGE_REQUEST_BYTES and not method.only_reads:
                 return self._serve(method, context, exchange)
             with gate.whole_call(exchange.request_bytes, method.only_reads):
                 return self._serve(method, context, exchange)
         except Exception as error:
-            code, message, reason = _describe(method, error)
-            outcome = (reason or code).name
+            code, message, reason = _describe(method, error, exchange.request_id)
+            outcome, seconds = (reason or code).name, time.monotonic() - started
+            self._log.note(method.name, exchange.request_id, caller, outcome, seconds, error)
             # Its frames hold the decoded request, and often the error itself in a cycle.
             error.__traceback__ = None
             raise CallError(code, message, reason) from None
         finally:
-            self._observer.called(method.name, outcome, time.monotonic() - started)
+            seconds = time.monotonic() - started
+            self._observer.called(method.name, outcome, seconds)
+            if seconds >= SLOW_SECONDS and outcome == "OK":
+                self._log.note(method.name, exchange.request_id, caller, outcome, seconds)
+            if self._tracer and context:
+                self._tracer.trace(method, exchange, context, outcome, started)
 
     def _authorize(self, method: Method, authorization: str) -> Caller:
         scheme, _, token = authorization.partition(" ")
@@ -124,13 +139,13 @@ class Edge:
         return exchange.encode(reply)
 
 
-def _describe(method: Method, error: Exception) -> tuple[StatusCode, str, Reason | None]:
+def _describe(
+    method: Method, error: Exception, request_id: str
+) -> tuple[StatusCode, str, Reason | None]:
     if isinstance(error, DecodeError):
         error = Refusal(Reason.INVALID_REQUEST, f"the request is not a {method.name}Request")
     match error:
         case Refusal(reason=reason):
-            if reason is Reason.CHAIN_BROKEN:
-                log.error("%s: %s", method.name, error)
             return _STATUS_OF.get(reason, StatusCode.FAILED_PRECONDITION), str(error), reason
         case Unavailable():
             return StatusCode.UNAVAILABLE, str(error), None
@@ -139,5 +154,5 @@ def _describe(method: Method, error: Exception) -> tuple[StatusCode, str, Reason
         case DeadlinePassed():
             return StatusCode.DEADLINE_EXCEEDED, str(error), None
     # A fault's text may hold SQL or another caller's data, so it goes only to the log.
-    log.error("%s failed", method.name, exc_info=error)
-    return StatusCode.INTERNAL, "the server failed; its log has the cause", None
+    message = f"the server failed; its log has the cause, under request id {request_id}"
+    return StatusCode.INTERNAL, message, None

@@ -9,6 +9,7 @@ from google.protobuf.message import Message
 from msgspec import Struct
 
 from ledger_core.errors import Reason
+from ledger_core.ledger import Context
 
 MAX_REQUEST_BYTES = 4 * 1024 * 1024
 REASON_HEADER = "fleetledger-reason"
@@ -35,6 +36,9 @@ class Exchange(Struct, gc=False):
     timeout_seconds: float | None
     # Any thread may ask.
     is_connected: Callable[[], bool]
+    request_id: str = ""
+    # The caller's header, unchecked.
+    traceparent: str = ""
 
 
 class CallError(Exception):
@@ -52,6 +56,13 @@ class CallObserver(Protocol):
 
     def items_refused(self, method: str, reason: str, count: int) -> None:
         """Items of a batch were refused, although the call itself was OK."""
+
+
+class CallTracer(Protocol):
+    def trace(
+        self, method: Method, exchange: Exchange, context: Context, outcome: str, started: float
+    ) -> None:
+        """A call with a good token has just ended. It began at `started`, by time.monotonic()."""
 
 
 class Api(Protocol):

@@ -16,6 +16,7 @@ from fleetledger_server.runtime.tuning import OneCore, tune_memory
 from fleetledger_server.runtime.worker import Worker
 from fleetledger_server.telemetry.metrics import Metrics
 from fleetledger_server.telemetry.readiness import Readiness
+from fleetledger_server.telemetry.tracing import spans_from_environment
 from fleetledger_server.transports.grpc_server import GrpcServer
 from fleetledger_server.transports.json_api import JsonServer
 from fleetledger_server.transports.tls import Certificates
@@ -43,6 +44,7 @@ class Service:
         tune_memory()
         self.settings = settings
         self.metrics = Metrics()
+        self._spans = spans_from_environment()
         self._certificates = certificates_for(settings)
         self.ledger = Ledger(
             url,
@@ -61,7 +63,7 @@ class Service:
     def start(self, is_first: bool) -> None:
         """A replica's first process makes sure that the ports are its own, and runs the worker."""
         _raise_open_files_limit()
-        edge = Edge(self.ledger, self.metrics, self.settings.pool_size)
+        edge = Edge(self.ledger, self.metrics, self.settings.pool_size, self._spans)
         if is_first:
             self.settings = replace(self.settings, listen=self.settings.listen.vacant())
         self._start_grpc(edge)
@@ -107,7 +109,8 @@ class Service:
         self.readiness.close()
         self.ledger.line_watcher.stop()
         _run_together(self._stops, self.settings.shutdown_grace_seconds + CLOSING_SECONDS)
-        _run_together([self.ledger.close], CLOSING_SECONDS)
+        closes = [self.ledger.close, *([self._spans.close] if self._spans else [])]
+        _run_together(closes, CLOSING_SECONDS)
 
     def _start_grpc(self, edge: Edge) -> None:
         self._grpc = GrpcServer(

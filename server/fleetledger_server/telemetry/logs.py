@@ -21,6 +21,8 @@ class JsonFormatter(logging.Formatter):
             "logger": record.name,
             "message": redacted(record.getMessage()),
         }
+        if request_id := getattr(record, "request_id", None):
+            fields["request_id"] = request_id
         if record.exc_info:
             fields["exception"] = redacted(self.formatException(record.exc_info))
         return fields

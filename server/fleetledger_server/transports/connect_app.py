@@ -27,6 +27,7 @@ from fleetledger_server.api.methods import (
     Exchange,
     Method,
 )
+from fleetledger_server.api.request_ids import REQUEST_ID_HEADER, TRACE_HEADER, request_id_for
 from fleetledger_server.transports import json_codec
 from ledger_core.errors import Reason, Refusal
 
@@ -142,24 +143,28 @@ class ConnectApp:
         self._buffered_bytes = 0
 
     async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
+        sent = {name.decode(): value.decode("latin-1") for name, value in scope["headers"]}
+        request_id = request_id_for(sent.get(REQUEST_ID_HEADER))
         try:
-            reply = await self._answer(scope, receive)
+            reply = await self._answer(scope, receive, sent, request_id)
         except CallError as error:
             reply = _failure(error)
         except asyncio.CancelledError:
             # The grace period is over. A bare 500 would not tell the caller to try elsewhere.
             reply = _failure(CallError(StatusCode.UNAVAILABLE, "the server is stopping"))
         except Exception:
-            _log.exception("a JSON call failed")
+            _log.exception("a JSON call failed, request id %s", request_id)
             reply = _failure(CallError(StatusCode.INTERNAL, "internal error"))
+        reply.headers[REQUEST_ID_HEADER] = request_id
         reply.headers["content-type"] = "application/json"
         reply.headers["content-length"] = str(len(reply.body))
         headers = [(name.encode(), value.encode()) for name, value in reply.headers.items()]
         await send({"type": "http.response.start", "status": reply.status, "headers": headers})
         await send({"type": "http.response.body", "body": reply.body})
 
-    async def _answer(self, scope: Any, receive: Any) -> _Reply:
-        headers = {name.decode(): value.decode("latin-1") for name, value in scope["headers"]}
+    async def _answer(
+        self, scope: Any, receive: Any, headers: dict[str, str], request_id: str
+    ) -> _Reply:
         method = self._api.methods.get(scope["path"])
         encoding = headers.get("content-encoding", "identity").lower()
         if method is None:
@@ -197,11 +202,11 @@ class ConnectApp:
                 message = "the deadline passed before the call began"
                 raise CallError(StatusCode.DEADLINE_EXCEEDED, message)
             decode, size = lambda: _decode(body, gzipped, method), _plain_size(body, gzipped)
-            return self._api.call(
-                method,
-                authorization,
-                Exchange(decode, json_codec.encode, size, seconds, is_connected),
+            traceparent = headers.get(TRACE_HEADER, "")
+            exchange = Exchange(
+                decode, json_codec.encode, size, seconds, is_connected, request_id, traceparent
             )
+            return self._api.call(method, authorization, exchange)
 
         outcome: Future[bytes] = Future()
         self._threads.run(lane, authorization, partial(_run, call, outcome))

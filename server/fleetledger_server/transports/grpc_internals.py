@@ -37,12 +37,15 @@ class Dispatcher(Executor):
         self._admitted = (lane, token)
         return self._threads.has_room(lane, token)
 
-    def refuse(self, code: grpc.StatusCode, message: str) -> Handler:
+    def refuse(
+        self, code: grpc.StatusCode, message: str, trailers: tuple[tuple[str, str], ...]
+    ) -> Handler:
         """A handler that waits for nothing, and so may run on the polling thread."""
 
         def handle(_: object, context: grpc.ServicerContext) -> Iterator[bytes]:
             context.set_code(code)
             context.set_details(message)
+            context.set_trailing_metadata(trailers)
             # No message, which a caller who streams would take for an answer.
             return iter(())
 

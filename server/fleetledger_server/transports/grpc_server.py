@@ -22,6 +22,7 @@ from fleetledger_server.api.methods import (
     Exchange,
     Method,
 )
+from fleetledger_server.api.request_ids import REQUEST_ID_HEADER, TRACE_HEADER, request_id_for
 from fleetledger_server.transports.grpc_internals import BehindRouter, Dispatcher, Handler, Health
 from fleetledger_server.transports.grpc_probe import GrpcProbe
 from ledger_core.errors import Reason, Refusal, SetupError
@@ -68,17 +69,23 @@ class _Router(grpc.GenericRpcHandler):
     def service(self, details: grpc.HandlerCallDetails) -> Handler | None:
         path, dispatcher = details.method, self._dispatcher
         if handler := self._handlers.get(path):
-            authorization = _authorization(details.invocation_metadata)
+            authorization = _headers(details.invocation_metadata)[0]
             if dispatcher.admit(self._api.known_tenant(authorization), authorization):
                 return handler
             self._api.turned_away(self._api.methods[path])
         elif path not in _OPEN_PATHS:
-            return dispatcher.refuse(grpc.StatusCode.UNIMPLEMENTED, "there is no such method")
+            return self._refuse(details, grpc.StatusCode.UNIMPLEMENTED, "there is no such method")
         # With no token to count by, each call stands for itself. None passes it to the library.
         elif dispatcher.admit(path, object()):
             return None
         message = "too many calls are waiting; send the same request again soon"
-        return dispatcher.refuse(grpc.StatusCode.RESOURCE_EXHAUSTED, message)
+        return self._refuse(details, grpc.StatusCode.RESOURCE_EXHAUSTED, message)
+
+    def _refuse(
+        self, details: grpc.HandlerCallDetails, code: grpc.StatusCode, message: str
+    ) -> Handler:
+        request_id = request_id_for(_headers(details.invocation_metadata)[1])
+        return self._dispatcher.refuse(code, message, ((REQUEST_ID_HEADER, request_id),))
 
 
 class GrpcServer:
@@ -140,26 +147,40 @@ class GrpcServer:
             stopped.wait(0.1)
 
 
-def _authorization(metadata: Any) -> str:
+def _headers(metadata: Any) -> tuple[str, str, str]:
+    """The authorization, the offered request id and the traceparent. The first of each counts."""
+    authorization = request_id = traceparent = ""
     for name, value in metadata:
         if name == "authorization":
-            return str(value)
-    return ""
+            authorization = authorization or value
+        elif name == REQUEST_ID_HEADER:
+            request_id = request_id or value
+        elif name == TRACE_HEADER:
+            traceparent = traceparent or value
+    return authorization, request_id, traceparent
 
 
 def _handle(api: Api, method: Method, request: bytes, context: grpc.ServicerContext) -> bytes:
-    authorization = _authorization(context.invocation_metadata())
+    authorization, offered_id, traceparent = _headers(context.invocation_metadata())
+    request_id = request_id_for(offered_id)
+    # A trailer travels with the status. Sending a header would cost a hand-over between threads.
+    id_trailer = (REQUEST_ID_HEADER, request_id)
+    context.set_trailing_metadata((id_trailer,))
     fits = len(request) <= MAX_REQUEST_BYTES
     decode = partial(method.request_class.FromString, request) if fits else _refuse_size
-    exchange = Exchange(decode, _ENCODE, len(request), context.time_remaining(), context.is_active)
+    seconds = context.time_remaining()
+    exchange = Exchange(
+        decode, _ENCODE, len(request), seconds, context.is_active, request_id, traceparent
+    )
     try:
         return api.call(method, authorization, exchange)
     except CallError as error:
-        context.set_code(error.code)
-        context.set_details(str(error))
+        code, message = error.code, str(error)
         if error.reason:
-            context.set_trailing_metadata(_trailers(error, error.reason.name))
-        return b""
+            context.set_trailing_metadata((*_trailers(error, error.reason.name), id_trailer))
+    # This sends the status alone. After a message, even an empty one, a client's retry policy
+    # would not repeat the call.
+    return context.abort(code, message)
 
 
 def _refuse_size() -> NoReturn:

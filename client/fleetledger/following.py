@@ -1,0 +1,32 @@
+"""What lets a call be found again in the server's log and traces."""
+
+import sys
+from random import Random
+from typing import NamedTuple
+
+# Its own generator, since a game may seed the shared one alike on every server.
+_random_bytes = Random().randbytes
+
+
+class Label(NamedTuple):
+    """All attempts at one request carry the same."""
+
+    request_id: str
+    traceparent: str
+
+    @classmethod
+    def new(cls, traceparent: str = "") -> "Label":
+        return cls(_random_bytes(8).hex(), traceparent)
+
+    def metadata(self) -> tuple[tuple[str, str], ...]:
+        named = ("x-request-id", self.request_id)
+        return (named, ("traceparent", self.traceparent)) if self.traceparent else (named,)
+
+
+def current_traceparent() -> str:
+    """Of the caller's OpenTelemetry span, if it has one. Ask on the caller's own thread."""
+    # A program that has not imported OpenTelemetry has no span, and need not have it installed.
+    current_span = getattr(sys.modules.get("opentelemetry.trace"), "get_current_span", None)
+    if current_span is None or not (span := current_span().get_span_context()).is_valid:
+        return ""
+    return f"00-{span.trace_id:032x}-{span.span_id:016x}-{span.trace_flags:02x}"
