@@ -50,6 +50,7 @@ from fleetledger.errors import (
 from fleetledger.futures import Future, Inbox
 from fleetledger.inputs import Allowance, Leg, OrderKey, Price, Sale, Transfer
 from fleetledger.listing import Listing
+from fleetledger.lookups import SharePayment, SubscriptionRecord, Supply, TenantToken
 from fleetledger.results import (
     AccountKind,
     AllowanceUse,
@@ -165,10 +166,14 @@ __all__ = [
     "SessionState",
     "Settings",
     "Share",
+    "SharePayment",
     "SoldOut",
     "SpendingLimit",
     "Subscription",
+    "SubscriptionRecord",
     "SubscriptionState",
+    "Supply",
+    "TenantToken",
     "Tls",
     "Token",
     "Total",

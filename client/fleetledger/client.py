@@ -6,6 +6,7 @@ from typing import Self
 from fleetledger.calls.backend import BackendCalls
 from fleetledger.calls.forms import Awaiting, Blocking
 from fleetledger.calls.ledger import LedgerCalls
+from fleetledger.calls.lookups import LookupCalls
 from fleetledger.calls.report import ReportCalls
 from fleetledger.calls.store import StoreCalls
 from fleetledger.connection import Connection
@@ -14,7 +15,7 @@ from fleetledger.endpoint import Tls
 from fleetledger.futures import refuse_to_block_sdk_thread
 
 
-class _BaseClient(LedgerCalls, BackendCalls, ReportCalls, StoreCalls):
+class _BaseClient(LedgerCalls, LookupCalls, BackendCalls, ReportCalls, StoreCalls):
     def __init__(
         self,
         address: str | Sequence[str],

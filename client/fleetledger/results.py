@@ -278,6 +278,7 @@ class Line(Record, frozen=True):
     order_paid: Decimal
     shares: list[Share]
     refund_id: str
+    balance: Decimal | None
 
 
 class EventPage(Record, frozen=True):

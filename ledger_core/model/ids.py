@@ -54,6 +54,12 @@ def order_key(tenant_id: int, buyer_id: str, order_id: str, renewal: int = 0) ->
     return _start_of_keys(tenant_id, buyer_id) + blake2s(text.encode()).hexdigest()[:26]
 
 
+def order_key_range(tenant_id: int, buyer_id: str) -> tuple[str, str]:
+    """The lowest and the highest key that an order of the buyer's can have."""
+    start = _start_of_keys(tenant_id, buyer_id)
+    return start.ljust(32, "0"), start.ljust(32, "f")
+
+
 @lru_cache(maxsize=16_384)
 def _start_of_keys(tenant_id: int, buyer_id: str) -> str:
     return digest(f"{tenant_id}\n{buyer_id}")[:6]

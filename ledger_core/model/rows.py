@@ -179,6 +179,8 @@ class OpenHold(Row):
 
     line_id: int
     expire_time: Time
+    # Empty if schema version 1 wrote it.
+    owner_id: str
 
 
 class Subscription(Row):

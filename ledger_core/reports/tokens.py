@@ -4,7 +4,7 @@ from msgspec import Struct
 
 from ledger_core.ledger import Context
 from ledger_core.model.callers import Role, storage_budget
-from ledger_core.model.checks import check_optional_id
+from ledger_core.model.checks import check_optional_id, not_found
 from ledger_core.postgres.queries import named_queries
 from ledger_core.reports import paging
 from ledger_core.reports.paging import Page
@@ -50,3 +50,13 @@ def tokens(
             limit=size + 1,
         )
     return listing.cut(found, size, lambda token: token.id)
+
+
+def by_id(context: Context, token_id: int) -> Token:
+    with context.read() as tx:
+        found = tx.documents(
+            _SQL["page"], Token, scope="", include_ended=True, after=token_id - 1, limit=1
+        )
+    if not found or found[0].id != token_id:
+        raise not_found("the token")
+    return found[0]

@@ -38,7 +38,7 @@ class Hold(Purchases):
         line.parts = [(seller_id, points, 0) for seller_id, points, _ in line.parts]
         line.detail = replace(line.detail, end_time=end_time)
         row = books.post_line(line, key, (), AccountKind.HELD, line.owner_id)
-        books[OpenHold][row.id] = OpenHold(row.id, end_time)
+        books[OpenHold][row.id] = OpenHold(row.id, end_time, line.owner_id)
         return row
 
 

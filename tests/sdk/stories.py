@@ -243,7 +243,24 @@ def keeping_lots(ledger):
     assert ledger.reverse_chargeback("pack", chargeback_id="part").available == 60
 
 
+def looking_up(ledger):
+    assert ledger.token().token.role is fl.Role.BACKEND
+    ledger.top_up("receipt", "ada", "GEM", 100)
+    ledger.record(HAT, scope="match")
+    ledger.hold(fl.Sale("entry", "ada", "GEM", 5))
+    ledger.subscribe(fl.Sale("club", "ada", "GEM", "2.5"), HOUR)
+    assert [line.balance for line in ledger.statement("ada", "GEM", with_balances=True)][-1] == 100
+    assert [held.order_id for held in ledger.holds("ada")] == ["entry"]
+    assert [each.amount for each in ledger.subscriptions("ada")] == [Decimal("2.5")]
+    assert [line.kind for line in ledger.order_lines(HAT.key)] == [fl.LineKind.SALE]
+    assert [share.amount for share in ledger.order_shares(HAT.key)] == [Decimal("11.25")]
+    assert [session.epoch for session in ledger.sessions("match")] == [1]
+    (now,) = ledger.supply("GEM", [datetime.now(UTC) + HOUR])
+    assert (now.issued, now.spent, now.outstanding) == (100, 15, 85)
+
+
 STORIES = [
+    looking_up,
     selling_offers,
     limiting_what_is_spent,
     keeping_lots,

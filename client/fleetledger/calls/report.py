@@ -41,6 +41,7 @@ class ReportCalls(Calls):
         *,
         start_time: datetime | None = None,
         end_time: datetime | None = None,
+        with_balances: bool = False,
         page_size: int | None = 0,
     ) -> Listing[Line]:
         """A wallet's history, newest first."""
@@ -49,6 +50,7 @@ class ReportCalls(Calls):
             currency=currency,
             start_time=aware(start_time),
             end_time=aware(end_time),
+            with_balances=with_balances,
             page_size=page_size,
         )
         return self._pages(request, Line)

@@ -115,7 +115,7 @@ ITEM_EVENT_KIND_TAKE: ItemEventKind
 ITEM_EVENT_KIND_CONSUME: ItemEventKind
 
 class Line(_message.Message):
-    __slots__ = ("line_id", "kind", "owner_id", "currency", "amount_micros", "reference_id", "renewal", "sku", "scope", "token_id", "time", "metadata", "source", "note", "transaction_id", "session_id", "order_state", "order_paid_micros", "shares", "refund_id", "quantity", "recipient_id", "items", "paid_until_time")
+    __slots__ = ("line_id", "kind", "owner_id", "currency", "amount_micros", "reference_id", "renewal", "sku", "scope", "token_id", "time", "metadata", "source", "note", "transaction_id", "session_id", "order_state", "order_paid_micros", "shares", "refund_id", "quantity", "recipient_id", "items", "paid_until_time", "balance_micros")
     class MetadataEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -147,6 +147,7 @@ class Line(_message.Message):
     RECIPIENT_ID_FIELD_NUMBER: _ClassVar[int]
     ITEMS_FIELD_NUMBER: _ClassVar[int]
     PAID_UNTIL_TIME_FIELD_NUMBER: _ClassVar[int]
+    BALANCE_MICROS_FIELD_NUMBER: _ClassVar[int]
     line_id: str
     kind: LineKind
     owner_id: str
@@ -171,23 +172,26 @@ class Line(_message.Message):
     recipient_id: str
     items: _containers.RepeatedCompositeFieldContainer[_store_pb2.ItemChange]
     paid_until_time: _timestamp_pb2.Timestamp
-    def __init__(self, line_id: _Optional[str] = ..., kind: _Optional[_Union[LineKind, str]] = ..., owner_id: _Optional[str] = ..., currency: _Optional[str] = ..., amount_micros: _Optional[int] = ..., reference_id: _Optional[str] = ..., renewal: _Optional[int] = ..., sku: _Optional[str] = ..., scope: _Optional[str] = ..., token_id: _Optional[str] = ..., time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., metadata: _Optional[_Mapping[str, str]] = ..., source: _Optional[str] = ..., note: _Optional[str] = ..., transaction_id: _Optional[str] = ..., session_id: _Optional[str] = ..., order_state: _Optional[_Union[_types_pb2.OrderState, str]] = ..., order_paid_micros: _Optional[int] = ..., shares: _Optional[_Iterable[_Union[_types_pb2.Share, _Mapping]]] = ..., refund_id: _Optional[str] = ..., quantity: _Optional[int] = ..., recipient_id: _Optional[str] = ..., items: _Optional[_Iterable[_Union[_store_pb2.ItemChange, _Mapping]]] = ..., paid_until_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
+    balance_micros: int
+    def __init__(self, line_id: _Optional[str] = ..., kind: _Optional[_Union[LineKind, str]] = ..., owner_id: _Optional[str] = ..., currency: _Optional[str] = ..., amount_micros: _Optional[int] = ..., reference_id: _Optional[str] = ..., renewal: _Optional[int] = ..., sku: _Optional[str] = ..., scope: _Optional[str] = ..., token_id: _Optional[str] = ..., time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., metadata: _Optional[_Mapping[str, str]] = ..., source: _Optional[str] = ..., note: _Optional[str] = ..., transaction_id: _Optional[str] = ..., session_id: _Optional[str] = ..., order_state: _Optional[_Union[_types_pb2.OrderState, str]] = ..., order_paid_micros: _Optional[int] = ..., shares: _Optional[_Iterable[_Union[_types_pb2.Share, _Mapping]]] = ..., refund_id: _Optional[str] = ..., quantity: _Optional[int] = ..., recipient_id: _Optional[str] = ..., items: _Optional[_Iterable[_Union[_store_pb2.ItemChange, _Mapping]]] = ..., paid_until_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., balance_micros: _Optional[int] = ...) -> None: ...
 
 class ListStatementRequest(_message.Message):
-    __slots__ = ("owner_id", "currency", "start_time", "end_time", "page_size", "page_token")
+    __slots__ = ("owner_id", "currency", "start_time", "end_time", "page_size", "page_token", "with_balances")
     OWNER_ID_FIELD_NUMBER: _ClassVar[int]
     CURRENCY_FIELD_NUMBER: _ClassVar[int]
     START_TIME_FIELD_NUMBER: _ClassVar[int]
     END_TIME_FIELD_NUMBER: _ClassVar[int]
     PAGE_SIZE_FIELD_NUMBER: _ClassVar[int]
     PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    WITH_BALANCES_FIELD_NUMBER: _ClassVar[int]
     owner_id: str
     currency: str
     start_time: _timestamp_pb2.Timestamp
     end_time: _timestamp_pb2.Timestamp
     page_size: int
     page_token: str
-    def __init__(self, owner_id: _Optional[str] = ..., currency: _Optional[str] = ..., start_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., end_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ...) -> None: ...
+    with_balances: bool
+    def __init__(self, owner_id: _Optional[str] = ..., currency: _Optional[str] = ..., start_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., end_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ..., with_balances: _Optional[bool] = ...) -> None: ...
 
 class ListStatementResponse(_message.Message):
     __slots__ = ("lines", "next_page_token")
@@ -728,3 +732,161 @@ class Action(_message.Message):
     owner_id: str
     summary: str
     def __init__(self, time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., token_id: _Optional[str] = ..., actor: _Optional[str] = ..., method: _Optional[str] = ..., owner_id: _Optional[str] = ..., summary: _Optional[str] = ...) -> None: ...
+
+class GetTokenRequest(_message.Message):
+    __slots__ = ("token_id",)
+    TOKEN_ID_FIELD_NUMBER: _ClassVar[int]
+    token_id: str
+    def __init__(self, token_id: _Optional[str] = ...) -> None: ...
+
+class GetTokenResponse(_message.Message):
+    __slots__ = ("token", "tenant")
+    TOKEN_FIELD_NUMBER: _ClassVar[int]
+    TENANT_FIELD_NUMBER: _ClassVar[int]
+    token: Token
+    tenant: str
+    def __init__(self, token: _Optional[_Union[Token, _Mapping]] = ..., tenant: _Optional[str] = ...) -> None: ...
+
+class ListHoldsRequest(_message.Message):
+    __slots__ = ("owner_id", "page_size", "page_token")
+    OWNER_ID_FIELD_NUMBER: _ClassVar[int]
+    PAGE_SIZE_FIELD_NUMBER: _ClassVar[int]
+    PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    owner_id: str
+    page_size: int
+    page_token: str
+    def __init__(self, owner_id: _Optional[str] = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ...) -> None: ...
+
+class ListHoldsResponse(_message.Message):
+    __slots__ = ("orders", "next_page_token")
+    ORDERS_FIELD_NUMBER: _ClassVar[int]
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    orders: _containers.RepeatedCompositeFieldContainer[_ledger_pb2.Order]
+    next_page_token: str
+    def __init__(self, orders: _Optional[_Iterable[_Union[_ledger_pb2.Order, _Mapping]]] = ..., next_page_token: _Optional[str] = ...) -> None: ...
+
+class ListSubscriptionsRequest(_message.Message):
+    __slots__ = ("owner_id", "page_size", "page_token")
+    OWNER_ID_FIELD_NUMBER: _ClassVar[int]
+    PAGE_SIZE_FIELD_NUMBER: _ClassVar[int]
+    PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    owner_id: str
+    page_size: int
+    page_token: str
+    def __init__(self, owner_id: _Optional[str] = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ...) -> None: ...
+
+class ListSubscriptionsResponse(_message.Message):
+    __slots__ = ("subscriptions", "next_page_token")
+    SUBSCRIPTIONS_FIELD_NUMBER: _ClassVar[int]
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    subscriptions: _containers.RepeatedCompositeFieldContainer[SubscriptionRecord]
+    next_page_token: str
+    def __init__(self, subscriptions: _Optional[_Iterable[_Union[SubscriptionRecord, _Mapping]]] = ..., next_page_token: _Optional[str] = ...) -> None: ...
+
+class SubscriptionRecord(_message.Message):
+    __slots__ = ("order", "sku", "currency", "amount_micros", "state", "renewal_count", "paid_until_time", "retry_time")
+    ORDER_FIELD_NUMBER: _ClassVar[int]
+    SKU_FIELD_NUMBER: _ClassVar[int]
+    CURRENCY_FIELD_NUMBER: _ClassVar[int]
+    AMOUNT_MICROS_FIELD_NUMBER: _ClassVar[int]
+    STATE_FIELD_NUMBER: _ClassVar[int]
+    RENEWAL_COUNT_FIELD_NUMBER: _ClassVar[int]
+    PAID_UNTIL_TIME_FIELD_NUMBER: _ClassVar[int]
+    RETRY_TIME_FIELD_NUMBER: _ClassVar[int]
+    order: _types_pb2.OrderKey
+    sku: str
+    currency: str
+    amount_micros: int
+    state: SubscriptionState
+    renewal_count: int
+    paid_until_time: _timestamp_pb2.Timestamp
+    retry_time: _timestamp_pb2.Timestamp
+    def __init__(self, order: _Optional[_Union[_types_pb2.OrderKey, _Mapping]] = ..., sku: _Optional[str] = ..., currency: _Optional[str] = ..., amount_micros: _Optional[int] = ..., state: _Optional[_Union[SubscriptionState, str]] = ..., renewal_count: _Optional[int] = ..., paid_until_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., retry_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
+
+class ListOrderLinesRequest(_message.Message):
+    __slots__ = ("order", "page_size", "page_token")
+    ORDER_FIELD_NUMBER: _ClassVar[int]
+    PAGE_SIZE_FIELD_NUMBER: _ClassVar[int]
+    PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    order: _types_pb2.OrderKey
+    page_size: int
+    page_token: str
+    def __init__(self, order: _Optional[_Union[_types_pb2.OrderKey, _Mapping]] = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ...) -> None: ...
+
+class ListOrderLinesResponse(_message.Message):
+    __slots__ = ("lines", "next_page_token")
+    LINES_FIELD_NUMBER: _ClassVar[int]
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    lines: _containers.RepeatedCompositeFieldContainer[Line]
+    next_page_token: str
+    def __init__(self, lines: _Optional[_Iterable[_Union[Line, _Mapping]]] = ..., next_page_token: _Optional[str] = ...) -> None: ...
+
+class GetOrderSharesRequest(_message.Message):
+    __slots__ = ("order",)
+    ORDER_FIELD_NUMBER: _ClassVar[int]
+    order: _types_pb2.OrderKey
+    def __init__(self, order: _Optional[_Union[_types_pb2.OrderKey, _Mapping]] = ...) -> None: ...
+
+class GetOrderSharesResponse(_message.Message):
+    __slots__ = ("shares",)
+    SHARES_FIELD_NUMBER: _ClassVar[int]
+    shares: _containers.RepeatedCompositeFieldContainer[SharePayment]
+    def __init__(self, shares: _Optional[_Iterable[_Union[SharePayment, _Mapping]]] = ...) -> None: ...
+
+class SharePayment(_message.Message):
+    __slots__ = ("seller_id", "kind", "amount_micros", "transaction_id")
+    SELLER_ID_FIELD_NUMBER: _ClassVar[int]
+    KIND_FIELD_NUMBER: _ClassVar[int]
+    AMOUNT_MICROS_FIELD_NUMBER: _ClassVar[int]
+    TRANSACTION_ID_FIELD_NUMBER: _ClassVar[int]
+    seller_id: str
+    kind: EarningsKind
+    amount_micros: int
+    transaction_id: str
+    def __init__(self, seller_id: _Optional[str] = ..., kind: _Optional[_Union[EarningsKind, str]] = ..., amount_micros: _Optional[int] = ..., transaction_id: _Optional[str] = ...) -> None: ...
+
+class ListSessionsRequest(_message.Message):
+    __slots__ = ("scope", "page_size", "page_token")
+    SCOPE_FIELD_NUMBER: _ClassVar[int]
+    PAGE_SIZE_FIELD_NUMBER: _ClassVar[int]
+    PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    scope: str
+    page_size: int
+    page_token: str
+    def __init__(self, scope: _Optional[str] = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ...) -> None: ...
+
+class ListSessionsResponse(_message.Message):
+    __slots__ = ("sessions", "next_page_token")
+    SESSIONS_FIELD_NUMBER: _ClassVar[int]
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    sessions: _containers.RepeatedCompositeFieldContainer[_types_pb2.Session]
+    next_page_token: str
+    def __init__(self, sessions: _Optional[_Iterable[_Union[_types_pb2.Session, _Mapping]]] = ..., next_page_token: _Optional[str] = ...) -> None: ...
+
+class GetSupplyRequest(_message.Message):
+    __slots__ = ("currency", "times")
+    CURRENCY_FIELD_NUMBER: _ClassVar[int]
+    TIMES_FIELD_NUMBER: _ClassVar[int]
+    currency: str
+    times: _containers.RepeatedCompositeFieldContainer[_timestamp_pb2.Timestamp]
+    def __init__(self, currency: _Optional[str] = ..., times: _Optional[_Iterable[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]]] = ...) -> None: ...
+
+class GetSupplyResponse(_message.Message):
+    __slots__ = ("supplies",)
+    SUPPLIES_FIELD_NUMBER: _ClassVar[int]
+    supplies: _containers.RepeatedCompositeFieldContainer[Supply]
+    def __init__(self, supplies: _Optional[_Iterable[_Union[Supply, _Mapping]]] = ...) -> None: ...
+
+class Supply(_message.Message):
+    __slots__ = ("time", "issued_micros", "spent_micros", "expired_micros", "outstanding_micros")
+    TIME_FIELD_NUMBER: _ClassVar[int]
+    ISSUED_MICROS_FIELD_NUMBER: _ClassVar[int]
+    SPENT_MICROS_FIELD_NUMBER: _ClassVar[int]
+    EXPIRED_MICROS_FIELD_NUMBER: _ClassVar[int]
+    OUTSTANDING_MICROS_FIELD_NUMBER: _ClassVar[int]
+    time: _timestamp_pb2.Timestamp
+    issued_micros: str
+    spent_micros: str
+    expired_micros: str
+    outstanding_micros: str
+    def __init__(self, time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., issued_micros: _Optional[str] = ..., spent_micros: _Optional[str] = ..., expired_micros: _Optional[str] = ..., outstanding_micros: _Optional[str] = ...) -> None: ...

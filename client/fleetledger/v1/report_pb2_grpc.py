@@ -131,6 +131,41 @@ class ReportServiceStub:
                 request_serializer=fleetledger_dot_v1_dot_report__pb2.ListActionsRequest.SerializeToString,
                 response_deserializer=fleetledger_dot_v1_dot_report__pb2.ListActionsResponse.FromString,
                 _registered_method=True)
+        self.GetToken = channel.unary_unary(
+                '/fleetledger.v1.ReportService/GetToken',
+                request_serializer=fleetledger_dot_v1_dot_report__pb2.GetTokenRequest.SerializeToString,
+                response_deserializer=fleetledger_dot_v1_dot_report__pb2.GetTokenResponse.FromString,
+                _registered_method=True)
+        self.ListHolds = channel.unary_unary(
+                '/fleetledger.v1.ReportService/ListHolds',
+                request_serializer=fleetledger_dot_v1_dot_report__pb2.ListHoldsRequest.SerializeToString,
+                response_deserializer=fleetledger_dot_v1_dot_report__pb2.ListHoldsResponse.FromString,
+                _registered_method=True)
+        self.ListSubscriptions = channel.unary_unary(
+                '/fleetledger.v1.ReportService/ListSubscriptions',
+                request_serializer=fleetledger_dot_v1_dot_report__pb2.ListSubscriptionsRequest.SerializeToString,
+                response_deserializer=fleetledger_dot_v1_dot_report__pb2.ListSubscriptionsResponse.FromString,
+                _registered_method=True)
+        self.ListOrderLines = channel.unary_unary(
+                '/fleetledger.v1.ReportService/ListOrderLines',
+                request_serializer=fleetledger_dot_v1_dot_report__pb2.ListOrderLinesRequest.SerializeToString,
+                response_deserializer=fleetledger_dot_v1_dot_report__pb2.ListOrderLinesResponse.FromString,
+                _registered_method=True)
+        self.GetOrderShares = channel.unary_unary(
+                '/fleetledger.v1.ReportService/GetOrderShares',
+                request_serializer=fleetledger_dot_v1_dot_report__pb2.GetOrderSharesRequest.SerializeToString,
+                response_deserializer=fleetledger_dot_v1_dot_report__pb2.GetOrderSharesResponse.FromString,
+                _registered_method=True)
+        self.ListSessions = channel.unary_unary(
+                '/fleetledger.v1.ReportService/ListSessions',
+                request_serializer=fleetledger_dot_v1_dot_report__pb2.ListSessionsRequest.SerializeToString,
+                response_deserializer=fleetledger_dot_v1_dot_report__pb2.ListSessionsResponse.FromString,
+                _registered_method=True)
+        self.GetSupply = channel.unary_unary(
+                '/fleetledger.v1.ReportService/GetSupply',
+                request_serializer=fleetledger_dot_v1_dot_report__pb2.GetSupplyRequest.SerializeToString,
+                response_deserializer=fleetledger_dot_v1_dot_report__pb2.GetSupplyResponse.FromString,
+                _registered_method=True)
 
 
 class ReportServiceServicer:
@@ -276,6 +311,56 @@ class ReportServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def GetToken(self, request, context):
+        """One token, without its secret, whether or not it has ended.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListHolds(self, request, context):
+        """An owner's open holds, soonest to expire first.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListSubscriptions(self, request, context):
+        """An owner's subscriptions, with those that have ended, in a fixed order that means nothing.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListOrderLines(self, request, context):
+        """An order's statement lines, oldest first: the sale or hold, and all that followed it.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetOrderShares(self, request, context):
+        """How far each seller's share of an order has got, and which posting credited it.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListSessions(self, request, context):
+        """A scope's sessions, newest first.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetSupply(self, request, context):
+        """What had been issued and spent by each of several times, for charts. A recorded sale counts from
+        when it was recorded. Unlike GetTrialBalance, it does not wait for commits that are under way.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_ReportServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -373,6 +458,41 @@ def add_ReportServiceServicer_to_server(servicer, server):
                     servicer.ListActions,
                     request_deserializer=fleetledger_dot_v1_dot_report__pb2.ListActionsRequest.FromString,
                     response_serializer=fleetledger_dot_v1_dot_report__pb2.ListActionsResponse.SerializeToString,
+            ),
+            'GetToken': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetToken,
+                    request_deserializer=fleetledger_dot_v1_dot_report__pb2.GetTokenRequest.FromString,
+                    response_serializer=fleetledger_dot_v1_dot_report__pb2.GetTokenResponse.SerializeToString,
+            ),
+            'ListHolds': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListHolds,
+                    request_deserializer=fleetledger_dot_v1_dot_report__pb2.ListHoldsRequest.FromString,
+                    response_serializer=fleetledger_dot_v1_dot_report__pb2.ListHoldsResponse.SerializeToString,
+            ),
+            'ListSubscriptions': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListSubscriptions,
+                    request_deserializer=fleetledger_dot_v1_dot_report__pb2.ListSubscriptionsRequest.FromString,
+                    response_serializer=fleetledger_dot_v1_dot_report__pb2.ListSubscriptionsResponse.SerializeToString,
+            ),
+            'ListOrderLines': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListOrderLines,
+                    request_deserializer=fleetledger_dot_v1_dot_report__pb2.ListOrderLinesRequest.FromString,
+                    response_serializer=fleetledger_dot_v1_dot_report__pb2.ListOrderLinesResponse.SerializeToString,
+            ),
+            'GetOrderShares': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetOrderShares,
+                    request_deserializer=fleetledger_dot_v1_dot_report__pb2.GetOrderSharesRequest.FromString,
+                    response_serializer=fleetledger_dot_v1_dot_report__pb2.GetOrderSharesResponse.SerializeToString,
+            ),
+            'ListSessions': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListSessions,
+                    request_deserializer=fleetledger_dot_v1_dot_report__pb2.ListSessionsRequest.FromString,
+                    response_serializer=fleetledger_dot_v1_dot_report__pb2.ListSessionsResponse.SerializeToString,
+            ),
+            'GetSupply': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetSupply,
+                    request_deserializer=fleetledger_dot_v1_dot_report__pb2.GetSupplyRequest.FromString,
+                    response_serializer=fleetledger_dot_v1_dot_report__pb2.GetSupplyResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -890,6 +1010,195 @@ class ReportService:
             '/fleetledger.v1.ReportService/ListActions',
             fleetledger_dot_v1_dot_report__pb2.ListActionsRequest.SerializeToString,
             fleetledger_dot_v1_dot_report__pb2.ListActionsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetToken(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/fleetledger.v1.ReportService/GetToken',
+            fleetledger_dot_v1_dot_report__pb2.GetTokenRequest.SerializeToString,
+            fleetledger_dot_v1_dot_report__pb2.GetTokenResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListHolds(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/fleetledger.v1.ReportService/ListHolds',
+            fleetledger_dot_v1_dot_report__pb2.ListHoldsRequest.SerializeToString,
+            fleetledger_dot_v1_dot_report__pb2.ListHoldsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListSubscriptions(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/fleetledger.v1.ReportService/ListSubscriptions',
+            fleetledger_dot_v1_dot_report__pb2.ListSubscriptionsRequest.SerializeToString,
+            fleetledger_dot_v1_dot_report__pb2.ListSubscriptionsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListOrderLines(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/fleetledger.v1.ReportService/ListOrderLines',
+            fleetledger_dot_v1_dot_report__pb2.ListOrderLinesRequest.SerializeToString,
+            fleetledger_dot_v1_dot_report__pb2.ListOrderLinesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetOrderShares(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/fleetledger.v1.ReportService/GetOrderShares',
+            fleetledger_dot_v1_dot_report__pb2.GetOrderSharesRequest.SerializeToString,
+            fleetledger_dot_v1_dot_report__pb2.GetOrderSharesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListSessions(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/fleetledger.v1.ReportService/ListSessions',
+            fleetledger_dot_v1_dot_report__pb2.ListSessionsRequest.SerializeToString,
+            fleetledger_dot_v1_dot_report__pb2.ListSessionsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetSupply(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/fleetledger.v1.ReportService/GetSupply',
+            fleetledger_dot_v1_dot_report__pb2.GetSupplyRequest.SerializeToString,
+            fleetledger_dot_v1_dot_report__pb2.GetSupplyResponse.FromString,
             options,
             channel_credentials,
             insecure,

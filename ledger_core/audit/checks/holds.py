@@ -13,12 +13,14 @@ class Queued(NamedTuple):
     line_id: int
     tenant_id: int
     expire_time: int | None
+    owner_id: str
 
 
 class HoldQueue(DerivedTable[Queued]):
     query = """
         select line_id::text, json_build_array(
-            line_id, tenant_id, case when isfinite(expire_time) then micros(expire_time) end)
+            line_id, tenant_id, case when isfinite(expire_time) then micros(expire_time) end,
+            owner_id)
         from holds"""
     row_type = Queued
 
@@ -36,7 +38,9 @@ class HoldQueue(DerivedTable[Queued]):
                 yield Finding(row.tenant_id, f"hold of line {row.line_id}", problem)
         elif row is None:
             yield finding_at("hold of line", hold.id, "is open, but is not queued to expire")
-        elif row != (hold.id, ids.tenant_of(hold.id), hold.line.detail.end_time):
+        elif row.owner_id not in ("", hold.line.owner_id):
+            yield finding_at("hold of line", hold.id, "is listed under another owner")
+        elif row[:3] != (hold.id, ids.tenant_of(hold.id), hold.line.detail.end_time):
             yield finding_at(
                 "hold of line", hold.id, "is queued for another time or tenant than its own"
             )

@@ -5,6 +5,7 @@ from itertools import islice
 from typing import Any
 
 from google.protobuf.message import Message
+from google.protobuf.timestamp_pb2 import Timestamp
 
 from fleetledger.v1 import types_pb2
 from ledger_core.limits import END_OF_TIME, MAX_LEGS, MAX_METADATA_PAIRS, MAX_SHARES, SECOND
@@ -91,9 +92,12 @@ def duration(message: Message, field: str) -> int | None:
 
 
 def time(message: Message, field: str) -> int | None:
+    value = optional(message, field)
+    return None if value is None else timestamp(field, value)
+
+
+def timestamp(field: str, value: Timestamp) -> int:
     """In microseconds, rounded up, which keeps "before" and "from" exact for stored times."""
-    if (value := optional(message, field)) is None:
-        return None
     if not (
         0 <= value.nanos < _NANOS and _EARLIEST_SECONDS <= value.seconds <= END_OF_TIME // SECOND
     ):

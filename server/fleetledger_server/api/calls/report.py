@@ -1,5 +1,7 @@
 """ReportService: what support and finance read. Each function serves its namesake."""
 
+from functools import partial
+
 from fleetledger.v1 import backend_pb2, types_pb2
 from fleetledger.v1 import report_pb2 as pb
 from fleetledger_server.api import replies, requests
@@ -15,23 +17,29 @@ from ledger_core.reports import (
     lines,
     orders,
     payouts,
+    running_balance,
     tokens,
 )
 
 
 def list_statement(context: Context, request: pb.ListStatementRequest) -> pb.ListStatementResponse:
-    page = lines.statement(
+    read_page = partial(
+        lines.statement,
         context,
         request.owner_id,
         request.currency,
         requests.time(request, "start_time"),
         requests.time(request, "end_time"),
         request.page_size,
-        request.page_token,
     )
-    return pb.ListStatementResponse(
-        lines=_lines(context, page.items), next_page_token=page.next_token
-    )
+    if request.with_balances:
+        page, running = running_balance.with_balances(context, read_page, request.page_token)
+    else:
+        page, running = read_page(request.page_token), []
+    listed = _lines(context, page.items)
+    for line, micros in zip(listed, running, strict=False):
+        line.balance_micros = replies.nearest_int64(micros)
+    return pb.ListStatementResponse(lines=listed, next_page_token=page.next_token)
 
 
 def list_events(context: Context, request: pb.ListEventsRequest) -> pb.ListEventsResponse:
@@ -186,24 +194,16 @@ def list_tokens(context: Context, request: pb.ListTokensRequest) -> pb.ListToken
     page = tokens.tokens(
         context, request.scope, request.include_ended, request.page_size, request.page_token
     )
-    listed = [
-        pb.Token(
-            token_id=str(token.id),
-            role=f"ROLE_{token.role.name}",
-            scope=token.scope,
-            label=token.label,
-            create_time=replies.timestamp(token.create_time),
-            expire_time=replies.timestamp(token.expire_time),
-            revoke_time=replies.timestamp(token.revoke_time),
-            stored_bytes_per_hour=token.stored_bytes_per_hour,
-            daily_limit_micros=token.daily_limits,
-            creator_token_id=str(token.creator_id or ""),
-            creator=token.creator,
-            last_use_time=replies.timestamp(token.last_use_time),
-        )
-        for token in page.items
-    ]
-    return pb.ListTokensResponse(tokens=listed, next_page_token=page.next_token)
+    return pb.ListTokensResponse(tokens=map(_token, page.items), next_page_token=page.next_token)
+
+
+def get_token(context: Context, request: pb.GetTokenRequest) -> pb.GetTokenResponse:
+    caller, asked = context.caller, request.token_id
+    token_id = requests.minted_id("token_id", asked) if asked else caller.token_id
+    return pb.GetTokenResponse(
+        token=_token(tokens.by_id(context, token_id)),
+        tenant=context.ledger.tenants.config(caller.tenant_id).name,
+    )
 
 
 def list_allowances(
@@ -240,3 +240,20 @@ def list_allowances(
 
 def _lines(context: Context, items: list[lines.StatementLine]) -> list[pb.Line]:
     return list(map(replies.statement_line, items, line_orders.orders_of(context, items)))
+
+
+def _token(token: tokens.Token) -> pb.Token:
+    return pb.Token(
+        token_id=str(token.id),
+        role=f"ROLE_{token.role.name}",
+        scope=token.scope,
+        label=token.label,
+        create_time=replies.timestamp(token.create_time),
+        expire_time=replies.timestamp(token.expire_time),
+        revoke_time=replies.timestamp(token.revoke_time),
+        stored_bytes_per_hour=token.stored_bytes_per_hour,
+        daily_limit_micros=token.daily_limits,
+        creator_token_id=str(token.creator_id or ""),
+        creator=token.creator,
+        last_use_time=replies.timestamp(token.last_use_time),
+    )
