@@ -209,7 +209,7 @@ def test_a_net_is_only_what_its_sealed_journal_says(writer):
     assert writer.available("ann") == 70
 
 
-def test_only_the_one_mirror_of_a_top_up_may_overdraw(writer):
+def test_only_the_mirror_of_a_top_up_may_overdraw(writer):
     def chargeback(*legs, origin_id=writer.top_up_line_id):
         return lambda: writer.post(*legs, kind="chargeback", origin_id=origin_id)
 
@@ -223,7 +223,7 @@ def test_only_the_one_mirror_of_a_top_up_may_overdraw(writer):
     with writer.transaction():
         chargeback(*CHARGEBACK)()
     assert writer.available("ann") == -10
-    refuses(writer, "one_chargeback_per_top_up")(chargeback(*CHARGEBACK))
+    no_mirror(chargeback(*CHARGEBACK))
     refuses(writer, "not_overdrawn")(lambda: writer.post(*SOUND))
 
 

@@ -18,7 +18,7 @@ language plpgsql security definer set search_path = fleetledger, pg_temp as $$
 begin
     insert into open_checks (tenant_id, transaction_id)
     select tenant_id, id from added
-    where kind = 'chargeback' or exists (
+    where kind in ('chargeback', 'chargeback_reversal') or exists (
         select from (
             select min(id) as first_id, max(id) as last_id, count(*), sum(leg_count) as legs
             from added group by shard_of(id)
@@ -224,19 +224,28 @@ begin
     ) is not true then
         perform refuse('balanced', format('transaction %s is incomplete or unbalanced', checked_id));
     end if;
-    -- A chargeback may overdraw, so it must mirror money that was issued: with the top-up and all
-    -- that follows it, the wallet has gained at least nothing, and no other account is touched.
-    if header.kind = 'chargeback' then
+    -- A chargeback may overdraw, so it must mirror money that was issued: the chargebacks that stand
+    -- take between nothing and all of the top-up from its wallet, and touch no other account.
+    if header.kind in ('chargeback', 'chargeback_reversal') then
         select t.id into top_up_id from lines_between(header.origin_id, header.origin_id) l,
             lateral (select * from transactions where id = l.transaction_id offset 0) t
         where t.first_line_id = l.id and t.kind = 'top_up' and t.tenant_id = header.tenant_id;
-        if not found or exists (
+        -- A writer can have this check run before its entries lock the wallet. It would then miss
+        -- another writer's chargeback that has yet to commit.
+        perform from entries e, lateral (
+            select from balances
+            where (owner_id, currency, tenant_id) = (e.owner_id, e.currency, e.tenant_id)
+            for no key update) b
+        where e.transaction_id = top_up_id;
+        if top_up_id is null or exists (
             select from (
-                select top_up_id union all select id from transactions where origin_id = header.origin_id
+                select top_up_id union all select id from transactions
+                where origin_id = header.origin_id and kind in ('chargeback', 'chargeback_reversal')
             ) t (id), lateral (select * from entries where transaction_id = t.id offset 0) e
             group by kind, owner_id, currency
             having kind not in ('wallet', 'issuance') or not bool_or(t.id = top_up_id)
-                or (kind = 'wallet' and sum(amount_micros) < 0)
+                or (kind = 'wallet' and sum(amount_micros)
+                    not between 0 and sum(amount_micros) filter (where t.id = top_up_id))
         ) then
             perform refuse('chargeback_mirrors_top_up',
                 format('chargeback %s does not mirror a top-up', checked_id));
