@@ -8,7 +8,7 @@ from ledger_core.ledger import Context
 from ledger_core.model.checks import check_id
 from ledger_core.model.lots import Lot
 from ledger_core.model.rows import Balance
-from ledger_core.postgres.queries import named_queries
+from ledger_core.postgres.queries import Tx, named_queries
 from ledger_core.reports import books, paging
 from ledger_core.reports.paging import Page
 from ledger_core.rules.lots import PLAIN, plain_micros, rank, tiers_in_order
@@ -61,4 +61,8 @@ def outstanding(context: Context, currency: str, end_time: int | None = None) ->
         books.close_before(context, end_time)
     context.check_currency(currency)
     with context.read() as tx:
-        return tx.documents(_SQL["outstanding"], Outstanding, currency=currency, end_time=end_time)
+        return read_outstanding(tx, currency, end_time)
+
+
+def read_outstanding(tx: Tx, currency: str, end_time: int | None) -> list[Outstanding]:
+    return tx.documents(_SQL["outstanding"], Outstanding, currency=currency, end_time=end_time)

@@ -2,10 +2,13 @@
 
 A movement counts when it was recorded, whenever its session settles. So each end adds what was
 then unsettled to the trial balance, which has only what was posted.
+
+Paid money is also rolled forward, for each real currency and source, against GetOutstanding.
 """
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 import msgspec
@@ -15,7 +18,7 @@ from ledger_core.model.checks import invalid
 from ledger_core.model.history import AccountKind
 from ledger_core.postgres.database import Mode
 from ledger_core.postgres.queries import Tx, named_queries
-from ledger_core.reports import books
+from ledger_core.reports import books, lots
 from ledger_core.reports.books import TrialBalance
 
 _SQL = named_queries(__package__, "period")
@@ -30,8 +33,27 @@ _LISTED = (
     "shares_by_seller",
     "refunds_by_sku",
     "refunds_by_seller",
+    "expiries",
+    "free_granted",
+    "free_spent_by_sku",
+    "free_returned_by_sku",
+    "free_shares_by_seller",
+    "free_refunds_by_seller",
+)
+# These are signed, so that they add up from the opening figure to the closing one.
+_PAID = (
+    "paid_sold",
+    "paid_spent_by_sku",
+    "paid_returned_by_sku",
+    "paid_charged_back",
+    "paid_chargebacks_reversed",
+    "paid_transferred",
+    "paid_repaid",
 )
 _FIXED = ("revenue", "holds", "transfers", "payouts")
+
+# A real currency, a source, and "amount" or "value".
+_PaidFigure = tuple[str, str, str]
 
 
 class Row(NamedTuple):
@@ -39,8 +61,12 @@ class Row(NamedTuple):
     item: str
     times: int | None
     amount_micros: int
-    # Only in a tie-out: what the trial balance says that the amount must be.
+    # Only in a tie-out: what the trial balance, or GetOutstanding, says that the amount must be.
     trial_balance_micros: int | None = None
+    # Only for paid money: what it was bought with and where, and its value in that currency.
+    price_currency: str = ""
+    source: str = ""
+    value_micros: int | None = None
 
     @property
     def ties_out(self) -> bool:
@@ -60,6 +86,7 @@ class _Position(NamedTuple):
     unsettled: _Unsettled
     negative_count: int
     negative_micros: int
+    outstanding: list[lots.Outstanding]
 
     def accounts(self) -> dict[str, int]:
         """The trial balance as it would be had every session settled."""
@@ -72,6 +99,7 @@ class _Position(NamedTuple):
             "revenue": totals[AccountKind.REVENUE] + self.unsettled.revenue,
             "issuance": totals[AccountKind.ISSUANCE],
             "paid_out": totals[AccountKind.PAID_OUT],
+            "expired": totals[AccountKind.EXPIRED],
         }
 
     def liability(self, section: str) -> Iterator[Row]:
@@ -88,11 +116,17 @@ class _Position(NamedTuple):
         yield from (Row(section, *item) for item in owed)
         yield Row(section, "total", None, sum(micros for _, _, micros in owed))
 
+    def paid(self, section: str) -> list[Row]:
+        found = self.outstanding
+        return [
+            Row(section, "", None, paid, None, real, at, value) for at, real, paid, value in found
+        ]
+
     def tie_outs(self, section: str) -> Iterator[Row]:
-        """What the platform issued and neither took nor paid out is what it must owe."""
+        """What the platform issued and is not revenue, paid out or expired is what it must owe."""
         accounts, trial = self.accounts(), self.trial
         owed = accounts["wallets"] + accounts["held"] + accounts["sellers"]
-        issued = -accounts["issuance"] - accounts["revenue"] - accounts["paid_out"]
+        issued = -sum(accounts[name] for name in ("issuance", "revenue", "paid_out", "expired"))
         yield Row(section, "liability", None, owed, issued)
         unsettled = self.unsettled
         yield Row(section, "unsettled", None, unsettled.wallets, trial.unsettled_wallet_micros)
@@ -130,12 +164,14 @@ def report(
 def _position(tx: Tx, currency: str, cutoff: int, trial: TrialBalance) -> _Position:
     params = {"currency": currency, "cutoff": cutoff}
     count, micros = tx.value(_SQL["negative_wallets"], tuple[int, int], **params)
-    return _Position(trial, tx.value(_SQL["unsettled"], _Unsettled, **params), count, micros)
+    unsettled = tx.value(_SQL["unsettled"], _Unsettled, **params)
+    return _Position(trial, unsettled, count, micros, lots.read_outstanding(tx, currency, cutoff))
 
 
 def _flows(tx: Tx, currency: str, start: int, end: int) -> Iterator[Row]:
     decode = msgspec.json.Decoder(Row).decode
-    tx.run(_SQL["open_flows"], currency=currency, start=start, end=end, sections=_LISTED + _FIXED)
+    sections = _PAID + _LISTED + _FIXED
+    tx.run(_SQL["open_flows"], currency=currency, start=start, end=end, sections=sections)
     while (batch := tx.run(_SQL["more_flows"])).ntuples:
         yield from (decode(batch.get_value(place, 0) or b"") for place in range(batch.ntuples))
     tx.run(_SQL["close_flows"])
@@ -144,17 +180,37 @@ def _flows(tx: Tx, currency: str, start: int, end: int) -> Iterator[Row]:
 def _rows(opening: _Position, flows: Iterator[Row], closing: _Position) -> Iterator[Row]:
     yield from opening.liability("opening_liability")
     sums: Counter[str] = Counter()
-    for row in flows:
+    paid: Counter[_PaidFigure] = Counter()
+    for row in chain(opening.paid("paid_opening"), flows):
+        paid.update(_paid_figures(row))
         sums[row.section] += row.amount_micros
         if row.section in _FIXED:
             sums[row.item] += row.amount_micros
         yield row
+    yield from closing.paid("paid_closing")
     yield from closing.liability("closing_liability")
     yield from opening.tie_outs("opening_tie_out")
     yield from closing.tie_outs("closing_tie_out")
     before, after = opening.accounts(), closing.accounts()
     for account, change in _changes(sums).items():
         yield Row("change_tie_out", account, None, change, after[account] - before[account])
+    yield from _paid_tie_outs(paid, closing)
+
+
+def _paid_figures(row: Row) -> dict[_PaidFigure, int]:
+    if row.value_micros is None:
+        return {}
+    whose = row.price_currency, row.source
+    return {(*whose, "amount"): row.amount_micros, (*whose, "value"): row.value_micros}
+
+
+def _paid_tie_outs(rolled: Counter[_PaidFigure], closing: _Position) -> Iterator[Row]:
+    stated: Counter[_PaidFigure] = Counter()
+    for row in closing.paid(""):
+        stated.update(_paid_figures(row))
+    for key in sorted({*rolled, *stated}):
+        price_currency, source, item = key
+        yield Row("paid_tie_out", item, None, rolled[key], stated[key], price_currency, source)
 
 
 def _changes(sums: Counter[str]) -> dict[str, int]:
@@ -165,10 +221,11 @@ def _changes(sums: Counter[str]) -> dict[str, int]:
     shares = sums["shares_by_seller"] - sums["refunds_by_seller"]
     paid_out = sums["external"] - sums["reversed"]
     return {
-        "wallets": issued - spent - held + sums["to_wallets"],
+        "wallets": issued - spent - held + sums["to_wallets"] - sums["expiries"],
         "held": held,
         "sellers": shares - paid_out - sums["to_wallets"],
         "revenue": sums["revenue"],
         "issuance": -issued,
         "paid_out": paid_out,
+        "expired": sums["expiries"],
     }

@@ -2,7 +2,8 @@
 -- that triggers total, so the two agreeing says something.
 
 -- name: negative_wallets
--- Only a chargeback overdraws, so only wallets that have had one are wound back to the cutoff.
+-- Only a chargeback overdraws, so only wallets that have had one are wound back to the cutoff. They
+-- are found among the tenant's follow-ups, by the index on their origin.
 select json_build_array(count(*), coalesce(sum(amount), 0)) from (
     select b.available - (
         select coalesce(sum(amount_micros), 0) from tallies
@@ -56,7 +57,7 @@ select json_build_array(
 from recorded r, posted p
 
 -- name: open_flows
--- Every sum of the period, as (section, item, count, amount), in the order of `sections`.
+-- Every sum of the period, in the form of the class Row and the order of `sections`.
 declare flows no scroll cursor for
 with minutes as materialized (
     -- Ids grow with time within a shard, so these bound the rows that have to be read.
@@ -72,22 +73,53 @@ with minutes as materialized (
 alike as materialized (
     select f.kind, f.sku, coalesce(f.detail ->> 'source', '') as source, f.parts,
         f.amount_micros::numeric as amount,
-        coalesce(f.detail ->> 'paid_micros', '0')::numeric as captured, count(*) as count
+        coalesce(f.detail ->> 'paid_micros', '0')::numeric as captured, count(*) as count,
+        f.detail -> 'lots' as lots, f.detail -> 'repaid' as repaid
     from minutes m, lateral (
         select body from lines_between(m.first_id, m.last_id)
         where time >= moment(%(start)s) and time < moment(%(end)s) offset 0
     ) l, line_fields(l.body) f
-    where m.kind = 'lines' and f.currency = %(currency)s group by 1, 2, 3, 4, 5, 6
+    where m.kind = 'lines' and f.currency = %(currency)s group by 1, 2, 3, 4, 5, 6, 8, 9
+),
+-- `paid` is how much of each line's money is paid money. A hold's counts when it is captured.
+priced as not materialized (
+    select *, case when lots is null then 0 else (
+        select abs(coalesce(sum(amount_micros + held_micros), 0)) from lot_moves(lots) where is_paid
+    ) end as paid
+    from alike
+),
+paid_moves as (
+    select l.price_currency, l.source, count::numeric * m.amount as amount,
+        count::numeric * m.value_micros as value,
+        case
+            when m.repays then 'paid_repaid'
+            when kind = 'top_up' then 'paid_sold'
+            when kind in ('sale', 'capture') then 'paid_spent_by_sku'
+            when kind = 'refund' then 'paid_returned_by_sku'
+            when kind = 'chargeback' then 'paid_charged_back'
+            when kind = 'chargeback_reversal' then 'paid_chargebacks_reversed'
+            else 'paid_transferred'
+        end as section,
+        case when m.repays then '' else sku end as item
+    from alike, lateral (
+        select *, amount_micros + held_micros as amount, false as repays from lot_moves(lots)
+        union all
+        select *, amount_micros + held_micros, true from lot_moves(repaid)
+    ) m (line_id, amount_micros, is_paid, value_micros, held_micros, amount, repays), lateral (
+        select price_currency, source from fleetledger.lots
+        where line_id = m.line_id and is_paid offset 0
+    ) l
+    where lots is not null and m.is_paid and m.amount <> 0
 ),
 orders as materialized (
-    select kind = 'refund' as refund, sku, parts, count,
+    select kind = 'refund' as refund, sku, parts, count, paid,
         case kind when 'capture' then captured else abs(amount) end as gross,
         (select coalesce(sum(amount_micros), 0) from line_parts(parts)) as shares
-    from alike where kind in ('sale', 'capture', 'refund')
+    from priced where kind in ('sale', 'capture', 'refund')
 ),
 -- Each seller's slice of the gross is a difference of running totals, so the slices add up exactly.
 sellers as materialized (
-    select refund, count, p.seller_id, p.share,
+    select refund, count, p.seller_id, p.share, div(p.share * (gross - paid), gross) as free_share,
         div(gross * p.running, 10000) - div(gross * (p.running - p.points), 10000) as gross
     from orders, lateral (
         select seller_id, basis_points as points, amount_micros::numeric as share,
@@ -110,6 +142,19 @@ flows (section, item, count, amount) as (
     select case when refund then 'refunds_by_seller' else 'shares_by_seller' end, seller_id, count,
         share
     from sellers
+    union all
+    select 'expiries', source, count, -amount from alike where kind = 'expiry'
+    union all
+    select 'free_granted', source, count, amount - paid from priced
+    where kind = 'top_up' and amount > paid
+    union all
+    select case when refund then 'free_returned_by_sku' else 'free_spent_by_sku' end, sku, count,
+        gross - paid
+    from orders where gross > paid
+    union all
+    select case when refund then 'free_refunds_by_seller' else 'free_shares_by_seller' end,
+        seller_id, count, free_share
+    from sellers where free_share > 0
     union all
     select 'revenue',
         case when refund then 'refunds' when parts = '[]' then 'own_sales' else 'fees' end, count,
@@ -142,9 +187,15 @@ flows (section, item, count, amount) as (
     ) e
     where m.kind = 'paid_out'
 )
-select json_build_array(section, item, sum(count), sum(amount * coalesce(count, 1)))
-from flows group by section, item
-order by array_position(%(sections)s::text[], section), item collate "C"
+select json_build_array(section, item, count, amount, null, price_currency, source, value) from (
+    select section, item, sum(count) as count, sum(amount * coalesce(count, 1)) as amount,
+        '' collate "C" as price_currency, '' collate "C" as source, null::numeric as value
+    from flows group by section, item
+    union all
+    select section, item, null, sum(amount), price_currency, source, sum(value)
+    from paid_moves group by section, item, price_currency, source
+) sums
+order by array_position(%(sections)s::text[], section), price_currency, source, item collate "C"
 
 -- name: more_flows
 fetch 1000 from flows

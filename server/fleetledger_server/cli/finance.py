@@ -44,6 +44,7 @@ from ledger_core.reports.payouts import PayoutRecord
 from ledger_core.reports.payouts import external as external_payouts
 
 _HEADING = ("currency", "section", "item", "count", "amount", "trial_balance")
+_PAID_HEADING = ("price_currency", "source", "value")
 
 
 @click.command("trial-balance", epilog=TIME_HELP)
@@ -189,7 +190,8 @@ def report(
     """Write a period's books as CSV.
 
     It has the liability at both ends, top-ups, sales, fees, refunds, chargebacks and payouts, for
-    one currency or all. It exits with 1 if they do not tie out to the trial balance.
+    one currency or all. It rolls the real value of paid money forward, and says what became of free
+    money. It exits with 1 if they do not tie out to the trial balance and to `outstanding`.
 
     \b
     Example:
@@ -238,13 +240,14 @@ def _counted(rows: Iterable[tuple[str, period.Row]]) -> Iterator[tuple[str, peri
 def _write_csv(file: IO[str], interval: str, rows: Iterable[tuple[str, period.Row]]) -> list[str]:
     """Returns the names of the rows that do not tie out."""
     writer, untied = csv.writer(file, lineterminator="\n"), []
-    writer.writerows([_HEADING, ("", "period", interval, "", "", "")])
+    writer.writerows([_HEADING + _PAID_HEADING, ("", "period", interval, *[""] * 6)])
     for code, row in rows:
-        micros = (row.amount_micros, row.trial_balance_micros)
-        amounts = ["" if figure is None else cell(units(figure)) for figure in micros]
-        writer.writerow([code, row.section, text_cell(row.item), row.times, *amounts])
+        micros = (row.amount_micros, row.trial_balance_micros, row.value_micros)
+        *amounts, value = ["" if figure is None else cell(units(figure)) for figure in micros]
+        paid = row.price_currency, text_cell(row.source), value
+        writer.writerow([code, row.section, text_cell(row.item), row.times, *amounts, *paid])
         if not row.ties_out:
-            untied.append(f"{code} {row.section} {row.item}")
+            untied.append(f"{code} {row.section} {row.item} {row.price_currency}".rstrip())
     return untied
 
 

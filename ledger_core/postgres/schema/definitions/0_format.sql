@@ -114,6 +114,15 @@ create or replace function line_parts(parts jsonb) returns table (
     from pg_catalog.jsonb_array_elements(parts) with ordinality listed (part, place)
 $$;
 
+-- `moves` is a line's `lots` or `repaid`: an array of the class LotMove, which may omit defaults.
+create or replace function lot_moves(moves jsonb) returns table (
+    line_id bigint, amount_micros bigint, is_paid boolean, value_micros bigint, held_micros bigint
+) language sql immutable parallel safe as $$
+    select (move ->> 0)::bigint, (move ->> 1)::bigint, coalesce((move ->> 2)::boolean, false),
+        coalesce((move ->> 3)::bigint, 0), coalesce((move ->> 4)::bigint, 0)
+    from pg_catalog.jsonb_array_elements(moves) listed (move)
+$$;
+
 -- The ids in a drain's memo. They stay text, so that a corrupt memo is a mismatch and not an error.
 create or replace function drained_sales(memo text) returns text[]
 language sql immutable parallel safe
