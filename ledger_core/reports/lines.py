@@ -12,6 +12,7 @@ from ledger_core.limits import (
     END_OF_TIME,
     INT64_MAX,
     MAX_ID_BYTES,
+    MAX_LISTED_MOVES,
     MAX_METADATA_BYTES,
     MAX_PAGE_BYTES,
     MAX_SHARES,
@@ -101,8 +102,10 @@ def fitting(rows: list[LineRow], extra_bytes: Sequence[int] = ()) -> int:
 
 
 def _most_bytes(row: LineRow) -> int:
-    """A reply also gives a transfer's later legs its metadata, and a release its hold's shares."""
+    """A reply adds to the body: ids to lots, metadata to a later leg, and shares to a release."""
     line, size = row.line(), len(row.body.encode())
+    for moves in filter(None, (line.detail.lots, line.detail.repaid)):
+        size += min(len(moves), MAX_LISTED_MOVES) * (MAX_ID_BYTES + 32)
     if line.kind is Kind.RELEASE:
         return size + MAX_SHARES * (MAX_ID_BYTES + 8)
     return size + MAX_METADATA_BYTES if line.detail.leg else size

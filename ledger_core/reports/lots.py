@@ -1,11 +1,14 @@
 """What wallets are made of, and the real value of the paid money in them."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from ledger_core.ledger import Context
+from ledger_core.limits import MAX_LISTED_MOVES
 from ledger_core.model.checks import check_id
+from ledger_core.model.lines import Line
 from ledger_core.model.lots import Lot
 from ledger_core.model.rows import Balance
 from ledger_core.postgres.queries import Tx, named_queries
@@ -22,6 +25,27 @@ class Outstanding(NamedTuple):
     price_currency: str
     paid_micros: int
     value_micros: int
+
+
+class Origin(NamedTuple):
+    """The top-up that made a lot."""
+
+    top_up_id: str = ""
+    price_currency: str = ""
+
+
+def origins(context: Context, lines: Iterable[Line]) -> dict[int, Origin]:
+    """Of the lots that a reply lists for these lines, by the id of the top-up's line."""
+    wanted = {
+        move.line_id
+        for line in lines
+        for moves in filter(None, (line.detail.lots, line.detail.repaid))
+        for move in moves[:MAX_LISTED_MOVES]
+    }
+    if not wanted:
+        return {}
+    with context.read() as tx:
+        return dict(tx.documents(_SQL["origins"], tuple[int, Origin], line_ids=list(wanted)))
 
 
 def lots(

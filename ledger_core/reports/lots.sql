@@ -47,3 +47,9 @@ from (
     ) o
     group by source, price_currency having sum(paid_micros) <> 0
 ) sums
+
+-- name: origins
+select json_agg(json_build_array(w.line_id, json_build_array(top_up_id, price_currency)))
+from unnest(%(line_ids)s::bigint[]) w (line_id), lateral (
+    select top_up_id, price_currency from lots where line_id = w.line_id order by is_paid desc limit 1
+) l

@@ -115,7 +115,7 @@ ITEM_EVENT_KIND_TAKE: ItemEventKind
 ITEM_EVENT_KIND_CONSUME: ItemEventKind
 
 class Line(_message.Message):
-    __slots__ = ("line_id", "kind", "owner_id", "currency", "amount_micros", "reference_id", "renewal", "sku", "scope", "token_id", "time", "metadata", "source", "note", "transaction_id", "session_id", "order_state", "order_paid_micros", "shares", "refund_id", "quantity", "recipient_id", "items", "paid_until_time", "balance_micros")
+    __slots__ = ("line_id", "kind", "owner_id", "currency", "amount_micros", "reference_id", "renewal", "sku", "scope", "token_id", "time", "metadata", "source", "note", "transaction_id", "session_id", "order_state", "order_paid_micros", "shares", "refund_id", "quantity", "recipient_id", "items", "paid_until_time", "balance_micros", "chargeback_id", "price", "bonus_micros", "expire_time", "platform", "lots", "repaid", "unlisted_move_count")
     class MetadataEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -148,6 +148,14 @@ class Line(_message.Message):
     ITEMS_FIELD_NUMBER: _ClassVar[int]
     PAID_UNTIL_TIME_FIELD_NUMBER: _ClassVar[int]
     BALANCE_MICROS_FIELD_NUMBER: _ClassVar[int]
+    CHARGEBACK_ID_FIELD_NUMBER: _ClassVar[int]
+    PRICE_FIELD_NUMBER: _ClassVar[int]
+    BONUS_MICROS_FIELD_NUMBER: _ClassVar[int]
+    EXPIRE_TIME_FIELD_NUMBER: _ClassVar[int]
+    PLATFORM_FIELD_NUMBER: _ClassVar[int]
+    LOTS_FIELD_NUMBER: _ClassVar[int]
+    REPAID_FIELD_NUMBER: _ClassVar[int]
+    UNLISTED_MOVE_COUNT_FIELD_NUMBER: _ClassVar[int]
     line_id: str
     kind: LineKind
     owner_id: str
@@ -173,7 +181,29 @@ class Line(_message.Message):
     items: _containers.RepeatedCompositeFieldContainer[_store_pb2.ItemChange]
     paid_until_time: _timestamp_pb2.Timestamp
     balance_micros: int
-    def __init__(self, line_id: _Optional[str] = ..., kind: _Optional[_Union[LineKind, str]] = ..., owner_id: _Optional[str] = ..., currency: _Optional[str] = ..., amount_micros: _Optional[int] = ..., reference_id: _Optional[str] = ..., renewal: _Optional[int] = ..., sku: _Optional[str] = ..., scope: _Optional[str] = ..., token_id: _Optional[str] = ..., time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., metadata: _Optional[_Mapping[str, str]] = ..., source: _Optional[str] = ..., note: _Optional[str] = ..., transaction_id: _Optional[str] = ..., session_id: _Optional[str] = ..., order_state: _Optional[_Union[_types_pb2.OrderState, str]] = ..., order_paid_micros: _Optional[int] = ..., shares: _Optional[_Iterable[_Union[_types_pb2.Share, _Mapping]]] = ..., refund_id: _Optional[str] = ..., quantity: _Optional[int] = ..., recipient_id: _Optional[str] = ..., items: _Optional[_Iterable[_Union[_store_pb2.ItemChange, _Mapping]]] = ..., paid_until_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., balance_micros: _Optional[int] = ...) -> None: ...
+    chargeback_id: str
+    price: _types_pb2.Price
+    bonus_micros: int
+    expire_time: _timestamp_pb2.Timestamp
+    platform: str
+    lots: _containers.RepeatedCompositeFieldContainer[LotMove]
+    repaid: _containers.RepeatedCompositeFieldContainer[LotMove]
+    unlisted_move_count: int
+    def __init__(self, line_id: _Optional[str] = ..., kind: _Optional[_Union[LineKind, str]] = ..., owner_id: _Optional[str] = ..., currency: _Optional[str] = ..., amount_micros: _Optional[int] = ..., reference_id: _Optional[str] = ..., renewal: _Optional[int] = ..., sku: _Optional[str] = ..., scope: _Optional[str] = ..., token_id: _Optional[str] = ..., time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., metadata: _Optional[_Mapping[str, str]] = ..., source: _Optional[str] = ..., note: _Optional[str] = ..., transaction_id: _Optional[str] = ..., session_id: _Optional[str] = ..., order_state: _Optional[_Union[_types_pb2.OrderState, str]] = ..., order_paid_micros: _Optional[int] = ..., shares: _Optional[_Iterable[_Union[_types_pb2.Share, _Mapping]]] = ..., refund_id: _Optional[str] = ..., quantity: _Optional[int] = ..., recipient_id: _Optional[str] = ..., items: _Optional[_Iterable[_Union[_store_pb2.ItemChange, _Mapping]]] = ..., paid_until_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., balance_micros: _Optional[int] = ..., chargeback_id: _Optional[str] = ..., price: _Optional[_Union[_types_pb2.Price, _Mapping]] = ..., bonus_micros: _Optional[int] = ..., expire_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., platform: _Optional[str] = ..., lots: _Optional[_Iterable[_Union[LotMove, _Mapping]]] = ..., repaid: _Optional[_Iterable[_Union[LotMove, _Mapping]]] = ..., unlisted_move_count: _Optional[int] = ...) -> None: ...
+
+class LotMove(_message.Message):
+    __slots__ = ("top_up_id", "paid", "amount_micros", "held_micros", "value")
+    TOP_UP_ID_FIELD_NUMBER: _ClassVar[int]
+    PAID_FIELD_NUMBER: _ClassVar[int]
+    AMOUNT_MICROS_FIELD_NUMBER: _ClassVar[int]
+    HELD_MICROS_FIELD_NUMBER: _ClassVar[int]
+    VALUE_FIELD_NUMBER: _ClassVar[int]
+    top_up_id: str
+    paid: bool
+    amount_micros: int
+    held_micros: int
+    value: _types_pb2.Price
+    def __init__(self, top_up_id: _Optional[str] = ..., paid: _Optional[bool] = ..., amount_micros: _Optional[int] = ..., held_micros: _Optional[int] = ..., value: _Optional[_Union[_types_pb2.Price, _Mapping]] = ...) -> None: ...
 
 class ListStatementRequest(_message.Message):
     __slots__ = ("owner_id", "currency", "start_time", "end_time", "page_size", "page_token", "with_balances")

@@ -5,6 +5,7 @@ from functools import partial
 from fleetledger.v1 import backend_pb2, types_pb2
 from fleetledger.v1 import report_pb2 as pb
 from fleetledger_server.api import replies, requests
+from fleetledger_server.api.line_lots import add_lots
 from ledger_core.ledger import Context
 from ledger_core.model import ids
 from ledger_core.reports import (
@@ -239,7 +240,9 @@ def list_allowances(
 
 
 def _lines(context: Context, items: list[lines.StatementLine]) -> list[pb.Line]:
-    return list(map(replies.statement_line, items, line_orders.orders_of(context, items)))
+    messages = list(map(replies.statement_line, items, line_orders.orders_of(context, items)))
+    add_lots(context, messages, [item.line for item in items])
+    return messages
 
 
 def _token(token: tokens.Token) -> pb.Token:
