@@ -20,6 +20,7 @@ class Kind(StrEnum):
     CAPTURE = auto()
     RELEASE = auto()
     TRANSFER = auto()
+    TRANSFER_REVERSAL = auto()
     CHARGEBACK = auto()
     CHARGEBACK_REVERSAL = auto()
     PAYOUT = auto()

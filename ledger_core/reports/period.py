@@ -217,6 +217,7 @@ def _changes(sums: Counter[str]) -> dict[str, int]:
     """What the period's rows, by section and by fixed item, say happened to each account."""
     issued = sums["top_ups"] - sums["chargebacks"] + sums["chargeback_reversals"]
     spent = sums["sales_by_sku"] - sums["refunds_by_sku"] + sums["sent"] - sums["received"]
+    spent += sums["taken_back"] - sums["given_back"]
     held = sums["placed"] - sums["captured"] - sums["returned"]
     shares = sums["shares_by_seller"] - sums["refunds_by_seller"]
     paid_out = sums["external"] - sums["reversed"]

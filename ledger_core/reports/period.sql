@@ -2,7 +2,8 @@
 -- that triggers total, so the two agreeing says something.
 
 -- name: negative_wallets
--- Only a chargeback overdraws, so only wallets that have had one are wound back to the cutoff. They
+-- Only chargebacks and transfers' reversals overdraw, so only wallets that have had one are wound
+-- back to the cutoff. They
 -- are found among the tenant's follow-ups, by the index on their origin.
 select json_build_array(count(*), coalesce(sum(amount), 0)) from (
     select b.available - (
@@ -12,7 +13,7 @@ select json_build_array(count(*), coalesce(sum(amount), 0)) from (
     from (
         select distinct e.owner_id from transactions t,
             lateral (select * from entries where transaction_id = t.id offset 0) e
-        where t.kind = 'chargeback' and t.time < moment(%(cutoff)s)
+        where t.kind in ('chargeback', 'transfer_reversal') and t.time < moment(%(cutoff)s)
           and e.kind = 'wallet' and e.currency = %(currency)s
           and t.origin_id between (select shard_start(first_shard(%(tenant)s)))
             and (select shard_end(last_shard(%(tenant)s)))
@@ -165,6 +166,13 @@ flows (section, item, count, amount) as (
     union all
     select 'transfers', case when amount < 0 then 'sent' else 'received' end, count, abs(amount)
     from alike where kind = 'transfer'
+    union all
+    select 'revenue', 'rakes_returned', null, -amount * count
+    from alike where kind = 'transfer_reversal'
+    union all
+    select 'transfers', case when amount < 0 then 'taken_back' else 'given_back' end, count,
+        abs(amount)
+    from alike where kind = 'transfer_reversal'
     union all
     select 'holds', case kind when 'hold' then 'placed' else 'returned' end, count, abs(amount)
     from alike where kind in ('hold', 'release', 'capture') and amount <> 0

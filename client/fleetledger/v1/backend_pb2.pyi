@@ -2,6 +2,7 @@ import datetime
 
 from fleetledger.v1 import store_pb2 as _store_pb2
 from fleetledger.v1 import types_pb2 as _types_pb2
+from fleetledger.v1 import undo_pb2 as _undo_pb2
 from google.protobuf import duration_pb2 as _duration_pb2
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers

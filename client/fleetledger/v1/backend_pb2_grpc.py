@@ -4,6 +4,7 @@ import grpc
 import warnings
 
 from fleetledger.v1 import backend_pb2 as fleetledger_dot_v1_dot_backend__pb2
+from fleetledger.v1 import undo_pb2 as fleetledger_dot_v1_dot_undo__pb2
 
 GRPC_GENERATED_VERSION = '1.86.1'
 GRPC_VERSION = grpc.__version__
@@ -126,6 +127,16 @@ class BackendServiceStub:
                 '/fleetledger.v1.BackendService/ReversePayout',
                 request_serializer=fleetledger_dot_v1_dot_backend__pb2.ReversePayoutRequest.SerializeToString,
                 response_deserializer=fleetledger_dot_v1_dot_backend__pb2.ReversePayoutResponse.FromString,
+                _registered_method=True)
+        self.GetUndoPreview = channel.unary_unary(
+                '/fleetledger.v1.BackendService/GetUndoPreview',
+                request_serializer=fleetledger_dot_v1_dot_undo__pb2.GetUndoPreviewRequest.SerializeToString,
+                response_deserializer=fleetledger_dot_v1_dot_undo__pb2.GetUndoPreviewResponse.FromString,
+                _registered_method=True)
+        self.Undo = channel.unary_unary(
+                '/fleetledger.v1.BackendService/Undo',
+                request_serializer=fleetledger_dot_v1_dot_undo__pb2.UndoRequest.SerializeToString,
+                response_deserializer=fleetledger_dot_v1_dot_undo__pb2.UndoResponse.FromString,
                 _registered_method=True)
         self.Subscribe = channel.unary_unary(
                 '/fleetledger.v1.BackendService/Subscribe',
@@ -285,6 +296,21 @@ class BackendServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def GetUndoPreview(self, request, context):
+        """Says what Undo would do with a part of the selection, and changes nothing.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Undo(self, request, context):
+        """Undoes a part of what a token or a scope did in a period, newest first. Call it with each
+        `next_page_token` in turn. Nothing is undone twice, however calls repeat or periods overlap.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def Subscribe(self, request, context):
         """Charges the sale now and again every period. A renewal that the buyer cannot pay is tried again
         until its grace is over, and then the subscription lapses, with a LINE_KIND_LAPSE. A frozen
@@ -408,6 +434,16 @@ def add_BackendServiceServicer_to_server(servicer, server):
                     servicer.ReversePayout,
                     request_deserializer=fleetledger_dot_v1_dot_backend__pb2.ReversePayoutRequest.FromString,
                     response_serializer=fleetledger_dot_v1_dot_backend__pb2.ReversePayoutResponse.SerializeToString,
+            ),
+            'GetUndoPreview': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetUndoPreview,
+                    request_deserializer=fleetledger_dot_v1_dot_undo__pb2.GetUndoPreviewRequest.FromString,
+                    response_serializer=fleetledger_dot_v1_dot_undo__pb2.GetUndoPreviewResponse.SerializeToString,
+            ),
+            'Undo': grpc.unary_unary_rpc_method_handler(
+                    servicer.Undo,
+                    request_deserializer=fleetledger_dot_v1_dot_undo__pb2.UndoRequest.FromString,
+                    response_serializer=fleetledger_dot_v1_dot_undo__pb2.UndoResponse.SerializeToString,
             ),
             'Subscribe': grpc.unary_unary_rpc_method_handler(
                     servicer.Subscribe,
@@ -919,6 +955,60 @@ class BackendService:
             '/fleetledger.v1.BackendService/ReversePayout',
             fleetledger_dot_v1_dot_backend__pb2.ReversePayoutRequest.SerializeToString,
             fleetledger_dot_v1_dot_backend__pb2.ReversePayoutResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetUndoPreview(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/fleetledger.v1.BackendService/GetUndoPreview',
+            fleetledger_dot_v1_dot_undo__pb2.GetUndoPreviewRequest.SerializeToString,
+            fleetledger_dot_v1_dot_undo__pb2.GetUndoPreviewResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Undo(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/fleetledger.v1.BackendService/Undo',
+            fleetledger_dot_v1_dot_undo__pb2.UndoRequest.SerializeToString,
+            fleetledger_dot_v1_dot_undo__pb2.UndoResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -30,6 +30,7 @@ class LineKind(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     LINE_KIND_CHARGEBACK_REVERSAL: _ClassVar[LineKind]
     LINE_KIND_EXPIRY: _ClassVar[LineKind]
     LINE_KIND_LAPSE: _ClassVar[LineKind]
+    LINE_KIND_TRANSFER_REVERSAL: _ClassVar[LineKind]
 
 class AccountKind(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = ()
@@ -84,6 +85,7 @@ LINE_KIND_PAYOUT: LineKind
 LINE_KIND_CHARGEBACK_REVERSAL: LineKind
 LINE_KIND_EXPIRY: LineKind
 LINE_KIND_LAPSE: LineKind
+LINE_KIND_TRANSFER_REVERSAL: LineKind
 ACCOUNT_KIND_UNSPECIFIED: AccountKind
 ACCOUNT_KIND_WALLET: AccountKind
 ACCOUNT_KIND_HELD: AccountKind

@@ -24,6 +24,7 @@ _COMMANDS = {
     "top-up": "support",
     "freeze": "support",
     "activity": "support",
+    "undo": "undo",
     "trial-balance": "finance",
     "capacity": "finance",
     "earnings": "finance",
