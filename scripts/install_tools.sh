@@ -34,13 +34,34 @@ install_tool() {
     etcd) from_conda etcd etcd || brew_install etcd ;;
     kube-apiserver) from_conda kube-apiserver kubernetes-server ;;
     postgresql-18) conda_install postgresql-18 postgresql=18 ;;
+    dotnet) conda_install dotnet dotnet-sdk && ln -sf ../dotnet/lib/dotnet/dotnet .tools/bin/ ;;
+    go) from_conda go go-nocgo || apt_install golang-go || brew_install go ;;
+    grpc-cpp)
+        apt_install cmake g++ pkg-config libgrpc++-dev libprotobuf-dev protobuf-compiler \
+            protobuf-compiler-grpc
+        ;;
+    grpc-go)
+        apt_install protobuf-compiler libprotobuf-dev protoc-gen-go protoc-gen-go-grpc \
+            golang-github-golang-protobuf-1-5-dev golang-google-grpc-dev golang-google-protobuf-dev
+        ;;
     *) return 1 ;;
+    esac
+}
+
+is_installed() {
+    case "$1" in
+    postgresql-18) [ -x ".tools/$1/bin/initdb" ] ;;
+    # The runtime alone has the same command, and cannot compile.
+    dotnet) have dotnet && [ -n "$(dotnet --list-sdks)" ] ;;
+    grpc-cpp) have cmake && have g++ && have grpc_cpp_plugin && pkg-config --exists grpc++ ;;
+    grpc-go) have protoc-gen-go-grpc && [ -d /usr/share/gocode/src/google.golang.org/grpc ] ;;
+    *) have "$1" ;;
     esac
 }
 
 [ $# -gt 0 ] || set -- promtool prometheus pgbouncer helm grpcurl node postgresql-18
 for tool in "$@"; do
-    if have "$tool" || { [ "$tool" = postgresql-18 ] && [ -x ".tools/$tool/bin/initdb" ]; }; then
+    if is_installed "$tool" 2>/dev/null; then
         continue
     fi
     echo "Installing $tool" >&2

@@ -8,11 +8,12 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(GRPC REQUIRED IMPORTED_TARGET grpc++)
 find_program(GRPC_CPP_PLUGIN grpc_cpp_plugin REQUIRED)
 
-# A game server needs only these three of the protos.
+# Every proto's messages, and the stub of the one service that a game server calls.
 set(root "${CMAKE_CURRENT_SOURCE_DIR}/../../protos")
 set(out "${CMAKE_CURRENT_BINARY_DIR}")
-foreach(name ledger store types)
-  list(APPEND protos "${root}/fleetledger/v1/${name}.proto")
+file(GLOB protos CONFIGURE_DEPENDS "${root}/fleetledger/v1/*.proto")
+foreach(proto ${protos})
+  get_filename_component(name "${proto}" NAME_WE)
   list(APPEND stubs "${out}/fleetledger/v1/${name}.pb.cc")
 endforeach()
 list(APPEND stubs "${out}/fleetledger/v1/ledger.grpc.pb.cc")

@@ -55,5 +55,6 @@ def test_the_grpcurl_command_reads_a_balance(replica, studio, tmp_path):
     studio.top_up("ada", 7)
     replace = {"grpcurl": require_tool("grpcurl"), "127.0.0.1:50051": replica.address}
     reader = Reader(environment(None, TOKEN=studio.token), tmp_path, replace=replace)
-    printed = reader.run(blocks("docs/other-languages.md")[0])
+    (command,) = [each for each in blocks("docs/other-languages.md") if "grpcurl" in each.code]
+    printed = reader.run(command)
     assert json.loads(printed)["balances"][0]["available_micros"] == "7"
