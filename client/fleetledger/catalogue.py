@@ -6,7 +6,7 @@ from decimal import Decimal
 from enum import auto
 
 from fleetledger.amounts import Amount, from_micros, to_micros
-from fleetledger.inputs import Sale, aware, each_to_proto, refuse_none, write_shares
+from fleetledger.inputs import OrderKey, Sale, aware, each_to_proto, refuse_none, write_shares
 from fleetledger.records import OpenEnum, Record
 from fleetledger.v1 import store_pb2
 
@@ -131,8 +131,50 @@ class ItemsChanged(Record, frozen=True):
     replayed: bool
 
 
+class ItemChange(Record, frozen=True):
+    """`count` and `duration` are negative for what was taken."""
+
+    item_id: str
+    kind: ItemKind
+    count: int
+    count_after: int
+    duration: timedelta | None
+    expire_time: datetime | None
+
+
+class ItemEventKind(OpenEnum):
+    UNSPECIFIED = auto()
+    SALE = auto()
+    REFUND = auto()
+    GRANT = auto()
+    TAKE = auto()
+    CONSUME = auto()
+
+
+class ItemEvent(Record, frozen=True):
+    kind: ItemEventKind
+    items: list[ItemChange]
+    reference_id: str
+    order: OrderKey | None
+    sku: str
+    scope: str
+    token_id: str
+    note: str
+    time: datetime
+    transaction_id: str
+    session_id: str
+
+
 class Period(OpenEnum):
     UNSPECIFIED = auto()
     DAY = auto()
     WEEK = auto()
     MONTH = auto()
+
+
+class SpendingLimitUse(Record, frozen=True):
+    cap: Decimal
+    period: Period
+    time_zone: str
+    used: Decimal
+    period_end_time: datetime

@@ -8,6 +8,7 @@ from decimal import Decimal
 from enum import auto
 from typing import Any
 
+from fleetledger.catalogue import ItemChange
 from fleetledger.inputs import OrderKey, Price
 from fleetledger.records import OpenEnum, Record
 
@@ -257,6 +258,14 @@ class Drain(Record, frozen=True):
     failed_seller_ids: list[str]
 
 
+class LotMove(Record, frozen=True):
+    top_up_id: str
+    paid: bool
+    amount: Decimal
+    held: Decimal
+    value: Price | None
+
+
 class Line(Record, frozen=True):
     line_id: str
     kind: LineKind
@@ -278,6 +287,18 @@ class Line(Record, frozen=True):
     order_paid: Decimal
     shares: list[Share]
     refund_id: str
+    quantity: int
+    recipient_id: str
+    items: list[ItemChange]
+    paid_until_time: datetime | None
+    chargeback_id: str
+    price: Price | None
+    bonus: Decimal
+    expire_time: datetime | None
+    platform: str
+    lots: list[LotMove]
+    repaid: list[LotMove]
+    unlisted_move_count: int
     balance: Decimal | None
 
 

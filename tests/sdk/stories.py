@@ -119,6 +119,7 @@ def subscribing(ledger):
     status = ledger.subscription(monthly.key)
     assert 28 <= (status.paid_until_time - ledger.order(monthly.key).create_time).days <= 31
     assert status.retry_time is None
+    assert next(iter(ledger.statement("ada", "GEM"))).paid_until_time == status.paid_until_time
 
 
 def disputing(ledger):
@@ -205,13 +206,28 @@ def selling_offers(ledger):
     assert list(ledger.entitlements("ada", item_ids=["cape", "vip"])) == [vip]
     assert ledger.entitlement("ada", "cape") is None
 
+    history = list(ledger.item_history("ada", page_size=2))
+    assert [event.kind for event in history] == ["take", "grant", "consume", "sale", "sale"]
+    assert history[2].items == [fl.ItemChange("potion", "consumable", -1, 5, None, None)]
+    assert (history[0].note, history[3].order) == ("cheated", fl.OrderKey("ada", "kits"))
+    assert [o.order_id for o in ledger.owner_orders("ada", "GEM")] == ["kits", "gift", "mine"]
+    kits, given, *_ = ledger.statement("ada", "GEM")
+    assert (kits.quantity, kits.items[1].duration, given.recipient_id) == (2, 2 * HOUR, "bo")
+
 
 def limiting_what_is_spent(ledger):
     ledger.top_up("receipt", "ada", "GEM", 100)
     ledger.set_spending_limit("ada", "GEM", 12, fl.Period.MONTH, time_zone="Asia/Tokyo")
     with pytest.raises(fl.SpendingLimit):
         ledger.charge(HAT)
+    ledger.charge(fl.Sale("gum", "ada", "GEM", "0.5"))
+    limit = ledger.spending_limit("ada", "GEM")
+    assert limit == fl.SpendingLimitUse(
+        12, "month", "Asia/Tokyo", Decimal("0.5"), limit.period_end_time
+    )
+    assert (limit.period_end_time + 9 * HOUR).strftime("%d %H:%M") == "01 00:00"
     ledger.remove_spending_limit("ada", "GEM")
+    assert ledger.spending_limit("ada", "GEM") is None
     assert ledger.charge(HAT.replace(fee_basis_points=0)).paid
     order = ledger.order(HAT.key)
     assert (order.fee_basis_points, order.platform) == (0, 0)
@@ -241,6 +257,14 @@ def keeping_lots(ledger):
     assert ledger.outstanding("GEM", end_time=ends - 2 * HOUR) == []
     assert ledger.chargeback("pack", 20, chargeback_id="part").available == 40
     assert ledger.reverse_chargeback("pack", chargeback_id="part").available == 60
+
+    _, taken, skin, gift, bought = ledger.statement("ada", "GEM")
+    assert (taken.chargeback_id, gift.expire_time) == ("part", ends)
+    assert (bought.price.amount, bought.bonus, bought.platform) == (Decimal("9.99"), 10, "psn")
+    assert skin.lots == [
+        fl.LotMove("gift", False, -5, 0, None),
+        fl.LotMove("pack", True, -50, 0, fl.Price("USD", Decimal("-4.995"))),
+    ]
 
 
 def looking_up(ledger):

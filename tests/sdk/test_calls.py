@@ -31,6 +31,7 @@ RESPONSES = {
     "NewToken": "CreateTokenResponse",
     "Payout": "PayoutResponse",
     "Refund": "RefundResponse",
+    "SpendingLimitUse": "GetSpendingLimitResponse",
     "Subscription": "GetSubscriptionResponse",
     "TrialBalance": "GetTrialBalanceResponse",
 }
@@ -58,6 +59,8 @@ def test_every_method_of_the_api_has_a_call(server: ScriptedServer, client: fl.C
         **dict.fromkeys(["entitlements", "outstanding"], ("x",)),
         **dict.fromkeys(["lots", "remove_spending_limit"], ("ada", "GEM")),
         **dict.fromkeys(["grant_items", "take_items"], ("g", "ada", [fl.Grant("hat")])),
+        **dict.fromkeys(["owner_orders", "spending_limit"], ("ada", "GEM")),
+        "item_history": ("ada",),
         "consume": ("c", "ada", "potion"),
         "refund": ("r", key),
         "balances": (["ada"], "GEM"),

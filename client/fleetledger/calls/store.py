@@ -10,17 +10,20 @@ from fleetledger.catalogue import (
     Entitlement,
     Grant,
     Item,
+    ItemEvent,
     ItemsChanged,
     ListedOffer,
     Offer,
     Period,
+    SpendingLimitUse,
 )
 from fleetledger.decoding import decode
 from fleetledger.errors import NotFound
 from fleetledger.futures import Future
 from fleetledger.inputs import each_to_proto
 from fleetledger.listing import Listing
-from fleetledger.v1 import backend_pb2, ledger_pb2
+from fleetledger.results import Order
+from fleetledger.v1 import backend_pb2, ledger_pb2, report_pb2
 
 
 class StoreCalls(Calls):
@@ -73,6 +76,22 @@ class StoreCalls(Calls):
             request, lambda r: decode(Entitlement, r.entitlements[0]) if r.entitlements else None
         )
 
+    @listing
+    def item_history(self, owner_id: str, *, page_size: int | None = 0) -> Listing[ItemEvent]:
+        """Every change to the owner's items, newest first."""
+        request = report_pb2.ListItemHistoryRequest(owner_id=owner_id, page_size=page_size)
+        return self._pages(request, ItemEvent)
+
+    @listing
+    def owner_orders(
+        self, owner_id: str, currency: str, *, page_size: int | None = 0
+    ) -> Listing[Order]:
+        """A wallet's orders in every scope and in none, newest first."""
+        request = report_pb2.ListOwnerOrdersRequest(
+            owner_id=owner_id, currency=currency, page_size=page_size
+        )
+        return self._pages(request, Order)
+
     @call
     def consume(
         self, consume_id: str, owner_id: str, item_id: str, count: int = 1
@@ -112,6 +131,14 @@ class StoreCalls(Calls):
         )
         return self._nothing(
             backend_pb2.SetSpendingLimitRequest(owner_id=owner_id, currency=currency, limit=limit)
+        )
+
+    @call
+    def spending_limit(self, owner_id: str, currency: str) -> Future[SpendingLimitUse | None]:
+        """The limit, with what is used of it in this period. None if the owner has none."""
+        request = report_pb2.GetSpendingLimitRequest(owner_id=owner_id, currency=currency)
+        return self._dispatcher.submit(
+            request, lambda r: decode(SpendingLimitUse, r) if r.HasField("limit") else None
         )
 
     @call
