@@ -27,7 +27,7 @@ def post(replica, token, name, request):
 def test_every_call_answers_as_it_does_over_grpc(replica, new_studio, monkeypatch):
     called = set()
 
-    def send_as_json(connection, request_class, data, deadline, once=False):
+    def send_as_json(connection, request_class, data, deadline, label, once=False):
         name = request_class.__name__.removesuffix("Request")
         token = dict(connection._metadata)["authorization"].removeprefix("Bearer ")
         request = json_format.MessageToDict(request_class.FromString(data))
