@@ -37,6 +37,7 @@ class ThrowawayServer:
     address: str
     http_address: str
     ops_address: str
+    console_address: str
     token: str
     """A backend token of the tenant `throwaway`, which has no currency yet."""
 
@@ -45,7 +46,7 @@ class ThrowawayServer:
 
         A further replica on one database takes the first one's `token`, and makes no tenant.
         """
-        self.address, self.http_address, self.ops_address = _free_addresses(3)
+        self.address, self.http_address, self.ops_address, self.console_address = _free_addresses(4)
         with ExitStack() as cleanup:
             self._log = cleanup.enter_context(tempfile.TemporaryFile("a+", errors="replace"))
             self.data_dir = Path(
@@ -57,6 +58,7 @@ class ThrowawayServer:
                 "FLEETLEDGER_LISTEN": self.address,
                 "FLEETLEDGER_HTTP_LISTEN": self.http_address,
                 "FLEETLEDGER_OPS_LISTEN": self.ops_address,
+                "FLEETLEDGER_CONSOLE_LISTEN": self.console_address,
                 "FLEETLEDGER_TENANT": TENANT,
                 **(settings or {}),
             }

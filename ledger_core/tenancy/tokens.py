@@ -149,6 +149,10 @@ class Tokens:
             return entry.caller.tenant_id if entry.caller else NO_TENANT
         return None if self._is_genuine(token) else NO_TENANT
 
+    def key_for(self, purpose: str) -> bytes:
+        """A secret of 32 bytes that all replicas share, and that no token's tag gives away."""
+        return hmac.digest(self._seal + b" keys", purpose.encode(), "sha256")
+
     def _is_genuine(self, token: str) -> bool:
         secret, tag = token[:-_TAG_LENGTH], token[-_TAG_LENGTH:]
         return token.isascii() and hmac.compare_digest(tag, self._tag(secret))

@@ -7,7 +7,8 @@ import sys
 import pytest
 
 from fleetledger_server.cli.output import cell, print_table, progress, units
-from fleetledger_server.cli.spreadsheet import destination, text_cell
+from fleetledger_server.cli.spreadsheet import destination
+from fleetledger_server.report_file import text_cell
 from fleetledger_server.telemetry.redaction import safe
 
 

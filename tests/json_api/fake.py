@@ -1,4 +1,4 @@
-"""A JsonServer in front of an Api that only remembers what it was asked."""
+"""The JSON API in front of an Api that only remembers what it was asked."""
 
 import json
 import ssl
@@ -14,7 +14,8 @@ from grpc import StatusCode
 
 from fleetledger.v1 import ledger_pb2
 from fleetledger_server.api.methods import CallError, Exchange, Method
-from fleetledger_server.transports.json_api import JsonServer
+from fleetledger_server.transports.connect_app import ConnectApp
+from fleetledger_server.transports.json_api import HttpServer
 from ledger_core.errors import Reason, Refusal
 
 PATH = "/fleetledger.v1.LedgerService/Refund"
@@ -69,8 +70,8 @@ class Reply:
 class Served:
     def __init__(self, tls: Callable[[], ssl.SSLContext] | None = None, threads: int = 4) -> None:
         self.api = FakeApi()
-        self.server = JsonServer(
-            self.api, "127.0.0.1", 0, tls=tls, reuse_port=False, threads=threads
+        self.server = HttpServer(
+            ConnectApp(self.api, threads), "127.0.0.1", 0, tls=tls, reuse_port=False
         )
 
     def __enter__(self) -> Self:

@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 
 from fleetledger_server.transports import connect_app, uvicorn_internals
-from fleetledger_server.transports.json_api import JsonServer
+from fleetledger_server.transports.connect_app import ConnectApp
+from fleetledger_server.transports.json_api import HttpServer
 from tests.json_api.fake import PATH, FakeApi, Served
 from tests.sdk.certificates import write_identity
 
@@ -32,15 +33,15 @@ def answer(served: Served, data: bytes) -> bytes:
 def test_a_taken_port_is_an_error(served: Served) -> None:
     port = served.server.port
     with pytest.raises(OSError, match="in use"):
-        JsonServer(FakeApi(), "127.0.0.1", port, tls=None, reuse_port=False, threads=1).start()
+        HttpServer(ConnectApp(FakeApi(), 1), "127.0.0.1", port, tls=None, reuse_port=False).start()
 
 
 def test_processes_may_share_a_port() -> None:
     with ExitStack() as stack:
         ports = [0]
         for _ in range(2):
-            server = JsonServer(
-                FakeApi(), "127.0.0.1", ports[-1], tls=None, reuse_port=True, threads=1
+            server = HttpServer(
+                ConnectApp(FakeApi(), 1), "127.0.0.1", ports[-1], tls=None, reuse_port=True
             )
             server.start()
             stack.callback(server.stop, 0)

@@ -21,7 +21,7 @@ def settings(*flags):
     return Settings(**{name: options[name] for name in Settings.__annotations__})
 
 
-@pytest.mark.parametrize("flag", ["--listen", "--http-listen"])
+@pytest.mark.parametrize("flag", ["--listen", "--http-listen", "--console-listen"])
 @pytest.mark.parametrize("address", ["0.0.0.0:1", "[::]:1", "192.0.2.1:1"])
 def test_plaintext_beyond_loopback_must_be_asked_for(flag, address):
     with pytest.raises(SetupError, match="--allow-plaintext"):

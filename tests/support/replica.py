@@ -52,8 +52,8 @@ class Replica:
     """A running `fleetledger serve`, which can be killed and started again on the same ports."""
 
     def __init__(self, database_url, *flags, env=None, command=COMMAND):
-        self.address, self.http_address, self.ops_address = (
-            f"{HOST}:{free_port()}" for _ in range(3)
+        self.address, self.http_address, self.ops_address, self.console_address = (
+            f"{HOST}:{free_port()}" for _ in range(4)
         )
         self._arguments = [*command, "serve", *map(str, flags)]
         self._environment = environment(
@@ -61,6 +61,7 @@ class Replica:
             FLEETLEDGER_LISTEN=self.address,
             FLEETLEDGER_HTTP_LISTEN=self.http_address,
             FLEETLEDGER_OPS_LISTEN=self.ops_address,
+            FLEETLEDGER_CONSOLE_LISTEN=self.console_address,
         ) | (env or {})
         self._output = tempfile.TemporaryFile("a+")  # noqa: SIM115
         self.start()

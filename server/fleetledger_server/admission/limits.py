@@ -2,6 +2,8 @@
 
 # Threads, for each transport. A lane may use five sixths of them, and a token two thirds.
 THREADS = 384
+# The console has its own, and a page holds one for all of its calls.
+CONSOLE_THREADS = 48
 # For each lane that needs no good token. Together they fit in what a full lane leaves.
 NARROW_LANE_THREADS = 12
 LANE_WAITING_CALLS = 4_096

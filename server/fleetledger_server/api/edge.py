@@ -6,6 +6,7 @@ from collections import Counter
 from google.protobuf import message_factory
 from google.protobuf.message import DecodeError
 from grpc import StatusCode
+from msgspec.structs import replace
 
 from fleetledger.v1 import backend_pb2, ledger_pb2, report_pb2
 from fleetledger_server.admission.gate import Admission, CallGate
@@ -96,6 +97,8 @@ class Edge:
         caller = context = None
         try:
             caller = self._authorize(method, authorization)
+            if exchange.by_staff:
+                caller = replace(caller, is_staff=True)
             gate = CallGate(self.admission, caller, method.name, deadline, exchange.is_connected)
             context = Context(self._ledger, caller, deadline, gate=gate)
             if self._tracer:

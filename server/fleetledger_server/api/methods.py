@@ -39,6 +39,8 @@ class Exchange(Struct, gc=False):
     request_id: str = ""
     # The caller's header, unchecked.
     traceparent: str = ""
+    # A person is calling, so what they change is logged whatever their token's role.
+    by_staff: bool = False
 
 
 class CallError(Exception):

@@ -1,14 +1,13 @@
 """Finance's commands: the books, the backlogs, sellers' earnings and a period's report."""
 
-import csv
 from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta
 from functools import partial
 from pathlib import Path
-from typing import IO
 
 import click
 
+from fleetledger_server import report_file
 from fleetledger_server.cli import arguments
 from fleetledger_server.cli.arguments import TIME_HELP, microseconds
 from fleetledger_server.cli.listing import (
@@ -22,9 +21,7 @@ from fleetledger_server.cli.listing import (
 )
 from fleetledger_server.cli.options import with_tenant
 from fleetledger_server.cli.output import (
-    EPOCH,
     Record,
-    cell,
     json_option,
     moment,
     print_json,
@@ -33,7 +30,7 @@ from fleetledger_server.cli.output import (
     say,
     units,
 )
-from fleetledger_server.cli.spreadsheet import destination, text_cell
+from fleetledger_server.cli.spreadsheet import destination
 from ledger_core.ledger import Context
 from ledger_core.limits import SECOND
 from ledger_core.reports import balances, books, period
@@ -42,9 +39,6 @@ from ledger_core.reports.earnings import EarningsLine
 from ledger_core.reports.earnings import earnings as read_earnings
 from ledger_core.reports.payouts import PayoutRecord
 from ledger_core.reports.payouts import external as external_payouts
-
-_HEADING = ("currency", "section", "item", "count", "amount", "trial_balance")
-_PAID_HEADING = ("price_currency", "source", "value")
 
 
 @click.command("trial-balance", epilog=TIME_HELP)
@@ -199,10 +193,9 @@ def report(
     """
     start, end = _period(month, start, end, books.now(context))
     rows = period.report(context, currency_codes(context, currency), start, end)
-    ends = (EPOCH + timedelta(microseconds=time) for time in (start, end))
-    interval = "/".join(each.astimezone(arguments.zone()).isoformat() for each in ends)
+    interval = report_file.interval(start, end, arguments.zone())
     with destination(output) as file:
-        untied = _write_csv(file, interval, _counted(rows) if output else rows)
+        untied = report_file.write(file, interval, _counted(rows) if output else rows)
     if untied:
         raise click.ClickException(
             f"the report does not tie out to the trial balance ({', '.join(untied)}); "
@@ -235,20 +228,6 @@ def _counted(rows: Iterable[tuple[str, period.Row]]) -> Iterator[tuple[str, peri
         for row in rows:
             yield row
             advance()
-
-
-def _write_csv(file: IO[str], interval: str, rows: Iterable[tuple[str, period.Row]]) -> list[str]:
-    """Returns the names of the rows that do not tie out."""
-    writer, untied = csv.writer(file, lineterminator="\n"), []
-    writer.writerows([_HEADING + _PAID_HEADING, ("", "period", interval, *[""] * 6)])
-    for code, row in rows:
-        micros = (row.amount_micros, row.trial_balance_micros, row.value_micros)
-        *amounts, value = ["" if figure is None else cell(units(figure)) for figure in micros]
-        paid = row.price_currency, text_cell(row.source), value
-        writer.writerow([code, row.section, text_cell(row.item), row.times, *amounts, *paid])
-        if not row.ties_out:
-            untied.append(f"{code} {row.section} {row.item} {row.price_currency}".rstrip())
-    return untied
 
 
 def _backlog(count: int, age: int, micros: dict[str, int]) -> Record:

@@ -10,7 +10,7 @@ import click
 from fleetledger_server.addresses import Address
 from fleetledger_server.cli.options import Where, setting, with_database
 from fleetledger_server.runtime.replica import Replica
-from fleetledger_server.runtime.settings import Settings
+from fleetledger_server.runtime.settings import DEFAULT_CONSOLE, Settings
 from fleetledger_server.telemetry import logs
 from ledger_core.postgres.database import DEFAULT_POOL_SIZE
 
@@ -22,6 +22,13 @@ _ADDRESS = {"metavar": "HOST:PORT", "callback": lambda _, __, text: Address.pars
 @setting("--listen", default="127.0.0.1:50051", help="For gRPC.", **_ADDRESS)
 @setting("--http-listen", default="127.0.0.1:8080", help="For the JSON API.", **_ADDRESS)
 @setting("--ops-listen", default="127.0.0.1:9464", help="For metrics and probes.", **_ADDRESS)
+@setting(
+    "--console-listen",
+    default=str(DEFAULT_CONSOLE),
+    metavar="HOST:PORT|off",
+    callback=lambda _, __, text: None if text == "off" else Address.parse(text).resolved(),
+    help="For the web console. If the default port is taken, it gets a free one.",
+)
 @setting("--tls-cert", help="The certificate chain in PEM. It is reloaded on change.", **_FILE)
 @setting("--tls-key", help="Its private key.", **_FILE)
 @setting("--tls-client-ca", help="Require client certificates from this authority.", **_FILE)
@@ -59,7 +66,7 @@ _ADDRESS = {"metavar": "HOST:PORT", "callback": lambda _, __, text: Address.pars
 @setting("--log-format", type=click.Choice(logs.FORMATTERS), default="text", help="For stderr.")
 @with_database
 def serve(where: Where, **options: Any) -> None:
-    """Serve the API over gRPC and JSON, until SIGTERM or Ctrl-C."""
+    """Serve the API over gRPC and JSON, and the console, until SIGTERM or Ctrl-C."""
     settings = Settings(**options)
     logs.configure(settings.log_level, settings.log_format)
     status = 1

@@ -1,6 +1,5 @@
-"""CSV that a spreadsheet opens safely."""
+"""Where a command writes a spreadsheet."""
 
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,19 +9,6 @@ from typing import IO
 import click
 
 from fleetledger_server.telemetry.redaction import safe
-
-# Of what starts with a letter, a spreadsheet still takes these for a truth value or a date.
-_CONVERTED_WORDS = re.compile(
-    r"(true|false) *|(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[-/., ]*\d[-/.,: \d]*",
-    re.IGNORECASE,
-)
-
-
-def text_cell(text: str) -> str:
-    """Puts an apostrophe before whatever could be read as a formula, a number or a date."""
-    text = safe(text)
-    is_plain = not text or (text[0].isalpha() and not _CONVERTED_WORDS.fullmatch(text))
-    return text if is_plain else f"'{text}"
 
 
 @contextmanager

@@ -42,9 +42,7 @@ def set_up(ledger: Ledger, data_dir: Path) -> Path | None:
 
 
 def welcome(settings: Settings, token_path: Path) -> str:
-    address = settings.http_listen
-    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address.host, address.host)
-    origin = f"{'https' if settings.tls_cert else 'http'}://{address._replace(host=host)}"
+    origin = settings.origin(settings.http_listen)
 
     def curl(method: str, body: object) -> str:
         return (
@@ -60,6 +58,13 @@ def welcome(settings: Settings, token_path: Path) -> str:
         + curl("BackendService/TopUp", _TOP_UP)
         + curl("LedgerService/Charge", {"sale": _SALE})
     )
+
+
+def way_to_sign_in(data_dir: Path | None) -> str:
+    """It names no secret, since this goes to the log."""
+    if data_dir and (data_dir / TOKEN_FILE).exists():
+        return f"the token in {data_dir / TOKEN_FILE}"
+    return "a token from `fleetledger token create`"
 
 
 def _open_privately(path: str, flags: int) -> int:

@@ -89,6 +89,12 @@ class Replica:
             "with" if settings.tls_cert else "without",
             ops.address,
         )
+        if settings.console_listen:
+            log.info(
+                "the console is at %s/ (sign in with %s)",
+                settings.origin(settings.console_listen),
+                first_start.way_to_sign_in(self._private.data_dir if self._private else None),
+            )
         if token_path:
             print(first_start.welcome(settings, token_path), flush=True)
         ops.start()

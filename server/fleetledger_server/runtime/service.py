@@ -1,25 +1,28 @@
-"""One serving process: a ledger behind gRPC and the JSON API, and perhaps the worker."""
+"""One serving process: a ledger behind gRPC and JSON, and perhaps the console and the worker."""
 
 import logging
 import resource
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
+from fleetledger_server.addresses import Address
 from fleetledger_server.admission.limits import THREADS
 from fleetledger_server.api.edge import Edge
-from fleetledger_server.runtime.settings import Settings
+from fleetledger_server.runtime.settings import DEFAULT_CONSOLE, Settings
 from fleetledger_server.runtime.tuning import OneCore, tune_memory
 from fleetledger_server.runtime.worker import Worker
 from fleetledger_server.telemetry.metrics import Metrics
 from fleetledger_server.telemetry.readiness import Readiness
 from fleetledger_server.telemetry.tracing import spans_from_environment
+from fleetledger_server.transports.connect_app import ConnectApp
 from fleetledger_server.transports.grpc_server import GrpcServer
-from fleetledger_server.transports.json_api import JsonServer
+from fleetledger_server.transports.json_api import HttpServer
 from fleetledger_server.transports.tls import Certificates
+from ledger_core.errors import SetupError
 from ledger_core.jobs.sweeps import SWEEPS
 from ledger_core.ledger import Ledger
 
@@ -57,11 +60,12 @@ class Service:
         self._one_core = None if settings.no_pinning else OneCore()
         self._obstacle: str | None = None
         self._grpc: GrpcServer | None = None
-        self._json: JsonServer | None = None
+        self._json: HttpServer | None = None
+        self._console: HttpServer | None = None
         self._stops: list[Callable[[], None]] = []
 
     def start(self, is_first: bool) -> None:
-        """A replica's first process makes sure that the ports are its own, and runs the worker."""
+        """A replica's first process checks the ports, and has the console and the worker."""
         _raise_open_files_limit()
         edge = Edge(self.ledger, self.metrics, self.settings.pool_size, self._spans)
         if is_first:
@@ -69,7 +73,12 @@ class Service:
         self._start_grpc(edge)
         if is_first:
             self.settings = replace(self.settings, http_listen=self.settings.http_listen.vacant())
-        self._start_json(edge)
+        is_shared = self.settings.processes > 1
+        self._json = self._start_http(
+            ConnectApp(edge, THREADS), self.settings.http_listen, is_shared
+        )
+        if is_first and self.settings.console_listen:
+            self._start_console(edge, self.settings.console_listen)
         if is_first and not self.settings.no_worker:
             self.metrics.expect_tasks(sweep.task for sweep in SWEEPS)
             worker = Worker(self.ledger, self.metrics)
@@ -94,7 +103,11 @@ class Service:
 
     def failure(self) -> str | None:
         """Why only a restart can help this process, or None. The database plays no part."""
-        for name, server in (("gRPC", self._grpc), ("JSON", self._json)):
+        for name, server in (
+            ("gRPC", self._grpc),
+            ("JSON", self._json),
+            ("console", self._console),
+        ):
             if server and time.monotonic() - server.answered_at > SILENCE_SECONDS:
                 return f"the {name} port has stopped answering"
         return None
@@ -123,19 +136,30 @@ class Service:
         self._grpc.start()
         self._stops.append(partial(self._grpc.stop, self.settings.shutdown_grace_seconds))
 
-    def _start_json(self, edge: Edge) -> None:
-        address = self.settings.http_listen
-        self._json = server = JsonServer(
-            edge,
-            address.host,
-            address.port,
-            tls=self._certificates.json_context if self._certificates else None,
-            reuse_port=self.settings.processes > 1,
-            threads=THREADS,
-        )
+    def _start_console(self, edge: Edge, address: Address) -> None:
+        # Here, so that `fleetledger --help` and further processes load no templates.
+        from fleetledger_server.console.app import Console
+
+        app = Console(edge, self.ledger.tokens.key_for("console sessions")).app
+        try:
+            self._console = self._start_http(app, address, reuse_port=False)
+        except SetupError:
+            # Replicas that share a host need not each be given a port for it.
+            if address != DEFAULT_CONSOLE:
+                raise
+            self._console = self._start_http(app, address._replace(port=0), reuse_port=False)
+        bound = address._replace(port=self._console.port)
+        self.settings = replace(self.settings, console_listen=bound)
+
+    def _start_http(
+        self, app: Callable[..., Awaitable[None]], address: Address, reuse_port: bool
+    ) -> HttpServer:
+        tls = self._certificates.json_context if self._certificates else None
+        server = HttpServer(app, address.host, address.port, tls=tls, reuse_port=reuse_port)
         with address.explaining_failure():
             server.start()
         self._stops.append(partial(server.stop, self.settings.shutdown_grace_seconds))
+        return server
 
 
 def _run_together(jobs: list[Callable[[], None]], seconds: float) -> None:

@@ -10,8 +10,7 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 from google.protobuf.message import Message
@@ -30,6 +29,8 @@ from fleetledger_server.api.methods import (
 from fleetledger_server.api.request_ids import REQUEST_ID_HEADER, TRACE_HEADER, request_id_for
 from fleetledger_server.transports import json_codec
 from ledger_core.errors import Reason, Refusal
+
+T = TypeVar("T")
 
 BODY_SECONDS = 30.0
 # Bodies are read before their senders are known, so all of them together need a bound too.
@@ -113,12 +114,19 @@ def _plain_size(body: bytes, gzipped: bool) -> int:
     return len(body)
 
 
-def _run(call: Callable[[], bytes], outcome: Future[bytes]) -> None:
-    if outcome.set_running_or_notify_cancel():
-        try:
-            outcome.set_result(call())
-        except Exception as error:
-            outcome.set_exception(error)
+async def on_thread(threads: Threads, lane: int | None, token: str, call: Callable[[], T]) -> T:
+    """Awaits the call, which takes a thread in its lane's turn."""
+    outcome: Future[T] = Future()
+
+    def run() -> None:
+        if outcome.set_running_or_notify_cancel():
+            try:
+                outcome.set_result(call())
+            except Exception as error:
+                outcome.set_exception(error)
+
+    threads.run(lane, token, run)
+    return await asyncio.wrap_future(outcome)
 
 
 def _gunzip(body: bytes) -> bytes:
@@ -208,11 +216,9 @@ class ConnectApp:
             )
             return self._api.call(method, authorization, exchange)
 
-        outcome: Future[bytes] = Future()
-        self._threads.run(lane, authorization, partial(_run, call, outcome))
         self._buffered_bytes += len(body)
         try:
-            return _Reply(200, await asyncio.wrap_future(outcome))
+            return _Reply(200, await on_thread(self._threads, lane, authorization, call))
         finally:
             hang_up.cancel()
             self._buffered_bytes -= len(body)

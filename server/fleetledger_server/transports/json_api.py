@@ -1,32 +1,29 @@
-"""The JSON API's HTTP server: uvicorn, on a background thread of the gRPC server's process."""
+"""Serves the JSON API or the console: uvicorn, on a background thread."""
 
 import asyncio
 import socket
 import ssl
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 
 import uvicorn
 
-from fleetledger_server.api.methods import Api
-from fleetledger_server.transports.connect_app import ConnectApp
 from fleetledger_server.transports.uvicorn_internals import IDLE_SECONDS, Protocol, Server
 
 MAX_CONNECTION_SECONDS = 30 * 60
 _HEARTBEAT_SECONDS = 0.5
 
 
-class JsonServer:
+class HttpServer:
     def __init__(
         self,
-        api: Api,
+        app: Callable[..., Awaitable[None]],
         host: str,
         port: int,
         *,
         tls: Callable[[], ssl.SSLContext] | None,
         reuse_port: bool,
-        threads: int,
     ) -> None:
         self.port = port
         """After `start`, the port that was bound, which matters when 0 was asked for."""
@@ -34,10 +31,9 @@ class JsonServer:
         """When the event loop was last seen to run with its port open."""
         self._host = host.strip("[]")
         self._reuse_port = reuse_port
-        self._app = ConnectApp(api, threads)
         self._thread: threading.Thread | None = None
         config = uvicorn.Config(
-            self._app,
+            app,
             interface="asgi3",
             http=Protocol,
             ws="none",
@@ -72,7 +68,7 @@ class JsonServer:
         self.port = listener.getsockname()[1]
         # Off the main thread, uvicorn installs no signal handlers.
         self._thread = threading.Thread(
-            target=lambda: asyncio.run(self._serve(listener)), name="json-api", daemon=True
+            target=lambda: asyncio.run(self._serve(listener)), name="http", daemon=True
         )
         self._thread.start()
 

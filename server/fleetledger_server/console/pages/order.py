@@ -1,0 +1,46 @@
+"""An order's page, and those of the postings and sessions that it leads to."""
+
+from starlette.responses import Response
+
+from fleetledger_server.console.rendering import render
+from fleetledger_server.console.visit import Visit
+
+_LINES = 10
+
+
+def order(visit: Visit) -> Response:
+    key = visit.order_key()
+    found = visit.call("GetOrder", order=key).order
+    history = visit.page("ListOrderLines", "history", _LINES, order=key)
+    shares = {share.seller_id: share for share in visit.call("GetOrderShares", order=key).shares}
+    journal = found.session_id and visit.call("GetSession", session_id=found.session_id).session
+    posting_ids = [
+        *found.transaction_ids[:1],
+        *(line.transaction_id for line in history.lines),
+        *(share.transaction_id for share in shares.values()),
+    ]
+    postings = [
+        visit.call("GetTransaction", transaction_id=posting_id).transaction
+        for posting_id in dict.fromkeys(filter(None, posting_ids))
+    ]
+    postings.sort(key=lambda posting: posting.time.ToMicroseconds())
+    return render(
+        visit,
+        "order",
+        order=found,
+        history=history,
+        shares=shares,
+        session=journal,
+        postings={posting.transaction_id: posting for posting in postings},
+        subscription=visit.find("GetSubscription", order=key),
+    )
+
+
+def transaction(visit: Visit) -> Response:
+    found = visit.call("GetTransaction", transaction_id=visit.asked("id")).transaction
+    return render(visit, "transaction", posting=found)
+
+
+def session(visit: Visit) -> Response:
+    found = visit.call("GetSession", session_id=visit.asked("id")).session
+    return render(visit, "session", session=found)
