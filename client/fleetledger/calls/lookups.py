@@ -5,9 +5,8 @@ from datetime import datetime
 
 from fleetledger.calls.base import Calls
 from fleetledger.calls.forms import call, listing
-from fleetledger.calls.report import aware
 from fleetledger.futures import Future
-from fleetledger.inputs import OrderKey
+from fleetledger.inputs import OrderKey, aware
 from fleetledger.listing import Listing
 from fleetledger.lookups import SharePayment, SubscriptionRecord, Supply, TenantToken
 from fleetledger.results import Line, Order, Session
