@@ -5,8 +5,11 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import NamedTuple
 
+import msgspec
+
 from ledger_core.errors import LedgerError, Refusal
 from ledger_core.importing.amounts import quoted
+from ledger_core.importing.lot_cells import SOURCE, Portion
 from ledger_core.ledger import Context
 from ledger_core.limits import MAX_AMOUNT_MICROS, MAX_BATCH_ITEMS
 from ledger_core.model import ids
@@ -14,8 +17,7 @@ from ledger_core.model.config import Config
 from ledger_core.model.lines import Kind, Line
 from ledger_core.rules.top_ups import TopUp
 
-_SOURCE = "import"
-# The name in the metadata under which each part of a large balance has the whole.
+# The name in the metadata under which each of several parts of a balance has the whole.
 _WHOLE = "opening_micros"
 # So that the rules run for one batch while PostgreSQL writes the others.
 _BATCHES_IN_FLIGHT = 3
@@ -25,15 +27,28 @@ class Credit(NamedTuple):
     owner_id: str
     currency: str
     micros: int
+    # As JSON, the portions of that amount which are lots. Empty if all of it is plain money.
+    lots: str = ""
 
-    def parts(self, config: Config) -> dict[str, int]:
-        """The amounts of its top-ups, by id. It takes several if it is more than one may be."""
+    def parts(self, config: Config) -> dict[str, Portion]:
+        """Its top-ups, by id: the plain money, in several if it is much, and then each lot."""
         most = MAX_AMOUNT_MICROS - MAX_AMOUNT_MICROS % config.currencies[self.currency].step_micros
+        lots = decode_lots(self.lots)
+        plain = self.micros - sum([lot.micros for lot in lots])
+        portions = [Portion(min(most, plain - done)) for done in range(0, plain, most)] + lots
         first_id = first_top_up_id(self.owner_id, self.currency)
         return {
-            f"{first_id}:{place + 1}" if place else first_id: min(most, self.micros - done)
-            for place, done in enumerate(range(0, self.micros, most))
+            f"{first_id}:{place + 1}" if place else first_id: portion
+            for place, portion in enumerate(portions)
         }
+
+
+def encode_lots(lots: list[Portion]) -> str:
+    return msgspec.json.encode(lots).decode() if lots else ""
+
+
+def decode_lots(text: str) -> list[Portion]:
+    return msgspec.json.decode(text, type=list[Portion]) if text else []
 
 
 def first_top_up_id(owner_id: str, currency: str) -> str:
@@ -43,7 +58,7 @@ def first_top_up_id(owner_id: str, currency: str) -> str:
 
 def is_opening_balance(line: Line) -> bool:
     return (
-        line.detail.source == _SOURCE
+        line.detail.source == SOURCE
         and line.kind is Kind.TOP_UP
         and line.reference_id.startswith(first_top_up_id(line.owner_id, line.currency))
     )
@@ -93,16 +108,8 @@ def _batches(
         parts = credit.parts(config)
         metadata = {_WHOLE: str(credit.micros)} if len(parts) > 1 else None
         batch[credit] = [
-            TopUp(
-                context.caller,
-                top_up_id,
-                credit.owner_id,
-                credit.currency,
-                micros,
-                _SOURCE,
-                metadata,
-            )
-            for top_up_id, micros in parts.items()
+            portion.top_up(context.caller, top_up_id, credit[:2], metadata)
+            for top_up_id, portion in parts.items()
         ]
         size, last_owner_id = size + len(parts), credit.owner_id
     if batch:

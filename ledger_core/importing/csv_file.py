@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple, TextIO
@@ -37,6 +37,9 @@ class Row(NamedTuple):
     written_ids: Sequence[str] = ()
     # Why the row may not mean what it reads as, and what to do about it.
     doubt: str | None = None
+    # The optional cells that are filled in, by column: those in micros, and the others.
+    amounts: Mapping[str, int] = {}
+    texts: Mapping[str, str] = {}
 
 
 class _Record(NamedTuple):
@@ -46,6 +49,8 @@ class _Record(NamedTuple):
     width: int
     # The cell after the amount, if a comma in the amount could have made it and gone unnoticed.
     tail: str
+    # The optional cells that are filled in, by column.
+    optional: dict[str, str]
 
 
 class _Header(NamedTuple):
@@ -54,6 +59,7 @@ class _Header(NamedTuple):
     places: list[int]
     width: int
     last_named: int
+    optional: dict[str, int]
 
     @property
     def could_hide_a_split(self) -> bool:
@@ -123,27 +129,43 @@ class CsvFile:
     # The user says that no comma between two cells belongs to an amount.
     accepts_columns: bool = False
 
-    def rows(self, id_columns: Sequence[str], exact: bool, progress: Progress) -> Iterator[Row]:
-        """Every row, with those columns and then `currency` and `amount`. Others are ignored."""
-        columns = [*id_columns, "currency", "amount"]
+    def rows(
+        self,
+        id_columns: Sequence[str],
+        exact: bool,
+        progress: Progress,
+        optional_amounts: Sequence[str] = (),
+        optional_texts: Sequence[str] = (),
+    ) -> Iterator[Row]:
+        """Every row: those columns, `currency`, `amount` and the optional. Others are ignored."""
+        columns, optional = (
+            [*id_columns, "currency", "amount"],
+            [*optional_amounts, *optional_texts],
+        )
         # What one cell means can depend on the rest of its column, so that is looked at first.
         notation, tails = Notation(self.mark, "--decimal"), _Tails()
         long_ids = [LongIds(column) for column in id_columns]
-        for record in self._records(columns, "Looking through", progress):
-            if not notation.mark:
-                notation = Notation.shown_by(record.line, unwrapped(record.cells[-1]))
+        for record in self._records(columns, optional, "Looking through", progress):
+            for number in (record.cells[-1], *map(record.optional.get, optional_amounts)):
+                if number and not notation.mark:
+                    notation = Notation.shown_by(record.line, unwrapped(number))
             tails.see(record)
             for column, text in zip(long_ids, record.cells, strict=False):
                 column.see(text)
 
-        for record in self._records(columns, "Reading", progress):
+        for record in self._records(columns, optional, "Reading", progress):
             *ids, currency, amount = cells = list(map(unwrapped, record.cells))
             try:
                 if not all(cells):
                     empty = columns[cells.index("")]
                     row = quoted(",".join(cells))
                     raise ValueError(f"{empty} is empty in {row}; fill it in, or remove the row")
-                micros = notation.micros(amount, exact)
+                micros, texts = notation.micros(amount, exact), record.optional
+                amounts = {
+                    name: notation.micros(texts.pop(name).translate(_FULL_WIDTH), exact)
+                    for name in optional_amounts
+                    if name in texts
+                }
             except ValueError as error:
                 raise self.error(record.line, str(error)) from None
             written_ids, doubt = record.cells[: len(ids)], None
@@ -154,7 +176,9 @@ class CsvFile:
                 )
             for column, text in zip(long_ids, written_ids, strict=True):
                 doubt = doubt or self.doubt(record.line, column.damage(text))
-            yield Row(record.line, ids, currency.upper(), micros, written_ids, doubt)
+            yield Row(
+                record.line, ids, currency.upper(), micros, written_ids, doubt, amounts, texts
+            )
 
     def error(self, line: int, cause: str) -> InputError:
         return InputError(f"{self.name}, line {line}: {cause}")
@@ -165,10 +189,12 @@ class CsvFile:
             return None
         return f"{cause}, or give --accept-line {line} if it is right"
 
-    def _records(self, columns: list[str], stage: str, progress: Progress) -> Iterator[_Record]:
+    def _records(
+        self, columns: list[str], optional: list[str], stage: str, progress: Progress
+    ) -> Iterator[_Record]:
         progress.begin(stage, self.text.buffer.seek(0, 2))
         lines = self._lines()
-        header_line, header = self._header(lines, columns)
+        header_line, header = self._header(lines, columns, optional)
         # The reader does not say which cells were quoted, so each record's own text is kept.
         written: list[str] = []
 
@@ -185,7 +211,8 @@ class CsvFile:
                 cells = [cell.strip() for cell in record]
                 if any(cells):
                     tail = _tail(cells, header, "".join(written)) if has_tails else ""
-                    yield _Record(line, _pick(cells, header), len(cells), tail)
+                    picked = _pick(cells, header)
+                    yield _Record(line, picked, len(cells), tail, _pick_optional(cells, header))
                 written.clear()
                 line = header_line + reader.line_num + 1
                 if not line % _PROGRESS_LINES:
@@ -210,19 +237,23 @@ class CsvFile:
                 "save it as CSV UTF-8, or name its encoding with --encoding"
             ) from None
 
-    def _header(self, lines: Iterator[str], columns: list[str]) -> tuple[int, _Header]:
+    def _header(
+        self, lines: Iterator[str], columns: list[str], optional: list[str]
+    ) -> tuple[int, _Header]:
         """The first line that names every column. What comes before it is a title."""
         missing = columns
         for number, line in enumerate(islice(lines, _MOST_TITLE_LINES + 1), 1):
             for delimiter in _DELIMITERS:
                 names = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
                 try:
-                    found = find_columns(names, columns)
+                    found, more = find_columns(names, columns), find_columns(names, optional)
                 except ValueError as error:
                     raise self.error(number, str(error)) from None
                 if len(found) == len(columns):
                     last_named = max(place for place, name in enumerate(names) if name.strip())
-                    return number, _Header(delimiter, [*found.values()], len(names), last_named)
+                    return number, _Header(
+                        delimiter, [*found.values()], len(names), last_named, more
+                    )
                 missing = min(missing, [name for name in columns if name not in found], key=len)
         raise InputError(
             f"{self.name} needs a header with the columns {', '.join(columns)}; "
@@ -239,7 +270,7 @@ def _tail(cells: list[str], header: _Header, written: str) -> str:
 def _pick(cells: list[str], header: _Header) -> list[str]:
     # An unquoted 1,000 is two cells. It pushes the later ones along, even if the last is empty.
     if any(cells[header.last_named + 1 :]) or (
-        len(cells) > header.width and header.places[-1] < header.last_named
+        len(cells) > header.width and (header.places[-1] < header.last_named or header.optional)
     ):
         raise ValueError(
             "there are more cells than the header has columns; "
@@ -249,3 +280,11 @@ def _pick(cells: list[str], header: _Header) -> list[str]:
     # Only the currency and the amount: an id is kept as it is.
     picked[-2:] = [text if text.isascii() else text.translate(_FULL_WIDTH) for text in picked[-2:]]
     return picked
+
+
+def _pick_optional(cells: list[str], header: _Header) -> dict[str, str]:
+    return {
+        name: text
+        for name, place in header.optional.items()
+        if place < len(cells) and (text := unwrapped(cells[place]))
+    }

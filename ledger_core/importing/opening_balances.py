@@ -7,14 +7,21 @@ stops it too, unless the user accepts the line or the row is already imported.
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import islice, starmap
+from itertools import groupby, islice, starmap
 from typing import NamedTuple
 
 from ledger_core.errors import LedgerError, Refusal
-from ledger_core.importing import id_cells
+from ledger_core.importing import id_cells, lot_cells
 from ledger_core.importing.amounts import in_units, quoted
-from ledger_core.importing.crediting import Credit, commit_all, first_top_up_id, whole_balance
-from ledger_core.importing.csv_file import CsvFile
+from ledger_core.importing.crediting import (
+    Credit,
+    commit_all,
+    decode_lots,
+    encode_lots,
+    first_top_up_id,
+    whole_balance,
+)
+from ledger_core.importing.csv_file import CsvFile, Row
 from ledger_core.importing.progress import Progress
 from ledger_core.importing.total_rows import Candidate, TotalFinder
 from ledger_core.ledger import Context
@@ -24,6 +31,7 @@ from ledger_core.model.checks import check_id
 from ledger_core.model.config import Config
 from ledger_core.model.lines import Kind, Line
 from ledger_core.postgres.queries import named_queries
+from ledger_core.reports import books
 from ledger_core.spool import Spool, open_spool
 
 _SQL = named_queries(__package__, "adoption")
@@ -44,6 +52,8 @@ class Opening(NamedTuple):
     written_id: str
     # The same for every spelling of one id.
     identity: str
+    # As in Credit.
+    lots: str = ""
     doubt: str | None = None
 
     @property
@@ -52,7 +62,7 @@ class Opening(NamedTuple):
 
     @property
     def credit(self) -> Credit:
-        return Credit(self.owner_id, self.currency, self.micros)
+        return Credit(self.owner_id, self.currency, self.micros, self.lots)
 
 
 @dataclass
@@ -70,11 +80,19 @@ class ImportSummary:
 
 
 def import_balances(
-    context: Context, file: CsvFile, dry_run: bool, progress: Progress, add_to_funded: bool = False
+    context: Context,
+    file: CsvFile,
+    dry_run: bool,
+    progress: Progress,
+    add_to_funded: bool = False,
+    read_time: lot_cells.TimeReader = int,
 ) -> ImportSummary:
+    """`read_time` reads a row's expiry, which by default is in microseconds."""
     config = context.ledger.tenants.fresh_config(context.caller.tenant_id)
     with open_spool(_SPOOL["create"].text) as spool:
-        run = _Import(context, config, file, spool, progress, add_to_funded)
+        run = _Import(
+            context, config, file, spool, progress, add_to_funded, read_time, books.now(context)
+        )
         run.check()
         if not dry_run:
             run.credit()
@@ -100,6 +118,8 @@ class _Import:
     spool: Spool
     progress: Progress
     add_to_funded: bool
+    read_time: lot_cells.TimeReader
+    now: int
     summary: ImportSummary = field(default_factory=ImportSummary)
     # The doubts that stop the import: the first few by line, and how many there are.
     doubts: list[tuple[int, str]] = field(default_factory=list)
@@ -109,7 +129,7 @@ class _Import:
         rows = (opening[:-1] for opening in self._read())
         self.progress.begin("Checking", self.spool.add(_SPOOL["add_read_opening"].text, rows))
         in_order = starmap(Opening, self.spool.read(_SPOOL["read_openings"].text))
-        openings, done = self._beside_neighbours(in_order), 0
+        openings, done = self._by_wallet(self._beside_neighbours(in_order)), 0
         while chunk := list(islice(openings, _LOOKUP_WALLETS)):
             known = self._look_up(chunk)
             due = [row.credit for place, row in enumerate(chunk) if self._is_due(row, place, known)]
@@ -151,8 +171,9 @@ class _Import:
         first: list[Opening] = []
         last: deque[Opening] = deque(maxlen=_SAMPLE_ROWS)
         largest: list[Opening] = []
-        for row in file.rows(["owner_id"], exact=True, progress=self.progress):
-            line, (owner_id,), code, micros, (written_id,), doubt = row
+        optional = lot_cells.AMOUNT_COLUMNS, lot_cells.TEXT_COLUMNS
+        for row in file.rows(["owner_id"], True, self.progress, *optional):
+            line, (owner_id,), code, micros, (written_id,), doubt, _, _ = row
             try:
                 check_id("owner_id", owner_id)
             except Refusal as refusal:
@@ -167,7 +188,7 @@ class _Import:
                 if totals.sums_rows_above(candidate := Candidate(line, owner_id, micros), code):
                     self._note_total(candidate)
             identity = id_cells.identity_of(owner_id)
-            opening = Opening(owner_id, code, micros, line, written_id, identity)
+            opening = Opening(owner_id, code, micros, line, written_id, identity, self._lot_of(row))
             (first if len(first) < _SAMPLE_ROWS else last).append(opening)
             if not largest or micros > largest[0].micros:
                 largest = [opening]
@@ -175,6 +196,20 @@ class _Import:
         for candidate in totals.others():
             self._note_total(candidate)
         self.summary.sample = sorted({*first, *largest, *last}, key=lambda each: each.line)
+
+    def _lot_of(self, row: Row) -> str:
+        if not (row.micros and (row.amounts or row.texts)):
+            return ""
+        currency = self.config.currencies[row.currency]
+        try:
+            lot = lot_cells.lot_of(row.micros, currency, row.amounts, row.texts, self.read_time)
+            if lot is None:
+                return ""
+            # Making a top-up checks its fields.
+            lot.top_up(self.context.caller, "check", (row.ids[0], row.currency))
+        except (ValueError, Refusal) as error:
+            raise self.file.error(row.place, str(error)) from None
+        return encode_lots([lot])
 
     def _note(self, line: int, doubt: str | None) -> None:
         if doubt:
@@ -189,8 +224,9 @@ class _Import:
         """Finds repeated wallets, and ids that are spelt in two ways."""
         last = first_spelling = None
         for opening in by_identity:
-            if last and last[:2] == opening[:2]:
+            if last and last[:2] == opening[:2] and last.lots == opening.lots:
                 cause = f"{opening.wallet} is also on line {last.line}; give each wallet one row"
+                cause += " for like lots, with their sums" if opening.lots else ""
                 raise self.file.error(opening.line, cause)
             last = opening
             if first_spelling is None or first_spelling.identity != opening.identity:
@@ -200,6 +236,17 @@ class _Import:
             else:
                 other = f"{quoted(first_spelling.owner_id)} on line {first_spelling.line}"
                 yield opening._replace(doubt=opening.doubt or self._respelt(opening, other))
+
+    def _by_wallet(self, in_order: Iterable[Opening]) -> Iterator[Opening]:
+        """Joins the rows of each wallet, whose lots then stand in an order that no file changes."""
+        for _, group in groupby(in_order, lambda row: row[:2]):
+            rows = list(group)
+            if len(rows) == 1:
+                yield rows[0]
+                continue
+            lots = encode_lots([lot for row in rows for lot in decode_lots(row.lots)])
+            named = min(rows, key=lambda row: (row.doubt is None, row.line))
+            yield named._replace(micros=sum([row.micros for row in rows]), lots=lots)
 
     def _respelt(self, opening: Opening, other: str) -> str | None:
         cause = (
@@ -242,8 +289,7 @@ class _Import:
                     f"{row.wallet} was imported with {in_units(imported)}, not "
                     f"{in_units(row.micros)}; correct a balance with a top-up or a transfer",
                 )
-            parts = Credit(earlier.owner_id, row.currency, imported).parts(self.config)
-            due = sum(micros for part_id, micros in parts.items() if part_id not in known.top_ups)
+            due = self._left_to_credit(row._replace(owner_id=earlier.owner_id), known)
             if not due or earlier.owner_id != row.owner_id:
                 summary.already_imported += 1
                 return False
@@ -254,6 +300,9 @@ class _Import:
         if not due:
             summary.zero += 1
             return False
+        if any(end is not None and end <= self.now for *_, end, _ in decode_lots(row.lots)):
+            cause = f"{row.wallet} has money whose expiry has passed; leave that money out"
+            raise self.file.error(row.line, cause)
         if holds + due > MAX_BALANCE_MICROS:
             limit = in_units(MAX_BALANCE_MICROS)
             raise self.file.error(row.line, f"{row.wallet} would hold more than {limit}")
@@ -261,6 +310,16 @@ class _Import:
         summary.already_funded += holds != 0 and not earlier
         summary.credited_micros[row.currency] += due
         return True
+
+    def _left_to_credit(self, row: Opening, known: _Known) -> int:
+        due = 0
+        for part_id, portion in row.credit.parts(self.config).items():
+            if (line := known.top_ups.get(part_id)) is None:
+                due += portion.micros
+            elif not portion.top_up(self.context.caller, part_id, row[:2]).made(line):
+                cause = "was imported with other lots; correct them with chargebacks and top-ups"
+                raise self.file.error(row.line, f"{row.wallet} {cause}")
+        return due
 
     def _doubt_from_ledger(self, row: Opening, holds: int, known: _Known) -> str | None:
         if holds and not self.add_to_funded and row.micros:

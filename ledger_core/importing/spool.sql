@@ -2,25 +2,26 @@
 
 -- name: create
 create table read_openings (
-    owner_id text, currency text, micros integer, line integer, written_id text, identity text);
+    owner_id text, currency text, micros integer, line integer, written_id text, identity text,
+    lots text);
 create table doubts (line integer primary key, cause text);
-create table due_openings (owner_id text, currency text, micros integer);
+create table due_openings (owner_id text, currency text, micros integer, lots text);
 create table movements (
     reference_id text, owner_id text, currency text, micros integer,
     old_place integer, line_id integer, is_late integer);
 
 -- name: add_read_opening
-insert into read_openings values (?, ?, ?, ?, ?, ?)
+insert into read_openings values (?, ?, ?, ?, ?, ?, ?)
 
 -- name: add_doubt
 insert or ignore into doubts values (?, ?)
 
 -- name: read_openings
 select read_openings.*, cause from read_openings left join doubts using (line)
-order by identity, owner_id, currency, line
+order by identity, owner_id, currency, lots, line
 
 -- name: add_due_opening
-insert into due_openings values (?, ?, ?)
+insert into due_openings values (?, ?, ?, ?)
 
 -- name: due_openings
 select * from due_openings order by rowid

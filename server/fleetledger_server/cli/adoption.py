@@ -14,7 +14,9 @@ import click
 from fleetledger_server.cli import arguments, output
 from fleetledger_server.cli.options import Command, setting, with_tenant
 from ledger_core.importing.amounts import DecimalMark
+from ledger_core.importing.crediting import decode_lots
 from ledger_core.importing.csv_file import CsvFile
+from ledger_core.importing.lot_cells import Portion
 from ledger_core.importing.old_ledger import OldQuery
 from ledger_core.importing.opening_balances import import_balances
 from ledger_core.importing.progress import Progress
@@ -94,10 +96,11 @@ def _seekable_text(file: BinaryIO, encoding: str) -> Iterator[TextIO]:
         yield text
 
 
-@click.command("import")
+@click.command("import", epilog=arguments.TIME_HELP)
 @click.argument("file", type=click.File("rb"))
 @click.option("--dry-run", is_flag=True, help="Check, count and show some rows, but write nothing.")
 @click.option("--add-to-funded", is_flag=True, help="Add to wallets that already have money.")
+@arguments.time_zone_option
 @_with_csv_file
 @output.json_option
 @with_tenant
@@ -112,9 +115,12 @@ def import_(
 
     FILE has the columns owner_id, currency and amount, in units. All of it is checked before
     anything is written. Running it again, or after a failure, credits no wallet twice.
+
+    The optional columns price, price_currency, bonus, expire_time and platform make a row's money
+    a lot, as they do a top-up's. A wallet may then have a row for each of its lots.
     """
     with _Bars() as bars:
-        summary = import_balances(context, file, dry_run, bars, add_to_funded)
+        summary = import_balances(context, file, dry_run, bars, add_to_funded, _read_time)
     totals = sorted(summary.credited_micros.items())
     record: dict[str, object] = {
         "to_credit" if dry_run else "credited": summary.credited,
@@ -123,6 +129,7 @@ def import_(
         "zero_balances": summary.zero,
         "already_funded": summary.already_funded,
     }
+    has_lots = any(row.lots for row in summary.sample)
     sample = [
         {
             "line": row.line,
@@ -130,6 +137,7 @@ def import_(
             "currency": row.currency,
             "amount": output.units(row.micros),
         }
+        | (_lot_record(row.lots) if has_lots else {})
         for row in summary.sample
     ]
     if dry_run and as_json:
@@ -140,6 +148,24 @@ def import_(
     output.print_record(record, as_json)
     if dry_run:
         output.say("This was a dry run: nothing was written.", err=True)
+
+
+def _read_time(text: str) -> int:
+    try:
+        return arguments.time(text)
+    except click.BadParameter as error:
+        raise ValueError(f"expire_time: {error.message}") from None
+
+
+def _lot_record(lots: str) -> output.Record:
+    (lot,) = decode_lots(lots) or [Portion(0)]
+    return {
+        "price": lot.price and output.units(lot.price.amount_micros),
+        "price_currency": lot.price and lot.price.currency,
+        "bonus": output.units(lot.bonus_micros),
+        "expire_time": output.moment(lot.expire_time) if lot.expire_time else None,
+        "platform": lot.platform,
+    }
 
 
 @click.command("co-write")
