@@ -21,6 +21,8 @@ MAX_GRANTS = 256
 MAX_ITEM_COUNT = 10**9
 # A line lists the lots that it took.
 MAX_DEBIT_LOTS = 10_000
+# How many of a wallet's lots a caller's commit expires. The worker does the rest.
+MAX_EXPIRED_IN_PASSING = 16
 # In each of a line's two lists of lots in a reply, so that any line fits a page.
 MAX_LISTED_MOVES = 4_000
 DEFAULT_PAGE_SIZE = 100

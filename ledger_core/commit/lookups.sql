@@ -51,22 +51,26 @@ select e.* from offers o, unnest(o.item_ids) granted (item_id), lateral (
 ) e
 where (o.sku, o.tenant_id) = (w.sku, w.tenant_id)
 
--- name: lots_by_owner_id_and_currency_and_wanted
--- The front of each of the wallet's queues: all that has expired, and then enough for `wanted`.
-with recursive front (lot, covered) as (
-    select l.lot, spendable_micros(l.lot, commit_time())
-    from balances b, jsonb_object_keys(b.lot_totals) q (queue), lateral (
+-- name: lots_by_owner_id_and_currency_and_wanted_and_most_overdue
+-- Enough for `wanted` from the front of each of the wallet's queues, and some of what has run out.
+with recursive queues as materialized (
+    select queue, case when starts_with(queue, 'expiring') then commit_time() else '-infinity' end as after
+    from balances b, jsonb_object_keys(b.lot_totals) q (queue)
+    where (b.owner_id, b.currency, b.tenant_id) = (w.owner_id, w.currency, w.tenant_id)
+),
+front (lot, covered) as (
+    select l.lot, (l.lot).amount_micros::numeric from queues q, lateral (
         select lots as lot from lots
         where (owner_id, currency, tenant_id, queue) = (w.owner_id, w.currency, w.tenant_id, q.queue)
-          and is_live
+          and is_live and expire_time > q.after
         order by expire_time, time, line_id limit 1
     ) l
-    where (b.owner_id, b.currency, b.tenant_id) = (w.owner_id, w.currency, w.tenant_id)
+    where w.wanted <> '0'
     union all
-    select l.lot, f.covered + spendable_micros(l.lot, commit_time())
+    select l.lot, f.covered + (l.lot).amount_micros
     from (
         select (lot).queue, (lot).expire_time, (lot).time, (lot).line_id, covered from front
-        where covered < greatest(w.wanted::numeric, 1) offset 0
+        where covered < w.wanted::numeric offset 0
     ) f, lateral (
         select lots as lot from lots
         where (owner_id, currency, tenant_id, queue) = (w.owner_id, w.currency, w.tenant_id, f.queue)
@@ -75,6 +79,19 @@ with recursive front (lot, covered) as (
     ) l
 )
 select (lot).* from front
+union all
+(select l.* from queues q, lateral (
+    select * from lots
+    where (owner_id, currency, tenant_id, queue) = (w.owner_id, w.currency, w.tenant_id, q.queue)
+      and is_live and expire_time <= q.after
+    order by expire_time, time, line_id offset 0
+) l where isfinite(q.after) limit w.most_overdue::bigint)
+
+-- name: overdue_by_owner_id_and_currency
+select w.owner_id, w.currency, json_object_agg(queue, micros) as by_queue
+from balances b, overdue_lots(b, commit_time())
+where (b.owner_id, b.currency, b.tenant_id) = (w.owner_id, w.currency, w.tenant_id)
+having count(*) > 0
 
 -- name: allowances_by_owner_id
 select a.* from allowances_of(w.tenant_id, w.owner_id) k, lateral (

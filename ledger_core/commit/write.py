@@ -116,6 +116,7 @@ def _apply(operations: Sequence[Operation[Any]], reading: Reading) -> list[Any]:
     books = reading.books
     lots.open_lots(books)
     outcomes = [operation.attempt(books) for operation in operations]
+    lots.close_lots(books)
     books.close()
     return outcomes
 

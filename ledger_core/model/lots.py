@@ -2,6 +2,7 @@
 
 from enum import StrEnum, auto
 
+from ledger_core.model.lines import Line
 from ledger_core.model.tables import CommitTime, Lock, Numeric, Row, Table, Time
 
 
@@ -47,11 +48,43 @@ class Lot(Row):
     # Whether `amount_micros` is above zero. Indexes use this, so that spending need not touch them.
     is_live: bool = False
 
+    def has_run_out(self, now: int) -> bool:
+        return 0 < self.expire_time <= now
+
     @property
     def value_micros(self) -> int:
         """What is outstanding of the price. Money that is held has not left yet."""
         gone = self.size_micros - self.amount_micros - self.held_micros
         return self.price_micros - self.price_micros * gone // self.size_micros
+
+
+def lots_of(top_up: Line, line_id: int, time: int) -> list[Lot]:
+    """The lots that a top-up makes, still empty: its paid one and then its free one."""
+    terms = top_up.detail
+    if not (terms.price_micros or terms.end_time or terms.platform):
+        return []
+    whose = top_up.owner_id, top_up.currency, top_up.reference_id, terms.source
+    paid = top_up.amount_micros - terms.bonus_micros if terms.price_micros else 0
+    paid_queue, price = (
+        queue_of(Tier.PAID, terms.platform),
+        (terms.price_currency, terms.price_micros),
+    )
+    free_queue = queue_of(Tier.EXPIRING if terms.end_time else Tier.FREE, terms.platform)
+    both = (
+        Lot(line_id, True, *whose, paid_queue, time, 0, paid, *price),
+        Lot(line_id, False, *whose, free_queue, time, terms.end_time, top_up.amount_micros - paid),
+    )
+    return [lot for lot in both if lot.size_micros > 0]
+
+
+class Overdue(Row):
+    """A wallet's money that has run out, and has no line of expiry yet."""
+
+    table = Table("overdue", ("owner_id", "currency"), (Lock.OWNER, "owner_id"), is_stored=False)
+
+    owner_id: str
+    currency: str
+    by_queue: dict[str, int]
 
 
 class OutstandingChange(Row):

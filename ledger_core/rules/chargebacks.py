@@ -88,6 +88,7 @@ class Chargeback(_Dispute):
     def declare(self, needs: Needs) -> None:
         super().declare(needs)
         needs.debits[self.wallet] += self.asked_micros or self.seen.line.amount_micros
+        needs.may_overdraw.add(self.wallet)
 
     def apply(self, books: Books) -> Confirmation:
         top_up = self.order(books)

@@ -1,16 +1,24 @@
 """Finds out whether a commit has read too little, for lack of knowing what its tenant uses."""
 
+from collections import Counter
+
+from ledger_core.limits import MAX_EXPIRED_IN_PASSING
 from ledger_core.model.catalogue import Offer
+from ledger_core.model.lots import Lot
 from ledger_core.rules.books import Books
 from ledger_core.rules.needs import Features
 
 
 def features_met(books: Books) -> Features:
     offers = books[Offer].values()
+    overdue = Counter(
+        [(lot.owner_id, lot.currency) for lot in books[Lot].values() if lot.has_run_out(books.now)]
+    )
     return Features(
         offers=bool(offers),
         buyer_limits=any(offer.counts_buyers for offer in offers),
         lots=any(balance.lot_totals for balance in books.balances.values()),
+        overdue_lots=max(overdue.values(), default=0) >= MAX_EXPIRED_IN_PASSING,
     )
 
 

@@ -2,6 +2,9 @@
 
 A wallet's plain money is whatever of `available` is in no lot. It is below zero only when there
 are no lots. A commit has read the front of each queue, as far as its debits could reach.
+
+A commit expires only a few of a wallet's lots, however many have run out. It takes the others out
+of the wallet in memory while the rules run, so that no rule can spend or show them.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,10 +13,18 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from ledger_core.limits import END_OF_TIME
+from ledger_core.limits import END_OF_TIME, INT64_MAX, MAX_EXPIRED_IN_PASSING
 from ledger_core.model.history import AccountKind
 from ledger_core.model.lines import Detail, Kind, Line, LotMove
-from ledger_core.model.lots import Lot, OutstandingChange, Tier, queue_of, tier_and_platform
+from ledger_core.model.lots import (
+    Lot,
+    OutstandingChange,
+    Overdue,
+    Tier,
+    lots_of,
+    queue_of,
+    tier_and_platform,
+)
 from ledger_core.model.rows import Balance, Wallet
 from ledger_core.rules.books import Books
 from ledger_core.rules.needs import Needs
@@ -74,8 +85,14 @@ def _sort(books: Books, wallet: Wallet) -> None:
 def declare_fronts(needs: Needs) -> None:
     """Call it once every operation has declared its wallets and debits."""
     if needs.features.lots:
-        fronts = [(*wallet, needs.debits.get(wallet, 0)) for wallet in needs[Balance]]
-        needs.by(Lot, "owner_id", "currency", "wanted").update(fronts)
+        fronts = needs.by(Lot, "owner_id", "currency", "wanted", "most_overdue")
+        for wallet in needs[Balance]:
+            # A line of expiry may not overdraw, so none can be left to come after a chargeback.
+            most_overdue = INT64_MAX if wallet in needs.may_overdraw else MAX_EXPIRED_IN_PASSING
+            fronts.add((*wallet, needs.debits.get(wallet, 0), most_overdue))
+    if needs.features.overdue_lots:
+        needs[Overdue].update(needs[Balance])
+    needs[Balance].update(needs.expiring)
 
 
 def declare_moved(needs: Needs, moves: Iterable[LotMove] | None) -> None:
@@ -83,18 +100,40 @@ def declare_moved(needs: Needs, moves: Iterable[LotMove] | None) -> None:
 
 
 def open_lots(books: Books) -> None:
-    """Puts the lots in order and expires those that have run out, before any rule sees them."""
+    """Puts the lots in order, and takes away those that have run out before any rule sees them."""
     for lot in books[Lot].values():
-        books.lots.setdefault((lot.owner_id, lot.currency), [PLAIN]).append(lot)
+        wallet = lot.owner_id, lot.currency
+        books.lots.setdefault(wallet, [PLAIN]).append(lot)
+        if lot.has_run_out(books.now) and lot.amount_micros and wallet in books[Overdue]:
+            books[Overdue][wallet].by_queue[lot.queue] -= lot.amount_micros
     for wallet in books.lots:
         _sort(books, wallet)
         expire(books, wallet)
+    _add_overdue(books, -1)
+
+
+def close_lots(books: Books) -> None:
+    """Puts back the money that `open_lots` took away without a line."""
+    _add_overdue(books, 1)
+
+
+def _add_overdue(books: Books, sign: int) -> None:
+    for wallet, overdue in books[Overdue].items():
+        balance = books.balances[wallet]
+        for queue, micros in overdue.by_queue.items():
+            balance.available += sign * micros
+            _add_to_queue(balance, queue, sign * micros)
+
+
+def _add_to_queue(balance: Balance, queue: str, micros: int) -> None:
+    if total := balance.lot_totals.pop(queue, 0) + micros:
+        balance.lot_totals[queue] = total
 
 
 def expire(books: Books, wallet: Wallet) -> None:
     """Call it after any line that may have returned money to a lot that has run out."""
     for lot in books.lots.get(wallet, ()):
-        if not 0 < lot.expire_time <= books.now:
+        if not lot.has_run_out(books.now):
             break
         if micros := lot.amount_micros:
             lot.expired_micros += micros
@@ -104,14 +143,16 @@ def expire(books: Books, wallet: Wallet) -> None:
 
 
 class ExpireLots(Operation[None]):
-    """The worker's. Any commit expires the lots of the wallets that it reads."""
+    """The worker's. It only has the lots read, since a commit expires all that it has read."""
 
-    def __init__(self, wallet: Wallet, lot_count: int = 1) -> None:
+    def __init__(self, wallet: Wallet, line_ids: Sequence[int]) -> None:
         self.wallet = wallet
-        self.weight = lot_count
+        self.line_ids = line_ids
+        self.weight = len(line_ids)
 
     def declare(self, needs: Needs) -> None:
-        needs[Balance].add(self.wallet)
+        needs.expiring.add(self.wallet)
+        needs[Lot].update([(line_id, False) for line_id in self.line_ids])
 
     def apply(self, books: Books) -> None:
         pass
@@ -128,7 +169,7 @@ def portions(
     found: list[tuple[Lot, int]] = []
     for lot in lots:
         has = lot.amount_micros if lot.line_id else plain
-        if has > 0 and may_take(lot.queue, use) and not 0 < lot.expire_time <= books.now:
+        if has > 0 and may_take(lot.queue, use) and not lot.has_run_out(books.now):
             if has >= micros:
                 return [*found, (lot, micros)]
             found.append((lot, has))
@@ -145,25 +186,12 @@ def take(books: Books, parts: Sequence[tuple[Lot, int]], to_hold: bool = False) 
 
 def create(books: Books, top_up: Line) -> list[LotMove]:
     """Makes the lots of a top-up, whose line must be the next that is posted."""
-    terms, balance = top_up.detail, books.balances[top_up.owner_id, top_up.currency]
-    if not (terms.price_micros or terms.end_time or terms.platform):
-        return []
-    paid = top_up.amount_micros - terms.bonus_micros if terms.price_micros else 0
-    moves = []
-    for is_paid, size in ((True, paid), (False, top_up.amount_micros - paid)):
-        if not size:
-            continue
-        expire_time = 0 if is_paid else terms.end_time
-        tier = Tier.PAID if is_paid else Tier.EXPIRING if expire_time else Tier.FREE
-        key = books.head.last_line_id + 1, is_paid
-        whose = top_up.owner_id, top_up.currency, top_up.reference_id, terms.source
-        lot = Lot(*key, *whose, queue_of(tier, terms.platform), books.now, expire_time, size)
-        if is_paid:
-            lot.price_currency, lot.price_micros = terms.price_currency, terms.price_micros
-        books[Lot][key] = lot
-        in_order(books, balance).append(lot)
-        moves.append(_move(books, lot, size))
-    _sort(books, (balance.owner_id, balance.currency))
+    moves, wallet = [], (top_up.owner_id, top_up.currency)
+    for lot in lots_of(top_up, books.head.last_line_id + 1, books.now):
+        books[Lot][lot.line_id, lot.is_paid] = lot
+        in_order(books, books.balances[wallet]).append(lot)
+        moves.append(_move(books, lot, lot.size_micros))
+        _sort(books, wallet)
     return moves
 
 
@@ -188,8 +216,11 @@ def with_credit(books: Books, line: Line, moves: list[LotMove]) -> Line:
     """Notes the moves in a line that credits the wallet, and has the lots repay what it owes."""
     if moves:
         balance, repaid = books.balances[line.owner_id, line.currency], []
-        if (owed := -plain_micros(balance) - line.amount_micros) > 0:
-            repaid = take(books, portions(books, in_order(books, balance), owed, 0, EVERYTHING))
+        # What a chargeback overdrew is in no move, and its reversal puts that back first.
+        unlisted = line.amount_micros - sum([move.micros for move in moves])
+        if (owed := -balance.available - unlisted) > 0:
+            plain = sum([move.micros for move in moves if not move.line_id])
+            repaid = take(books, portions(books, in_order(books, balance), owed, plain, EVERYTHING))
         line.detail = replace(line.detail, lots=moves, repaid=repaid or None)
     return line
 
@@ -223,9 +254,7 @@ def _move(books: Books, lot: Lot, micros: int, held_micros: int = 0) -> LotMove:
     lot.amount_micros += micros
     lot.held_micros += held_micros
     lot.is_live = lot.amount_micros > 0
-    totals = books.balances[lot.owner_id, lot.currency].lot_totals
-    if total := totals.pop(lot.queue, 0) + micros:
-        totals[lot.queue] = total
+    _add_to_queue(books.balances[lot.owner_id, lot.currency], lot.queue, micros)
     if lot.is_paid and micros + held_micros:
         value += lot.value_micros
         key = lot.currency, lot.source, lot.price_currency

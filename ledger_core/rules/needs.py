@@ -22,6 +22,8 @@ class Features(Struct):
     offers: bool = False
     buyer_limits: bool = False
     lots: bool = False
+    # A wallet with more lots that have run out than one commit expires.
+    overdue_lots: bool = False
 
 
 class Needs:
@@ -40,6 +42,9 @@ class Needs:
         self.new_claims: list[str] = []
         # The most that may be taken from each wallet, which says how many of its lots to read.
         self.debits: defaultdict[Wallet, int] = defaultdict(int)
+        self.may_overdraw: set[Wallet] = set()
+        # Wallets whose lots the worker expires, and of which no other lot need be read.
+        self.expiring: set[Wallet] = set()
 
     def __getitem__(self, kind: type[Row]) -> set[Any]:
         """The keys of the rows to read."""

@@ -28,6 +28,17 @@ create or replace trigger terms_are_fixed
         size_micros, price_micros, price_currency, top_up_id, source on lots
     for each statement execute function refuse_edit();
 
+-- What has run out by some time in each of a wallet's queues, and has no line of expiry yet.
+create or replace function overdue_lots(b balances, at timestamptz)
+returns table (queue text, micros numeric) language sql stable as $$
+    select q.name, sum(l.amount_micros) from jsonb_object_keys(b.lot_totals) q (name), lateral (
+        select amount_micros from fleetledger.lots
+        where (owner_id, currency, tenant_id, lots.queue) = (b.owner_id, b.currency, b.tenant_id, q.name)
+          and is_live and expire_time > 'epoch' and expire_time <= at
+        offset 0) l
+    group by q.name
+$$;
+
 -- A wallet as its owner sees it at some time, in the form of the class Balance. Money that has run
 -- out is left out, although its line of expiry may be yet to come.
 create or replace function live_wallet(b balances, at timestamptz) returns json
@@ -35,14 +46,7 @@ language plpgsql stable as $$
 declare
     expired record;
 begin
-    for expired in
-        select q.queue, sum(l.amount_micros) as micros
-        from jsonb_object_keys(b.lot_totals) q (queue), lateral (
-            select amount_micros from fleetledger.lots
-            where (owner_id, currency, tenant_id, queue) = (b.owner_id, b.currency, b.tenant_id, q.queue)
-              and is_live and expire_time > 'epoch' and expire_time <= at
-            offset 0) l
-        group by q.queue
+    for expired in select * from fleetledger.overdue_lots(b, at)
     loop
         b.available := b.available - expired.micros;
         b.lot_totals := b.lot_totals
