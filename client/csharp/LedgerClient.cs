@@ -28,6 +28,8 @@ namespace FleetLedger
         private readonly string url;
         private volatile string token = "";
         private volatile bool isDisposed;
+        private TimeSpan timeout = TimeSpan.FromSeconds(30);
+        private TimeSpan attemptTimeout = TimeSpan.FromSeconds(10);
 
         /// <param name="url">Of the JSON port, such as https://ledger.internal:8080.</param>
         /// <param name="token">The game server's token.</param>
@@ -49,10 +51,10 @@ namespace FleetLedger
         }
 
         /// <summary>How long a call keeps trying before it throws OutcomeUnknownException.</summary>
-        public TimeSpan Timeout { get; set; } = TimeSpan.FromSeconds(30);
+        public TimeSpan Timeout { get => timeout; set => timeout = Checked(value); }
 
         /// <summary>How long one attempt may take.</summary>
-        public TimeSpan AttemptTimeout { get; set; } = TimeSpan.FromSeconds(10);
+        public TimeSpan AttemptTimeout { get => attemptTimeout; set => attemptTimeout = Checked(value); }
 
         /// <summary>Attempts from now on use this token.</summary>
         public void SetToken(string token)
@@ -155,6 +157,11 @@ namespace FleetLedger
                 return "the reply is not the ledger's";
             }
         }
+
+        private static TimeSpan Checked(TimeSpan value) =>
+            value > TimeSpan.Zero && value <= TimeSpan.FromDays(1)
+                ? value
+                : throw new ArgumentOutOfRangeException(nameof(value), "above zero, and at most a day");
 
         private static TimeSpan Shorter(TimeSpan a, TimeSpan b) => a < b ? a : b;
     }

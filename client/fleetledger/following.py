@@ -1,11 +1,8 @@
 """What lets a call be found again in the server's log and traces."""
 
+import secrets
 import sys
-from random import Random
 from typing import NamedTuple
-
-# Its own generator, since a game may seed the shared one alike on every server.
-_random_bytes = Random().randbytes
 
 
 class Label(NamedTuple):
@@ -16,7 +13,8 @@ class Label(NamedTuple):
 
     @classmethod
     def new(cls, traceparent: str = "") -> "Label":
-        return cls(_random_bytes(8).hex(), traceparent)
+        # Not `random`, which a game may seed alike on every server.
+        return cls(secrets.token_hex(8), traceparent)
 
     def metadata(self) -> tuple[tuple[str, str], ...]:
         named = ("x-request-id", self.request_id)

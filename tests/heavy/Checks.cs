@@ -43,6 +43,7 @@ void Nulls()
         () => _ = new Leg { OwnerId = null },
         () => _ = new RefundRequest { Order = null },
         () => ledger.SettleAsync(null),
+        () => ledger.Timeout = System.Threading.Timeout.InfiniteTimeSpan,
         () => ledger.GetBalancesAsync(new GetBalancesRequest { OwnerIds = { null } }),
         () => ledger.ChargeAsync(new ChargeRequest { Sale = new Sale { Metadata = { ["a"] = null } } }),
     })

@@ -24,8 +24,9 @@ func main() {
 	ctx = metadata.AppendToOutgoingContext(ctx, "authorization", "Bearer "+os.Args[2])
 	for _, id := range []string{"click-1", "click-1", "click-2"} {
 		sale := &ledgerpb.Sale{OrderId: id, BuyerId: "ada", Sku: "hat", Currency: "GEM", AmountMicros: 10_000_000}
+		request := &ledgerpb.RecordRequest{Movement: &ledgerpb.RecordRequest_Sale{Sale: sale}}
 		var trailers metadata.MD
-		reply, err := ledger.Record(ctx, &ledgerpb.RecordRequest{Sale: sale}, grpc.Trailer(&trailers))
+		reply, err := ledger.Record(ctx, request, grpc.Trailer(&trailers))
 		if err != nil {
 			fmt.Println(status.Code(err), trailers.Get("fleetledger-reason"))
 		} else {

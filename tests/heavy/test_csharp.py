@@ -149,6 +149,6 @@ def test_a_call_that_is_never_answered_has_an_unknown_outcome(checks, scripted, 
     assert checks(mode, scripted.url, seconds)[:2] == ["returned", "unknown"]
 
 
-def test_null_is_refused_before_anything_is_sent(checks, scripted):
-    assert checks("nulls", scripted.url, "") == ["thrown"] * 5
+def test_null_and_bad_settings_are_refused_before_anything_is_sent(checks, scripted):
+    assert checks("nulls", scripted.url, "") == ["thrown"] * 6
     assert scripted.requests == []

@@ -165,7 +165,7 @@ def test_a_trace_goes_on_through_queue_locks_and_commit(replica, receiver, studi
     assert studio.token.encode() not in sent
 
 
-def test_calls_that_share_a_commit_each_have_its_span(replica, receiver, studio, database_url):
+def test_calls_that_share_a_commit_each_have_its_span(replica, receiver, studio):
     studio.top_up("ada", 100)
 
     def charge(n):
@@ -201,6 +201,20 @@ def test_the_sdk_passes_its_span_on_and_its_errors_name_the_call(replica, receiv
                 call()
             traced = attributes(spans_of(receiver, number)[name])
             assert traced["fleetledger.request_id"] == raised.value.request_id
+
+
+def test_a_wait_for_a_held_row_shows_in_the_trace(replica, receiver, studio, database_url):
+    studio.top_up("held", 5)
+    ask = (replica, studio.token, "Charge", {"sale": sale("hat", "held", 5)})
+    with psycopg.connect(database_url) as holder:
+        holder.execute("SELECT FROM fleetledger.owners WHERE owner_id = 'held' FOR UPDATE")
+        assert not over_grpc(*ask, parent_of(4_001), timeout=0.7)[0]
+        spans = spans_of(receiver, 4_001)
+    call = spans["Charge"]
+    assert attributes(call)["fleetledger.outcome"] == "DEADLINE_EXCEEDED"
+    assert call.status.code == call.status.STATUS_CODE_ERROR
+    assert attributes(spans["retries"])["fleetledger.retries"] >= 1
+    assert max(span.end_time_unix_nano for span in spans.values()) == call.end_time_unix_nano
 
 
 def test_an_unanswered_call_is_found_in_the_log_by_the_sdks_error(replica, studio, database_url):

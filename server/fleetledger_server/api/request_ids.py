@@ -7,8 +7,8 @@ REQUEST_ID_HEADER = "x-request-id"
 TRACE_HEADER = "traceparent"
 
 # A caller's id is echoed and logged, so it is one short word with nothing that a shell, a terminal
-# or a spreadsheet obeys, and never a token that was pasted into the wrong header.
-_is_acceptable = re.compile(r"(?!.*flt_)[A-Za-z0-9][A-Za-z0-9._:/=+-]{0,127}").fullmatch
+# or a spreadsheet obeys, and never a token or a code that went into the wrong header.
+_is_acceptable = re.compile(r"(?!.*fl[ct]_)[A-Za-z0-9][A-Za-z0-9._:/=+-]{0,127}").fullmatch
 # A count would tell any caller how busy the other tenants are, and `secrets` costs a system call.
 _random_bytes = Random().randbytes
 
