@@ -16,6 +16,9 @@ class Spool:
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._connection = connection
 
+    def create(self, tables: str) -> None:
+        self._connection.executescript(tables)
+
     def add(self, statement: str, rows: Iterable[Sequence[object]]) -> int:
         """Returns how many there were."""
         return self._connection.executemany(statement, rows).rowcount

@@ -6,5 +6,13 @@ from ledger_core.jobs.drain import DrainSweep
 from ledger_core.jobs.expiry import ExpireSweep
 from ledger_core.jobs.renewals import RenewSweep
 from ledger_core.jobs.settlement import SettleSweep
+from ledger_core.jobs.upgrade import UpgradeSweep
 
-SWEEPS: tuple[type[Sweep], ...] = (SettleSweep, DrainSweep, ExpireSweep, RenewSweep, CleanSweep)
+SWEEPS: tuple[type[Sweep], ...] = (
+    SettleSweep,
+    DrainSweep,
+    ExpireSweep,
+    RenewSweep,
+    CleanSweep,
+    UpgradeSweep,
+)

@@ -5,10 +5,11 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from ledger_core.errors import Refusal
-from ledger_core.model.actions import Action, Fact, ListedAction, Subject, changes
+from ledger_core.model.actions import BASELINE, Action, Fact, ListedAction, Subject, changes
 from ledger_core.model.callers import Caller
 from ledger_core.model.history import Memo
 from ledger_core.model.lines import Kind, line_decoder
+from ledger_core.model.tables import Lock
 from ledger_core.rules.books import Books
 from ledger_core.rules.needs import Needs
 from ledger_core.rules.operation import Operation
@@ -61,13 +62,39 @@ class Logged(Operation[list[Any]]):
                 facts += _posted_since(books, posted_count)
         for heading, facts in found.items():
             if facts:
-                log(books, self.caller, heading, facts)
+                _log(books, self.caller, heading, facts)
         return outcomes
 
 
-def log(books: Books, caller: Caller, heading: Heading, facts: list[Fact]) -> None:
+class LogFreezes(Operation[None]):
+    """Gives the log a baseline of those of the owners who are frozen, with the reasons."""
+
+    def __init__(self, caller: Caller, owner_ids: Sequence[str]) -> None:
+        self.caller = caller
+        self.owner_ids = owner_ids
+        self.weight = len(owner_ids)
+
+    def declare(self, needs: Needs) -> None:
+        needs.locks[Lock.OWNER].update(self.owner_ids)
+
+    def apply(self, books: Books) -> None:
+        by_note = defaultdict(list)
+        for owner in map(books.owners.get, self.owner_ids):
+            if owner and owner.frozen:
+                fact = Fact(Subject.FREEZE, owner.owner_id, "", None, {"frozen": True})
+                by_note[owner.note].append(fact)
+        for note, facts in by_note.items():
+            _log(books, self.caller, Heading(BASELINE, note), facts)
+
+
+def _log(books: Books, caller: Caller, heading: Heading, facts: list[Fact]) -> None:
     action = Action(caller.actor, heading.method, facts)
-    memo = Memo(token_id=caller.token_id, note=heading.note, action=action)
+    memo = Memo(
+        token_id=caller.token_id,
+        note=heading.note,
+        after_line_id=books.head.last_line_id,
+        action=action,
+    )
     posted_id = books.note(Kind.ACTION, memo).header.id
     for owner_id in action.listed_under():
         row = ListedAction(owner_id, posted_id, caller.token_id, books.now)

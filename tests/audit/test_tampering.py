@@ -32,7 +32,7 @@ ROWS = {
     "drained accrual": ("accruals", "seller_id = 'smith'", "transaction_ids[1] || '|' || drain_id"),
     "balance": ("balances", "owner_id = 'maker' and currency = 'GEM'", "'balance of .maker'"),
     "total": ("latest_totals", "kind = 'issuance'", "'total of issuance in ' || currency"),
-    "shard": ("shards", "last_transaction_id > shard_start(id)", "'shard ' || number_of_shard(id)"),
+    "shard": ("shards", "last_line_id > shard_start(id)", "'shard ' || number_of_shard(id)"),
     "hold": ("holds", "true", "'hold of line ' || line_id"),
     "subscription": ("subscriptions", "true", "'subscription of line ' || line_id"),
 }

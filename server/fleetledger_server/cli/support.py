@@ -102,7 +102,17 @@ def statement(
     found = _line_records(
         context, partial(lines.statement, context, owner, currency, start, end), limit
     )
-    columns = ("time", "kind", "amount", "reference_id", "sku", "scope", "source", "note")
+    columns = (
+        "time",
+        "kind",
+        "amount",
+        "reference_id",
+        "refund_id",
+        "sku",
+        "scope",
+        "source",
+        "note",
+    )
     print_table(found, as_json, columns, empty="No lines.")
 
 
@@ -214,6 +224,7 @@ def refund(
 @click.argument("currency")
 @click.option("--id", "top_up_id", required=True, help="Names this top-up, such as a ticket.")
 @click.option("--source", default="support", show_default=True, help="Its heading in reports.")
+@click.option("--note", default="", help="Why, for the statement and the log of actions.")
 @new_owner_option
 @json_option
 @with_tenant
@@ -224,6 +235,7 @@ def top_up(
     currency: str,
     top_up_id: str,
     source: str,
+    note: str,
     new_owner: bool,
     as_json: bool,
 ) -> None:
@@ -235,7 +247,7 @@ def top_up(
     Example:
       fleetledger top-up ada 50 GEM --id ticket-312
     """
-    operation = TopUp(context.caller, top_up_id, owner, currency, amount, source)
+    operation = TopUp(context.caller, top_up_id, owner, currency, amount, source, note=note)
     _check_step(context, currency, amount)
     check_owner(context, owner, new_owner)
     _confirm("issued", context.run(operation), owner, amount, currency, as_json)

@@ -36,6 +36,21 @@ begin
     end loop;
 end $$;
 
+-- Removes a row of `token_uses` with the last of its tokens.
+create or replace function forget_token_uses() returns trigger
+language plpgsql set search_path = fleetledger, pg_temp as $$
+begin
+    delete from token_uses u where block = any (array(select token_block(id) from removed))
+        and not exists (
+            select from tokens
+            where id between u.block << 8 and (u.block << 8) + 255 and tenant_id = u.tenant_id
+            offset 0);
+    return null;
+end $$;
+
+create or replace trigger forget_uses after delete on tokens
+    referencing old table as removed for each statement execute function forget_token_uses();
+
 -- An update never changes an allowance's key, so a sale sets off neither trigger.
 create or replace function list_allowances() returns trigger
 language plpgsql set search_path = fleetledger, pg_temp as $$
@@ -69,30 +84,22 @@ returns table (scope text, currency text) language sql stable as $$
     where w.name = 'allowances'
 $$;
 
--- Lists about so many more of them. It is called for all tenants, and names each in turn.
-create or replace function list_old_allowances(most integer) returns void language plpgsql as $$
+-- Lists about so many more of them, and gives the last scope, or null at the end. It is called for
+-- all tenants, and names each in turn.
+create or replace function list_old_allowances(after_scope text, most integer) returns text
+language plpgsql as $$
 declare
-    first_after pg_catalog.text;
     last_scope pg_catalog.text;
-    old record;
+    part record;
 begin
-    select done_to into first_after from upgrade_walks where name = 'allowances'
-    for update skip locked;
-    if not found then
-        return;
-    end if;
     select max(scope) into last_scope from (
-        select scope from allowances where scope > first_after order by scope limit most) part;
-    for old in
+        select scope from allowances where scope > after_scope order by scope limit most) slice;
+    for part in
         select tenant_id, array_agg((owner_id, tenant_id, scope, currency)::owner_allowances) as keys
-        from allowances where scope > first_after and scope <= last_scope group by tenant_id
+        from allowances where scope > after_scope and scope <= last_scope group by tenant_id
     loop
-        perform set_config('fleetledger.tenant', old.tenant_id::pg_catalog.text, true);
-        insert into owner_allowances select * from unnest(old.keys) on conflict do nothing;
+        perform set_config('fleetledger.tenant', part.tenant_id::pg_catalog.text, true);
+        insert into owner_allowances select * from unnest(part.keys) on conflict do nothing;
     end loop;
-    if last_scope is null then
-        delete from upgrade_walks where name = 'allowances';
-    else
-        update upgrade_walks set done_to = last_scope where name = 'allowances';
-    end if;
+    return last_scope;
 end $$;

@@ -49,12 +49,13 @@ create table owner_allowances (
     primary key (owner_id, tenant_id, scope, currency)
 );
 
--- What version 1 left for the worker to go through: its 'settings' and its 'owners' for the log's
--- baseline, and its 'allowances' for the table above. Each row goes when its walk has ended.
+-- The walks that the worker has yet to make through what version 1 wrote: three for the baseline of
+-- the log, and one that fills the table above. Each row goes when its walk has ended.
 create table upgrade_walks (
     name text primary key,
     -- The first column of the key, as far as the walk has come.
     done_to text collate "C" not null default ''
 );
 insert into upgrade_walks
-select unnest(array['settings', 'owners', 'allowances']) from tenants_tenant_id_seq where is_called;
+select unnest(array['settings', 'owners', 'completion', 'allowances'])
+from tenants_tenant_id_seq where is_called;
