@@ -108,6 +108,7 @@ class Context:
 
     __slots__ = (
         "caller",
+        "credential",
         "deadline",
         "gate",
         "heading",
@@ -130,6 +131,8 @@ class Context:
         self.deadline = deadline
         self.patient = patient
         self.gate = gate
+        # The token or code that the call came with, if it came through the API.
+        self.credential = ""
         # If set, what its changes are logged as, in place of each operation's name and note.
         self.heading: Heading | None = None
         # Why items of a batch were refused, for whoever counts them.

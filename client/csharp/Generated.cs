@@ -9,6 +9,15 @@ namespace FleetLedger
 {
     public sealed partial class LedgerClient
     {
+        /// <summary>Takes a code from StartMatch as its bearer, in place of a token, and gives the
+        /// match's token to the first server that asks. Anybody else gets REASON_BAD_TOKEN, as an
+        /// expired code does.</summary>
+        public Task<ExchangeCodeResponse> ExchangeCodeAsync(
+            ExchangeCodeRequest request, CancellationToken cancel = default) => Call(
+            "/fleetledger.v1.LedgerService/ExchangeCode",
+            ExchangeCodeRequest.Write(ToJson.NotNull(request, nameof(request))),
+            ExchangeCodeResponse.Read, cancel);
+
         /// <summary>Appends a movement to the scope's open session, opening one if need be. Wallets
         /// show it at once, to every scope and replica. Sellers and the platform are paid when the
         /// session settles, which cannot fail for lack of funds.</summary>
@@ -141,6 +150,55 @@ namespace FleetLedger
             "/fleetledger.v1.LedgerService/Consume",
             ConsumeRequest.Write(ToJson.NotNull(request, nameof(request))),
             ConsumeResponse.Read, cancel);
+    }
+
+    public sealed class ExchangeCodeRequest
+    {
+        /// <summary>An id of at least 32 random characters, which the server makes and keeps
+        /// secret. With the same code and nonce it gets the same token again, for as long as that
+        /// is in force.</summary>
+        public string Nonce { get => _nonce ?? ""; set => _nonce = ToJson.NotNull(value, nameof(Nonce)); }
+        private string? _nonce;
+
+        internal static string Write(ExchangeCodeRequest message)
+        {
+            var members = new List<string>();
+            if (message.Nonce.Length > 0) members.Add("\"nonce\":" + ToJson.String(message.Nonce));
+            return ToJson.Object(members);
+        }
+    }
+
+    public sealed class ExchangeCodeResponse
+    {
+        public string TokenId { get => _tokenId ?? ""; set => _tokenId = ToJson.NotNull(value, nameof(TokenId)); }
+        private string? _tokenId;
+
+        public string Token { get => _token ?? ""; set => _token = ToJson.NotNull(value, nameof(Token)); }
+        private string? _token;
+
+        public DateTimeOffset ExpireTime { get => _expireTime ?? default; set => _expireTime = value; }
+        public bool HasExpireTime => _expireTime != null;
+        private DateTimeOffset? _expireTime;
+
+        public string Scope { get => _scope ?? ""; set => _scope = ToJson.NotNull(value, nameof(Scope)); }
+        private string? _scope;
+
+        internal static ExchangeCodeResponse Read(object json)
+        {
+            var message = new ExchangeCodeResponse();
+            foreach (var pair in FromJson.Object(json))
+            {
+                switch (pair.Key)
+                {
+                    case "tokenId": message.TokenId = FromJson.String(pair.Value); break;
+                    case "token": message.Token = FromJson.String(pair.Value); break;
+                    case "expireTime": message.ExpireTime = FromJson.Timestamp(pair.Value); break;
+                    case "scope": message.Scope = FromJson.String(pair.Value); break;
+                    default: break;
+                }
+            }
+            return message;
+        }
     }
 
     public sealed class RecordRequest

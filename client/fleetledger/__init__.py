@@ -1,6 +1,8 @@
 """The Python SDK for fleetledger. Start with `Client`, or `AsyncClient` under asyncio."""
 
 from fleetledger.amounts import ALL, Amount, from_micros, to_micros
+from fleetledger.calls.matches import Match, MatchToken
+from fleetledger.calls.undo import UndoAmounts, UndoFailure, UndoPart, WalletChange
 from fleetledger.catalogue import (
     Consumption,
     Entitlement,
@@ -145,6 +147,8 @@ __all__ = [
     "Listing",
     "Lot",
     "LotMove",
+    "Match",
+    "MatchToken",
     "NewToken",
     "NoAllowance",
     "NotEnoughItems",
@@ -190,7 +194,11 @@ __all__ = [
     "Transaction",
     "Transfer",
     "TrialBalance",
+    "UndoAmounts",
+    "UndoFailure",
+    "UndoPart",
     "UnknownCurrency",
+    "WalletChange",
     "WrongPrice",
     "WrongState",
     "from_micros",

@@ -7,15 +7,19 @@ from fleetledger.calls.backend import BackendCalls
 from fleetledger.calls.forms import Awaiting, Blocking
 from fleetledger.calls.ledger import LedgerCalls
 from fleetledger.calls.lookups import LookupCalls
+from fleetledger.calls.matches import MatchCalls
 from fleetledger.calls.report import ReportCalls
 from fleetledger.calls.store import StoreCalls
+from fleetledger.calls.undo import UndoCalls
 from fleetledger.connection import Connection
 from fleetledger.dispatcher import Dispatcher
 from fleetledger.endpoint import Tls
 from fleetledger.futures import refuse_to_block_sdk_thread
 
 
-class _BaseClient(LedgerCalls, LookupCalls, BackendCalls, ReportCalls, StoreCalls):
+class _BaseClient(
+    LedgerCalls, LookupCalls, BackendCalls, ReportCalls, StoreCalls, MatchCalls, UndoCalls
+):
     def __init__(
         self,
         address: str | Sequence[str],

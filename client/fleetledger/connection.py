@@ -63,16 +63,14 @@ class Connection:
         deadline: float,
         label: Label,
         *,
-        once: bool = False,
         stall_seconds: float = math.inf,
     ) -> tuple[Any, bool]:
         """The response, and whether an earlier attempt went unanswered.
 
-        With `once`, the request waits for a replica that replies, and is not repeated.
         With `stall_seconds`, Stalled is raised after that long, unless the server says it is busy.
         """
         try:
-            return self._send(request_class, data, deadline, label, once, stall_seconds)
+            return self._send(request_class, data, deadline, label, stall_seconds)
         except LedgerError as error:
             error.request_id = label.request_id
             if isinstance(error, OutcomeUnknown) and label.request_id not in str(error):
@@ -85,7 +83,6 @@ class Connection:
         data: bytes,
         deadline: float,
         label: Label,
-        once: bool,
         stall_seconds: float,
     ) -> tuple[Any, bool]:
         failures, cause = 0, "it was still queued behind earlier calls"
@@ -94,26 +91,18 @@ class Connection:
         while (left := deadline - time.monotonic()) > 0:
             if time.monotonic() >= stall_time:
                 raise Stalled
-            endpoint, code = self._next_endpoint(), None
-            if once and not endpoint.replies_within(min(left, PROBE_SECONDS)):
-                cause = f"cannot connect to {endpoint.address}"
-            else:
-                limit = math.inf if once else min(self._attempt_seconds, stall_seconds)
-                timeout = min(deadline - time.monotonic(), limit)
-                metadata = self._metadata + label.metadata()
-                try:
-                    response = endpoint.call(
-                        request_class, data, timeout=timeout, metadata=metadata
-                    )
-                    return response, failures > 0
-                except grpc.RpcError as error:
-                    code = error.code()
-                    cause = f"{endpoint.address}: {code.name}: {error.details()}"
-                    if code not in _RETRIED_CODES:
-                        refusal = _refusal_in(error, after_unknown=failures > 0 and not once)
-                        raise refusal or ServerFault(cause) from None
-                    if once:
-                        raise OutcomeUnknown(f"not safe to repeat; {cause}") from None
+            endpoint = self._next_endpoint()
+            timeout = min(left, self._attempt_seconds, stall_seconds)
+            metadata = self._metadata + label.metadata()
+            try:
+                response = endpoint.call(request_class, data, timeout=timeout, metadata=metadata)
+                return response, failures > 0
+            except grpc.RpcError as error:
+                code = error.code()
+                cause = f"{endpoint.address}: {code.name}: {error.details()}"
+                if code not in _RETRIED_CODES:
+                    refusal = _refusal_in(error, after_unknown=failures > 0)
+                    raise refusal or ServerFault(cause) from None
             endpoint.shun()
             failures += 1
             # Another address is worth trying at once; only a whole round of failures earns a pause.

@@ -76,9 +76,7 @@ class Dispatcher:
             self._last_by_trail[trail] = future
         return future
 
-    def submit(
-        self, request: Message, decode: Callable[[Any], T], *, once: bool = False
-    ) -> Future[T]:
+    def submit(self, request: Message, decode: Callable[[Any], T]) -> Future[T]:
         data = request.SerializeToString()
         owners = frozenset(_owners_in(request)) - {""}
         future: Future[T] = Future()
@@ -88,7 +86,7 @@ class Dispatcher:
         def run() -> None:
             outcome: T | Exception
             try:
-                response, _ = self._connection.send(type(request), data, deadline, label, once=once)
+                response, _ = self._connection.send(type(request), data, deadline, label)
                 outcome = decode(response)
             except Exception as error:
                 outcome = error

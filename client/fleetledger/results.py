@@ -48,6 +48,7 @@ class LineKind(OpenEnum):
     CHARGEBACK = auto()
     PAYOUT = auto()
     CHARGEBACK_REVERSAL = auto()
+    TRANSFER_REVERSAL = auto()
     EXPIRY = auto()
     LAPSE = auto()
 

@@ -1,12 +1,11 @@
 """Bearer tokens: random, stored only as hashes, and checked without a query per call."""
 
-import hmac
 import secrets
-from hashlib import sha256
 from typing import Any, NamedTuple
 
 from ledger_core.errors import Reason, Refusal
 from ledger_core.limits import DAY, INT64_MAX, MAX_BATCH_ITEMS, MAX_DURATION
+from ledger_core.model import ids
 from ledger_core.model.actions import Fact, Subject
 from ledger_core.model.callers import MAX_STORED_BYTES_PER_HOUR, NO_TENANT, Caller, Role
 from ledger_core.model.checks import (
@@ -21,15 +20,16 @@ from ledger_core.model.checks import (
 )
 from ledger_core.model.lines import encode
 from ledger_core.postgres.database import Database, Mode
+from ledger_core.postgres.failures import Raced
 from ledger_core.postgres.queries import named_queries
 from ledger_core.tenancy import action_log
+from ledger_core.tenancy.codes import Codes
+from ledger_core.tenancy.seal import TOKEN_PREFIX, Seal, hash_of
 from ledger_core.tenancy.tenants import read_config
 from ledger_core.tenancy.token_cache import TokenCache
 from ledger_core.tenancy.token_uses import TokenUses
 
 _SQL = named_queries(__package__, "tokens")
-_PREFIX = "flt_"
-_TAG_LENGTH = 12
 # A new token's id, and when it expires.
 _Made = tuple[int, int | None]
 
@@ -38,6 +38,22 @@ class NewToken(NamedTuple):
     token_id: int
     token: str
     expire_time: int | None
+
+
+class TokenRequest(NamedTuple):
+    """What makes asking for a token safe to repeat."""
+
+    id: str
+    # The asker's own token, from which the secret is made. With None, a code's exchange makes it.
+    credential: str | None
+
+
+class _Requested(NamedTuple):
+    id: int
+    expire_time: int | None
+    hash: str
+    terms: str
+    salt: str
 
 
 class _Named(NamedTuple):
@@ -49,15 +65,13 @@ class _Named(NamedTuple):
 
 
 class Tokens:
-    """A token ends in a tag that the database's seal gives, so a made-up one costs no query.
-
-    A change is made `by` the given caller, or else by the operator.
-    """
+    """A change is made `by` the given caller, or else by the operator."""
 
     def __init__(self, database: Database, operator: Caller) -> None:
         self._operator = operator
         self._database = database
-        self._seal: bytes = database.ask(None, Mode.HOUSEKEEPING, _SQL["seal"], str).encode()
+        self._seal = Seal(database.ask(None, Mode.HOUSEKEEPING, _SQL["seal"], str))
+        self.codes = Codes(database, self._seal)
         self._cache = TokenCache(database)
         self.uses = TokenUses(database)
 
@@ -75,40 +89,93 @@ class Tokens:
         stored_bytes_per_hour: int | None = None,
         daily_limits: dict[str, int] | None = None,
         by: Caller | None = None,
+        request: TokenRequest | None = None,
     ) -> NewToken:
         by = by or self._operator.in_tenant(tenant_id)
         if role is Role.GAME_SERVER and ttl is None:
             ttl = DAY
         _check_terms(role, scope, ttl, label, stored_bytes_per_hour)
         _check_support(role, label, daily_limits or {})
-        secret = _PREFIX + secrets.token_hex(24)
-        token = secret + self._tag(secret)
-        row: dict[str, Any] = {
-            "hash": _hash(token),
-            "role": int(role),
+        terms: dict[str, Any] = {
+            "role": role,
             "scope": scope,
             "label": label,
             "ttl": ttl,
             "stored_bytes_per_hour": stored_bytes_per_hour,
-            "daily_limits": encode(daily_limits).decode() if daily_limits else None,
+            "daily_limits": dict(sorted(daily_limits.items())) if daily_limits else None,
+        }
+        if request is None:
+            token = self._seal.token_from(secrets.token_hex(), "")
+            token_id, expire_time = self._insert(tenant_id, by, terms, hash_of(token))
+            return NewToken(token_id, token, expire_time)
+        return self._create_once(tenant_id, by, terms, request)
+
+    def _create_once(
+        self, tenant_id: int, by: Caller, terms: dict[str, Any], request: TokenRequest
+    ) -> NewToken:
+        check_id("request_id", request.id)
+        key, salt = ids.digest(f"{tenant_id}\ntoken\n{request.id}"), secrets.token_hex(16)
+        digest = ids.digest(encode([terms, request.credential is None]).decode())
+
+        def token_of(salt: str) -> str:
+            return self._seal.token_from(request.credential, salt) if request.credential else ""
+
+        token = token_of(salt)
+        # A token that awaits the exchange of a code has no secret, and a hash that none can have.
+        token_hash = hash_of(token) if token else secrets.token_hex(16)
+        try:
+            made = self._insert(tenant_id, by, terms, token_hash, key, digest, salt)
+            return NewToken(made[0], token, made[1])
+        except Raced:
+            first = self._database.ask(
+                tenant_id, Mode.HOUSEKEEPING, _SQL["requested"], _Requested, key=key
+            )
+            if first is None:
+                raise
+        token = token_of(first.salt)
+        if first.terms != digest or (token and hash_of(token) != first.hash):
+            message = "request_id was already used on other terms, or by another token"
+            raise Refusal(Reason.KEY_CONFLICT, message)
+        return NewToken(first.id, token, first.expire_time)
+
+    def _insert(
+        self,
+        tenant_id: int,
+        by: Caller,
+        terms: dict[str, Any],
+        token_hash: str,
+        key: str | None = None,
+        digest: str = "",
+        salt: str = "",
+    ) -> _Made:
+        """Raises Raced if the request's key is taken."""
+        role, limits = terms["role"], terms["daily_limits"]
+        row = terms | {
+            "role": int(role),
+            "daily_limits": limits and encode(limits).decode(),
+            "hash": token_hash,
             "creator_id": by.token_id,
             "creator": by.actor,
+            "key": key,
+            "terms": digest,
+            "salt": salt,
         }
+        made: _Made | None
         if role is Role.GAME_SERVER and not by.is_staff:
             made = self._database.ask(tenant_id, Mode.HOUSEKEEPING, _SQL["create"], _Made, **row)
         else:
             with self._database.transaction(tenant_id, Mode.HOUSEKEEPING) as tx:
-                if daily_limits:
+                if limits:
                     config = read_config(tx)
-                    for code in daily_limits:
+                    for code in limits:
                         config.currency(code)
                 if made := tx.value(_SQL["create"], _Made, **row):
-                    terms = {"role": role, "label": label, "scope": scope, "limits": daily_limits}
-                    fact = Fact(Subject.TOKEN, "", str(made[0]), None, terms)
+                    shown = {name: terms[name] for name in ("role", "label", "scope")}
+                    fact = Fact(Subject.TOKEN, "", str(made[0]), None, shown | {"limits": limits})
                     action_log.log(tx, by, "CreateToken", [fact])
         if made is None:
             raise Refusal(Reason.BAD_TOKEN, "the token has been revoked")
-        return NewToken(made[0], token, made[1])
+        return made
 
     def revoke(
         self, tenant_id: int, token_id: int, with_created: bool = False, by: Caller | None = None
@@ -133,7 +200,7 @@ class Tokens:
         return sum(each.is_changed for each in named)
 
     def authenticate(self, token: str) -> Caller:
-        token_hash = _hash(token)
+        token_hash = hash_of(token)
         is_worth_asking = self._cache.last_known(token_hash) or self._is_genuine(token)
         if is_worth_asking and (caller := self._cache.caller(token_hash)):
             self.uses.note(caller)
@@ -145,20 +212,16 @@ class Tokens:
 
         From memory alone, however old: good for sorting callers into queues, and no more.
         """
-        if entry := self._cache.last_known(_hash(token)):
+        if entry := self._cache.last_known(hash_of(token)):
             return entry.caller.tenant_id if entry.caller else NO_TENANT
         return None if self._is_genuine(token) else NO_TENANT
 
+    def _is_genuine(self, token: str) -> bool:
+        return token.startswith(TOKEN_PREFIX) and self._seal.is_genuine(token)
+
     def key_for(self, purpose: str) -> bytes:
         """A secret of 32 bytes that all replicas share, and that no token's tag gives away."""
-        return hmac.digest(self._seal + b" keys", purpose.encode(), "sha256")
-
-    def _is_genuine(self, token: str) -> bool:
-        secret, tag = token[:-_TAG_LENGTH], token[-_TAG_LENGTH:]
-        return token.isascii() and hmac.compare_digest(tag, self._tag(secret))
-
-    def _tag(self, secret: str) -> str:
-        return hmac.digest(self._seal, secret.encode(), "sha256").hex()[:_TAG_LENGTH]
+        return self._seal.key_for(purpose)
 
 
 def _check_terms(
@@ -186,7 +249,3 @@ def _check_support(role: Role, label: str, daily_limits: dict[str, int]) -> None
     for code, micros in daily_limits.items():
         check_currency_code("daily_limit_micros", code)
         check_range("daily_limit_micros", micros, 0, INT64_MAX)
-
-
-def _hash(token: str) -> str:
-    return sha256(token.encode(errors="replace")).hexdigest()

@@ -2,14 +2,25 @@
 select to_json(seal) from token_seal
 
 -- name: create
-insert into tokens (
-    tenant_id, hash, role, scope, label, expire_time, stored_bytes_per_hour, daily_limits,
-    creator_id, creator)
-select %(tenant)s::integer, decode(%(hash)s, 'hex'), %(role)s::smallint, %(scope)s, %(label)s,
-    now() + %(ttl)s::bigint * interval '1 microsecond', %(stored_bytes_per_hour)s::numeric,
-    %(daily_limits)s::jsonb, nullif(%(creator_id)s::bigint, 0), %(creator)s
-where may_create_tokens(%(tenant)s, %(creator_id)s)
-returning json_build_array(id, micros(expire_time))
+with made as (
+    insert into tokens (
+        tenant_id, hash, role, scope, label, expire_time, stored_bytes_per_hour, daily_limits,
+        creator_id, creator)
+    select %(tenant)s::integer, decode(%(hash)s, 'hex'), %(role)s::smallint, %(scope)s, %(label)s,
+        now() + %(ttl)s::bigint * interval '1 microsecond', %(stored_bytes_per_hour)s::numeric,
+        %(daily_limits)s::jsonb, nullif(%(creator_id)s::bigint, 0), %(creator)s
+    where may_create_tokens(%(tenant)s, %(creator_id)s)
+    returning id, tenant_id, expire_time
+),
+noted as (
+    insert into token_requests (key, token_id, tenant_id, terms, salt)
+    select %(key)s::uuid, id, tenant_id, %(terms)s, %(salt)s from made where %(key)s::uuid is not null
+)
+select json_build_array(id, micros(expire_time)) from made
+
+-- name: requested
+select json_build_array(t.id, micros(t.expire_time), encode(t.hash, 'hex'), r.terms, r.salt)
+from token_requests r join tokens t on t.id = r.token_id where r.key = %(key)s::uuid
 
 -- name: lock
 select pg_advisory_xact_lock(tokens_lock(%(tenant)s::integer))

@@ -110,6 +110,7 @@ def samples():
     scoped, key = {"scope": "arena", "sale": item}, {"order": order("o", "ann")}
     receipt = top_up("receipt-2", "ann", 10, source="steam", metadata={"k": "v"})
     wallet, minute = {"owner_id": "ann", "currency": "GEM"}, seconds(60)
+    undone = {"selection": {"scope": "arena", "start_time": seconds(1), "end_time": minute}}
     page = {"page_size": 5, "page_token": ""}
     durations = ("drain_interval", "session_max_age", "refund_window", "backlog_advisory_age")
     currency = {"code": "ORE", "step_micros": 1, "fee_basis_points": 1, "earnings_wait": minute}
@@ -162,6 +163,17 @@ def samples():
             "settings": dict.fromkeys(durations, minute) | {"session_max_movements": 9}
         },
         "CreateToken": {"role": 1, "scope": "arena", "ttl": minute, "label": "l"},
+        "StartMatch": {
+            "request_id": "m",
+            "scope": "arena",
+            "allowances": [grant("ann", 100, ttl=minute)],
+            "ttl": minute,
+            "code_ttl": minute,
+            "label": "l",
+        },
+        "ExchangeCode": {"nonce": "n" * 32},
+        "GetUndoPreview": undone,
+        "Undo": undone | {"note": "n"},
         "RevokeToken": {"token_id": "999999"},
         "GrantAllowances": {"allowances": [grant("ann", 100, ttl=minute)]},
         "RevokeAllowances": {"scope": "lobby", "owner_id": "ann", "grant_id": "visit"},

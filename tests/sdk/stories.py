@@ -283,7 +283,29 @@ def looking_up(ledger):
     assert (now.issued, now.spent, now.outstanding) == (100, 15, 85)
 
 
+def starting_a_match_and_undoing_it(ledger):
+    backend_token = ledger.create_token(fl.Role.BACKEND, request_id="ci")
+    assert ledger.create_token(fl.Role.BACKEND, request_id="ci") == backend_token
+    ledger.top_up("receipt", "ada", "GEM", 100)
+    visit = fl.Allowance("visit", "match", "ada", "GEM", 20, allow_transfers=True)
+    match = ledger.start_match("first", "match", [visit], code_ttl=HOUR)
+    ledger.set_token(match.code)
+    token = ledger.exchange_code()
+    assert (token.token_id, token.scope) == (match.token_id, "match")
+    assert token.token not in repr(token) and match.code not in repr(match)
+    ledger.record(HAT)
+    ledger.record(fl.Transfer("gift", [fl.Leg("ada", "GEM", -2), fl.Leg("bo", "GEM", 2)]))
+
+    ledger.set_token(backend_token.token)
+    period = datetime.now(UTC) - HOUR, datetime.now(UTC) + HOUR
+    plan = ledger.undo_preview(*period, token_id=match.token_id)
+    assert plan.amounts == [fl.UndoAmounts("GEM", Decimal("12.5"), 0, 2)]
+    assert ledger.undo(*period, scope="match", note="leak").wallets == plan.wallets
+    assert next(iter(ledger.statement("bo", "GEM"))).kind is fl.LineKind.TRANSFER_REVERSAL
+
+
 STORIES = [
+    starting_a_match_and_undoing_it,
     looking_up,
     selling_offers,
     limiting_what_is_spent,

@@ -67,6 +67,9 @@ def test_every_method_of_the_api_has_a_call(server: ScriptedServer, client: fl.C
         "create_token": (fl.Role.READER,),
         "grant_allowances": ([fl.Allowance("g", "match", "ada", "GEM", 5, HOUR)],),
         "set_frozen": ("ada", True),
+        "start_match": ("m", "match"),
+        "exchange_code": (),
+        "undo_preview": (NOON, NOON),
         "top_up": ("t", "ada", "GEM", 5),
         "payout": ("p", "ada", "GEM", 5, fl.PayoutDestination.WALLET),
         "subscribe": (item, HOUR),
@@ -74,6 +77,7 @@ def test_every_method_of_the_api_has_a_call(server: ScriptedServer, client: fl.C
     for name, arguments in calls.items():
         if isinstance(result := getattr(client, name)(*arguments), fl.Listing):
             list(result)
+    client.undo(NOON, NOON, scope="match", note="leak")
     assert METHODS.keys() - {name for name, _ in server.calls} == {"Record", "Charge", "TopUp"}
 
 

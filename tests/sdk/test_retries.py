@@ -1,6 +1,5 @@
 from collections.abc import Callable
 from contextlib import ExitStack
-from datetime import timedelta
 
 import pytest
 from grpc import StatusCode
@@ -56,17 +55,14 @@ def test_a_refusal_tells_of_an_unanswered_attempt(server: ScriptedServer, client
     assert caught.value.after_unknown
 
 
-def test_only_a_token_that_expires_is_asked_for_twice(
+def test_a_token_is_asked_for_again_under_the_same_id(
     server: ScriptedServer, client: Client
 ) -> None:
-    server.script.append(StatusCode.UNAVAILABLE)
-    with pytest.raises(fleetledger.OutcomeUnknown):
+    server.script += [StatusCode.UNAVAILABLE, None]
+    for _ in range(2):
         client.create_token(Role.BACKEND)
-    assert len(server.calls) == 1
-    server.script += [StatusCode.UNAVAILABLE, None] * 2
-    client.create_token(Role.BACKEND, ttl=timedelta(hours=1))
-    client.create_token(Role.GAME_SERVER, scope="match")
-    assert len(server.calls) == 5
+    first, again, other = (request.request_id for _, request in server.calls)
+    assert first == again != other
 
 
 def test_calls_spread_over_addresses_and_outlive_one(

@@ -1,5 +1,6 @@
 """BackendService: what the studio's trusted services call."""
 
+import secrets
 from collections.abc import Iterable, Mapping
 from datetime import datetime, timedelta
 
@@ -75,12 +76,9 @@ class BackendCalls(Calls):
         ttl: timedelta | None = None,
         label: str | None = "",
         stored_bytes_per_hour: int | None = None,
+        request_id: str | None = None,
     ) -> Future[NewToken]:
-        """Each attempt makes a new token, so a lost reply leaves one whose secret nobody has.
-
-        If the token expires by itself that is harmless, and the call is retried. A token that
-        never expires is asked for once: after OutcomeUnknown, look for its label in `tokens()`.
-        """
+        """The SDK's retries give the same token. With a `request_id`, so do your own."""
         role = Role(role)
         request = pb.CreateTokenRequest(
             role=f"ROLE_{role.name}",
@@ -88,8 +86,9 @@ class BackendCalls(Calls):
             ttl=ttl,
             label=label,
             stored_bytes_per_hour=stored_bytes_per_hour,
+            request_id=request_id or secrets.token_hex(16),
         )
-        return self._whole(request, NewToken, once=ttl is None and role is not Role.GAME_SERVER)
+        return self._whole(request, NewToken)
 
     @call
     def revoke_token(self, token_id: str) -> Future[None]:

@@ -36,8 +36,8 @@ class Calls:
     def _one(self, request: Message, result_class: type[T]) -> Future[T]:
         return self._dispatcher.submit(request, lambda r: decode(result_class, _payload(r)))
 
-    def _whole(self, request: Message, result_class: type[T], *, once: bool = False) -> Future[T]:
-        return self._dispatcher.submit(request, lambda r: decode(result_class, r), once=once)
+    def _whole(self, request: Message, result_class: type[T]) -> Future[T]:
+        return self._dispatcher.submit(request, lambda r: decode(result_class, r))
 
     def _many(self, request: Message, result_class: type[T]) -> Future[list[T]]:
         return self._dispatcher.submit(request, lambda r: _decode_each(result_class, r))

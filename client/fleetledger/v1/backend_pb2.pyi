@@ -112,8 +112,38 @@ class UpdateSettingsResponse(_message.Message):
     settings: Settings
     def __init__(self, settings: _Optional[_Union[Settings, _Mapping]] = ...) -> None: ...
 
+class StartMatchRequest(_message.Message):
+    __slots__ = ("request_id", "scope", "allowances", "ttl", "code_ttl", "label", "stored_bytes_per_hour")
+    REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
+    SCOPE_FIELD_NUMBER: _ClassVar[int]
+    ALLOWANCES_FIELD_NUMBER: _ClassVar[int]
+    TTL_FIELD_NUMBER: _ClassVar[int]
+    CODE_TTL_FIELD_NUMBER: _ClassVar[int]
+    LABEL_FIELD_NUMBER: _ClassVar[int]
+    STORED_BYTES_PER_HOUR_FIELD_NUMBER: _ClassVar[int]
+    request_id: str
+    scope: str
+    allowances: _containers.RepeatedCompositeFieldContainer[Allowance]
+    ttl: _duration_pb2.Duration
+    code_ttl: _duration_pb2.Duration
+    label: str
+    stored_bytes_per_hour: int
+    def __init__(self, request_id: _Optional[str] = ..., scope: _Optional[str] = ..., allowances: _Optional[_Iterable[_Union[Allowance, _Mapping]]] = ..., ttl: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., code_ttl: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., label: _Optional[str] = ..., stored_bytes_per_hour: _Optional[int] = ...) -> None: ...
+
+class StartMatchResponse(_message.Message):
+    __slots__ = ("token_id", "expire_time", "code", "code_expire_time")
+    TOKEN_ID_FIELD_NUMBER: _ClassVar[int]
+    EXPIRE_TIME_FIELD_NUMBER: _ClassVar[int]
+    CODE_FIELD_NUMBER: _ClassVar[int]
+    CODE_EXPIRE_TIME_FIELD_NUMBER: _ClassVar[int]
+    token_id: str
+    expire_time: _timestamp_pb2.Timestamp
+    code: str
+    code_expire_time: _timestamp_pb2.Timestamp
+    def __init__(self, token_id: _Optional[str] = ..., expire_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., code: _Optional[str] = ..., code_expire_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
+
 class CreateTokenRequest(_message.Message):
-    __slots__ = ("role", "scope", "ttl", "label", "daily_limit_micros", "stored_bytes_per_hour")
+    __slots__ = ("role", "scope", "ttl", "label", "daily_limit_micros", "stored_bytes_per_hour", "request_id")
     class DailyLimitMicrosEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -127,13 +157,15 @@ class CreateTokenRequest(_message.Message):
     LABEL_FIELD_NUMBER: _ClassVar[int]
     DAILY_LIMIT_MICROS_FIELD_NUMBER: _ClassVar[int]
     STORED_BYTES_PER_HOUR_FIELD_NUMBER: _ClassVar[int]
+    REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
     role: Role
     scope: str
     ttl: _duration_pb2.Duration
     label: str
     daily_limit_micros: _containers.ScalarMap[str, int]
     stored_bytes_per_hour: int
-    def __init__(self, role: _Optional[_Union[Role, str]] = ..., scope: _Optional[str] = ..., ttl: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., label: _Optional[str] = ..., daily_limit_micros: _Optional[_Mapping[str, int]] = ..., stored_bytes_per_hour: _Optional[int] = ...) -> None: ...
+    request_id: str
+    def __init__(self, role: _Optional[_Union[Role, str]] = ..., scope: _Optional[str] = ..., ttl: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., label: _Optional[str] = ..., daily_limit_micros: _Optional[_Mapping[str, int]] = ..., stored_bytes_per_hour: _Optional[int] = ..., request_id: _Optional[str] = ...) -> None: ...
 
 class CreateTokenResponse(_message.Message):
     __slots__ = ("token_id", "token", "expire_time")

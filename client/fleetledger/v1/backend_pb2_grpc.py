@@ -68,6 +68,11 @@ class BackendServiceStub:
                 request_serializer=fleetledger_dot_v1_dot_backend__pb2.SetSpendingLimitRequest.SerializeToString,
                 response_deserializer=fleetledger_dot_v1_dot_backend__pb2.SetSpendingLimitResponse.FromString,
                 _registered_method=True)
+        self.StartMatch = channel.unary_unary(
+                '/fleetledger.v1.BackendService/StartMatch',
+                request_serializer=fleetledger_dot_v1_dot_backend__pb2.StartMatchRequest.SerializeToString,
+                response_deserializer=fleetledger_dot_v1_dot_backend__pb2.StartMatchResponse.FromString,
+                _registered_method=True)
         self.CreateToken = channel.unary_unary(
                 '/fleetledger.v1.BackendService/CreateToken',
                 request_serializer=fleetledger_dot_v1_dot_backend__pb2.CreateTokenRequest.SerializeToString,
@@ -206,6 +211,15 @@ class BackendServiceServicer:
 
     def SetSpendingLimit(self, request, context):
         """Caps what an owner spends in each calendar period, in every scope and in none.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def StartMatch(self, request, context):
+        """Makes a game server's token, grants the first allowances, and gives a code in place of the
+        token's secret, which the server gets from ExchangeCode. A retry gives the same token and a
+        further code. The first exchange of any of them ends them all.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -374,6 +388,11 @@ def add_BackendServiceServicer_to_server(servicer, server):
                     servicer.SetSpendingLimit,
                     request_deserializer=fleetledger_dot_v1_dot_backend__pb2.SetSpendingLimitRequest.FromString,
                     response_serializer=fleetledger_dot_v1_dot_backend__pb2.SetSpendingLimitResponse.SerializeToString,
+            ),
+            'StartMatch': grpc.unary_unary_rpc_method_handler(
+                    servicer.StartMatch,
+                    request_deserializer=fleetledger_dot_v1_dot_backend__pb2.StartMatchRequest.FromString,
+                    response_serializer=fleetledger_dot_v1_dot_backend__pb2.StartMatchResponse.SerializeToString,
             ),
             'CreateToken': grpc.unary_unary_rpc_method_handler(
                     servicer.CreateToken,
@@ -631,6 +650,33 @@ class BackendService:
             '/fleetledger.v1.BackendService/SetSpendingLimit',
             fleetledger_dot_v1_dot_backend__pb2.SetSpendingLimitRequest.SerializeToString,
             fleetledger_dot_v1_dot_backend__pb2.SetSpendingLimitResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def StartMatch(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/fleetledger.v1.BackendService/StartMatch',
+            fleetledger_dot_v1_dot_backend__pb2.StartMatchRequest.SerializeToString,
+            fleetledger_dot_v1_dot_backend__pb2.StartMatchResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -41,6 +41,11 @@ class LedgerServiceStub:
         Args:
             channel: A grpc.Channel.
         """
+        self.ExchangeCode = channel.unary_unary(
+                '/fleetledger.v1.LedgerService/ExchangeCode',
+                request_serializer=fleetledger_dot_v1_dot_ledger__pb2.ExchangeCodeRequest.SerializeToString,
+                response_deserializer=fleetledger_dot_v1_dot_ledger__pb2.ExchangeCodeResponse.FromString,
+                _registered_method=True)
         self.Record = channel.unary_unary(
                 '/fleetledger.v1.LedgerService/Record',
                 request_serializer=fleetledger_dot_v1_dot_ledger__pb2.RecordRequest.SerializeToString,
@@ -132,6 +137,14 @@ class LedgerServiceServicer:
     game servers made. Backend tokens may make every call, in any scope, without allowances. Reader
     tokens may make the Get calls.
     """
+
+    def ExchangeCode(self, request, context):
+        """Takes a code from StartMatch as its bearer, in place of a token, and gives the match's token to
+        the first server that asks. Anybody else gets REASON_BAD_TOKEN, as an expired code does.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
 
     def Record(self, request, context):
         """Appends a movement to the scope's open session, opening one if need be. Wallets show it at once,
@@ -259,6 +272,11 @@ class LedgerServiceServicer:
 
 def add_LedgerServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
+            'ExchangeCode': grpc.unary_unary_rpc_method_handler(
+                    servicer.ExchangeCode,
+                    request_deserializer=fleetledger_dot_v1_dot_ledger__pb2.ExchangeCodeRequest.FromString,
+                    response_serializer=fleetledger_dot_v1_dot_ledger__pb2.ExchangeCodeResponse.SerializeToString,
+            ),
             'Record': grpc.unary_unary_rpc_method_handler(
                     servicer.Record,
                     request_deserializer=fleetledger_dot_v1_dot_ledger__pb2.RecordRequest.FromString,
@@ -356,6 +374,33 @@ class LedgerService:
     game servers made. Backend tokens may make every call, in any scope, without allowances. Reader
     tokens may make the Get calls.
     """
+
+    @staticmethod
+    def ExchangeCode(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/fleetledger.v1.LedgerService/ExchangeCode',
+            fleetledger_dot_v1_dot_ledger__pb2.ExchangeCodeRequest.SerializeToString,
+            fleetledger_dot_v1_dot_ledger__pb2.ExchangeCodeResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
 
     @staticmethod
     def Record(request,

@@ -10,6 +10,7 @@ RESOURCE_EXHAUSTED. A call meets the checks in this order:
     It reads                 A connection         Seconds held         turns.py, reads.py
     It writes                Room in the queue    Operation.weight     writes.py
     A game server writes     Disk                 Bytes an hour        storage.py
+    It brings a code         A connection         Calls                exchanges.py
 
 The transports ask for the thread. The other steps are in gate.py, which is the place to start
 reading. Every number is in limits.py, and holds for one process. The worker passes no gate: it

@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager
 from typing import Any
 
 from fleetledger_server.admission import limits, threads
+from fleetledger_server.admission.exchanges import Exchanges
 from fleetledger_server.admission.reads import Reads
 from fleetledger_server.admission.storage import Storage
 from fleetledger_server.admission.turns import Turns
@@ -32,6 +33,7 @@ class Admission:
         self.reads = Reads(pool_size)
         self.writes = Writes()
         self.storage = Storage()
+        self.exchanges = Exchanges()
 
 
 class CallGate:

@@ -12,6 +12,9 @@ WAITING_CALLS = 8_192
 # Up to this, a token's only call gets in whatever else waits, so a whole fleet may call at once.
 FLEET_WAITING_CALLS = 16_384
 
+# Codes that are being exchanged at once. They share a small pool with the checking of tokens.
+EXCHANGE_CONNECTIONS = 1
+
 # Decoding can make a request fifty times its size. Small ones are bounded by the threads.
 LARGE_REQUEST_BYTES = 32 * 1024
 TOKEN_REQUEST_BYTES = 4 * 1024 * 1024

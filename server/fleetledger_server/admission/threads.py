@@ -12,6 +12,7 @@ from collections.abc import Callable, Hashable, Iterable
 from functools import partial
 
 from fleetledger_server.admission import limits
+from fleetledger_server.admission.exchanges import CODE_LANE
 from ledger_core.model.callers import NO_TENANT
 
 log = logging.getLogger(__name__)
@@ -47,7 +48,9 @@ class Threads:
     def __init__(self, count: int = limits.THREADS, open_lanes: Iterable[Hashable] = ()) -> None:
         self._threads = count
         self._lane_threads = max(1, count * 5 // 6)
-        self._narrow = dict.fromkeys([NO_TENANT, *open_lanes], limits.NARROW_LANE_THREADS)
+        self._narrow = dict.fromkeys(
+            [NO_TENANT, CODE_LANE, *open_lanes], limits.NARROW_LANE_THREADS
+        )
         self._token_calls = max(1, count * 2 // 3)
         self._lock = threading.Lock()
         self._by_token: Counter[Hashable] = Counter()

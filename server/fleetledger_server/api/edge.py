@@ -9,6 +9,7 @@ from grpc import StatusCode
 from msgspec.structs import replace
 
 from fleetledger.v1 import backend_pb2, ledger_pb2, report_pb2
+from fleetledger_server.admission.exchanges import CODE_LANE
 from fleetledger_server.admission.gate import Admission, CallGate
 from fleetledger_server.admission.limits import LARGE_REQUEST_BYTES
 from fleetledger_server.api.call_log import SLOW_SECONDS, CallLog
@@ -86,7 +87,9 @@ class Edge:
         self.methods = _methods()
 
     def known_tenant(self, authorization: str) -> int | None:
-        return self._ledger.tokens.known_tenant(authorization.partition(" ")[2])
+        tokens, credential = self._ledger.tokens, _credential(authorization)
+        tenant_id = tokens.known_tenant(credential)
+        return CODE_LANE if not tenant_id and tokens.codes.was_issued(credential) else tenant_id
 
     def turned_away(self, method: Method) -> None:
         self._observer.called(method.name, StatusCode.RESOURCE_EXHAUSTED.name, 0.0)
@@ -96,11 +99,15 @@ class Edge:
         deadline = float("inf") if seconds is None else started + seconds
         caller = context = None
         try:
-            caller = self._authorize(method, authorization)
+            credential = _credential(authorization)
+            if method.name == "ExchangeCode":
+                return self._exchange_code(method, credential, exchange)
+            caller = self._authorize(method, credential)
             if exchange.by_staff:
                 caller = replace(caller, is_staff=True)
             gate = CallGate(self.admission, caller, method.name, deadline, exchange.is_connected)
             context = Context(self._ledger, caller, deadline, gate=gate)
+            context.credential = credential
             if self._tracer:
                 context.waits = []
             if exchange.request_bytes <= LARGE_REQUEST_BYTES and not method.only_reads:
@@ -122,9 +129,18 @@ class Edge:
             if self._tracer and context:
                 self._tracer.trace(method, exchange, context, outcome, started)
 
-    def _authorize(self, method: Method, authorization: str) -> Caller:
-        scheme, _, token = authorization.partition(" ")
-        caller = self._ledger.tokens.authenticate(token if scheme.lower() == "bearer" else "")
+    def _exchange_code(self, method: Method, credential: str, exchange: Exchange) -> bytes:
+        """The one call that comes with a code in place of a token."""
+        code = self._ledger.tokens.codes.parse(credential)
+        if exchange.request_bytes > LARGE_REQUEST_BYTES:
+            raise Refusal(Reason.INVALID_REQUEST, "the request is too large to be a nonce")
+        context = Context(self._ledger, Caller(code.tenant_id, Role.GAME_SERVER))
+        context.credential = credential
+        with self.admission.exchanges.turn(code.token_id):
+            return self._serve(method, context, exchange)
+
+    def _authorize(self, method: Method, token: str) -> Caller:
+        caller = self._ledger.tokens.authenticate(token)
         if caller.role not in method.roles:
             role = caller.role.name.lower().replace("_", " ")
             raise Refusal(Reason.FORBIDDEN, f"a {role} token may not call {method.name}")
@@ -140,6 +156,11 @@ class Edge:
             for reason, count in Counter(context.refused_items).items():
                 self._observer.items_refused(method.name, reason.name, count)
         return exchange.encode(reply)
+
+
+def _credential(authorization: str) -> str:
+    scheme, _, credential = authorization.partition(" ")
+    return credential if scheme.lower() == "bearer" else ""
 
 
 def _describe(

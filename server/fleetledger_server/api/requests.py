@@ -1,16 +1,24 @@
 """Turns the parts of requests into the ledger's own types."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
 from typing import Any
 
 from google.protobuf.message import Message
 from google.protobuf.timestamp_pb2 import Timestamp
 
-from fleetledger.v1 import types_pb2
-from ledger_core.limits import END_OF_TIME, MAX_LEGS, MAX_METADATA_PAIRS, MAX_SHARES, SECOND
+from fleetledger.v1 import backend_pb2, types_pb2
+from ledger_core.limits import (
+    END_OF_TIME,
+    MAX_BATCH_ITEMS,
+    MAX_LEGS,
+    MAX_METADATA_PAIRS,
+    MAX_SHARES,
+    SECOND,
+)
 from ledger_core.model import ids
 from ledger_core.model.checks import check_id, invalid
+from ledger_core.rules.access import Grant
 from ledger_core.rules.earnings import Share
 from ledger_core.rules.orders import OrderKey
 from ledger_core.rules.sales import Sale
@@ -59,6 +67,24 @@ def transfer(message: types_pb2.Transfer) -> Transfer:
     asked = message.legs[:_TOO_MANY_LEGS]
     legs = [Leg(optional(leg, "owner_id"), leg.currency, leg.amount_micros) for leg in asked]
     return Transfer(message.transfer_id, legs, metadata(message.metadata))
+
+
+def allowances(messages: Sequence[backend_pb2.Allowance]) -> list[Grant]:
+    return [
+        Grant(
+            asked.grant_id,
+            asked.scope,
+            asked.owner_id,
+            asked.currency,
+            asked.cap_micros,
+            duration(asked, "ttl"),
+            asked.allow_transfers,
+            asked.offers_only,
+            asked.allow_consume,
+            asked.platform,
+        )
+        for asked in messages[: MAX_BATCH_ITEMS + 1]
+    ]
 
 
 def metadata(pairs: Mapping[str, str]) -> dict[str, str]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import click
 
 from fleetledger_server.cli import arguments
-from fleetledger_server.cli.options import with_tenant
+from fleetledger_server.cli.options import Where, with_database, with_tenant
 from fleetledger_server.cli.output import (
     Record,
     json_option,
@@ -15,6 +15,7 @@ from fleetledger_server.cli.output import (
     say,
     units,
 )
+from ledger_core.jobs.matches import start_match
 from ledger_core.ledger import Context
 from ledger_core.limits import INT64_MAX, MAX_DURATION, MAX_PAGE_SIZE, SECOND
 from ledger_core.model.callers import DEFAULT_STORED_BYTES_PER_HOUR, MAX_STORED_BYTES_PER_HOUR, Role
@@ -77,6 +78,36 @@ def create(
         )
     else:
         say(new.token)
+
+
+@token.command("code")
+@click.argument("scope")
+@click.option("--id", "request_id", required=True, help="A rerun with it is for the same token.")
+@click.option("--label", default="", help="Who has it.")
+@click.option(
+    "--code-ttl-seconds", type=click.IntRange(1), help="The code's life. Default: 2 minutes."
+)
+@with_tenant
+def issue_code(
+    context: Context, scope: str, request_id: str, label: str, code_ttl_seconds: int | None
+) -> None:
+    """Create a game server's token, and print a code that one server can exchange for it."""
+    code_ttl = code_ttl_seconds and code_ttl_seconds * SECOND
+    match = start_match(context, request_id, scope, code_ttl=code_ttl, label=label)
+    if not match.code:
+        raise click.ClickException(f"a server already has token {match.token_id}")
+    say(match.code)
+
+
+@token.command()
+@click.argument("code")
+@click.option("--nonce", required=True, help="32 or more random characters, the same in a rerun.")
+@with_database
+def exchange(where: Where, code: str, nonce: str) -> None:
+    """Exchange a code for its token, as a game server would, and print the token."""
+    with where.ledger() as ledger:
+        codes = ledger.tokens.codes
+        say(codes.exchange(codes.parse(code), nonce).token)
 
 
 @token.command("list")

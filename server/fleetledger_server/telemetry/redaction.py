@@ -3,7 +3,7 @@
 import re
 
 _SECRETS = re.compile(
-    r"""(?<=flt_)\w{16,}
+    r"""(?<=fl[tc]_)\w{16,}
       | (?<=://)(?P<user>[^\s:/@]{0,256}:)[^\s/]{1,1024}(?=@)
       | (?<=password=)(?:'(?:\\.|[^'\\])*'|[^\s&]+)""",
     re.VERBOSE | re.IGNORECASE,
@@ -11,7 +11,7 @@ _SECRETS = re.compile(
 
 
 def redacted(text: str) -> str:
-    """Without tokens, and without the passwords of URLs and connection strings."""
+    """Without tokens and codes, and without the passwords of URLs and connection strings."""
     return _SECRETS.sub(r"\g<user>***", text)
 
 

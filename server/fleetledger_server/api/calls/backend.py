@@ -6,13 +6,13 @@ from ledger_core.jobs import follow_ups
 from ledger_core.jobs.drain import Drain
 from ledger_core.jobs.revocations import revoke
 from ledger_core.ledger import Context
-from ledger_core.limits import MAX_BATCH_ITEMS
 from ledger_core.model.callers import Caller, Role
 from ledger_core.model.checks import invalid
 from ledger_core.rules import access, payouts, subscriptions, top_ups
 from ledger_core.rules.chargebacks import Chargeback, ReverseChargeback
 from ledger_core.rules.purchases import only
 from ledger_core.rules.transfers import PostTransfer
+from ledger_core.tenancy.tokens import TokenRequest
 
 
 def put_currency(context: Context, request: pb.PutCurrencyRequest) -> pb.PutCurrencyResponse:
@@ -47,6 +47,7 @@ def create_token(context: Context, request: pb.CreateTokenRequest) -> pb.CreateT
     if request.role not in list(map(int, Role)):
         raise invalid("role", "must be a game server, a backend, a reader or support")
     ttl = requests.duration(request, "ttl")
+    once = TokenRequest(request.request_id, context.credential) if request.request_id else None
     new = context.ledger.tokens.create(
         context.caller.tenant_id,
         Role(request.role),
@@ -56,6 +57,7 @@ def create_token(context: Context, request: pb.CreateTokenRequest) -> pb.CreateT
         requests.optional(request, "stored_bytes_per_hour"),
         dict(request.daily_limit_micros),
         by=context.caller,
+        request=once,
     )
     return pb.CreateTokenResponse(
         token_id=str(new.token_id), token=new.token, expire_time=replies.timestamp(new.expire_time)
@@ -73,22 +75,7 @@ def revoke_token(context: Context, request: pb.RevokeTokenRequest) -> pb.RevokeT
 def grant_allowances(
     context: Context, request: pb.GrantAllowancesRequest
 ) -> pb.GrantAllowancesResponse:
-    grants = [
-        access.Grant(
-            asked.grant_id,
-            asked.scope,
-            asked.owner_id,
-            asked.currency,
-            asked.cap_micros,
-            requests.duration(asked, "ttl"),
-            asked.allow_transfers,
-            asked.offers_only,
-            asked.allow_consume,
-            asked.platform,
-        )
-        for asked in request.allowances[: MAX_BATCH_ITEMS + 1]
-    ]
-    context.run(access.GrantAllowances(grants))
+    context.run(access.GrantAllowances(requests.allowances(request.allowances)))
     return pb.GrantAllowancesResponse()
 
 

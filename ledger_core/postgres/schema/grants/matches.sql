@@ -1,0 +1,1 @@
+grant insert on token_requests, token_codes to {role};
