@@ -1,11 +1,14 @@
--- For SQLite, not PostgreSQL: the scratch file in which stored rows meet the lines they follow from.
+-- For SQLite, not PostgreSQL: the scratch file in which stored rows meet the history behind them.
 
 -- name: create
--- A stored row has no time and no line, so it sorts first.
-create table keyed (check_name text, key text, time integer, line_id integer, document text)
+create table steps (
+    check_name text, tenant_id integer, key blob, time integer, line_id integer,
+    transaction_id integer, document blob)
 
 -- name: add
-insert into keyed values (?, ?, ?, ?, ?)
+insert into steps values (?, ?, ?, ?, ?, ?, ?)
 
--- name: by_key
-select key, time, line_id, document from keyed where check_name = ? order by key, time, line_id
+-- name: in_order
+-- A stored row has no time, so it sorts first.
+select tenant_id, key, time, line_id, transaction_id, document from steps where check_name = ?
+order by tenant_id, key, time, line_id, transaction_id

@@ -146,9 +146,11 @@ class CoWriter:
             return dict(self._counts)
 
     def _post(self, connection: Connection, posting: Posting) -> Posted | Skipped:
-        attempts_left = _ATTEMPTS
+        attempts_left, rule = _ATTEMPTS, None
         while isinstance(config := self._config(connection), Config):
-            rule = _rule_of(posting, Caller(config.tenant_id))
+            # A rule remembers for its next run what it found that it has to lock.
+            if rule is None or rule.caller.tenant_id != config.tenant_id:
+                rule = _rule_of(posting, Caller(config.tenant_id))
             _join_transaction(connection)
             try:
                 return self._write(connection, config, rule)

@@ -69,6 +69,10 @@ class Charge(Posting):
     shares: Mapping[str, int] | None = None
     sku: str = ""
     metadata: Mapping[str, str] | None = None
+    quantity: int = 1
+    recipient_id: str = ""
+    fee_basis_points: int | None = None
+    platform: str = ""
 
     @property
     def reference_id(self) -> str:
@@ -79,7 +83,8 @@ class Charge(Posting):
         shares = tuple((self.shares or {}).items())
         # 10000.0 is equal to 10000, and so would pass for it among terms that were checked before.
         sales.checked_sellers("sale.shares", shares)
-        sale = sales.Sale(self.order_id, *money, shares, self.sku, _copy(self.metadata))
+        rarer = self.quantity, self.recipient_id, self.fee_basis_points, self.platform
+        sale = sales.Sale(self.order_id, *money, shares, self.sku, _copy(self.metadata), *rarer)
         return purchases.Charges(caller, "", [sale])
 
     def made(self, line: Line, caller: Caller) -> bool:

@@ -1,8 +1,9 @@
 """Calendar periods. Times are microseconds since 1970."""
 
 from calendar import monthrange
-from datetime import UTC, date, datetime, time, timedelta, tzinfo
-from zoneinfo import ZoneInfo
+from datetime import UTC, date, datetime, time, timedelta
+from functools import cache
+from zoneinfo import ZoneInfo, available_timezones
 
 from ledger_core.model.checks import invalid
 from ledger_core.model.rows import Period
@@ -11,15 +12,20 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 
 
-def zone(field: str, name: str) -> tzinfo:
-    try:
-        return ZoneInfo(name) if name else UTC
-    except (KeyError, ValueError, OSError):
-        raise invalid(field, "must be an IANA time zone, such as Asia/Tokyo") from None
+def check_zone(field: str, name: str) -> None:
+    if name and name not in _zone_names():
+        raise invalid(field, "must be an IANA time zone, such as Asia/Tokyo")
 
 
-def period_end(now: int, period: Period, where: tzinfo) -> int:
+@cache
+def _zone_names() -> set[str]:
+    """ZoneInfo also opens files, such as `localtime`, that differ from one replica to the next."""
+    return available_timezones() - {"localtime"}
+
+
+def period_end(now: int, period: Period, time_zone: str) -> int:
     """The first midnight of the next day, week or month."""
+    where = ZoneInfo(time_zone) if time_zone else UTC
     today = _moment(now).astimezone(where).date()
     if period is Period.MONTH:
         first = _add_months(today.replace(day=1), 1)

@@ -5,14 +5,25 @@ select json_agg(json_build_array(
     case when counts_stock then (
         select sold from stocks where (sku, tenant_id) = (o.sku, o.tenant_id)) else 0 end) order by sku)
 from (
-    select * from offers
-    where tenant_id = %(tenant)s and sku > %(after)s and sku >= %(prefix)s and sku < %(past_prefix)s
-      and (%(selling)s = '' or (
-        not coalesce((terms -> 'withdrawn')::boolean, false)
-        and coalesce((terms -> 'start_time')::bigint <= micros(now()), true)
-        and coalesce((terms -> 'end_time')::bigint > micros(now()), true)
-        and starts_with(%(selling)s, coalesce(terms ->> 'scope_prefix', ''))))
-    order by sku limit %(limit)s::integer
+    with wanted as not materialized (
+        select * from offers
+        where tenant_id = %(tenant)s and sku > %(after)s and sku >= %(prefix)s
+          and sku < %(past_prefix)s
+    )
+    (select * from wanted where %(selling)s = '' order by sku limit %(limit)s::integer)
+    union all
+    -- One walk for each prefix of the scope, so that other scopes' offers are never read.
+    select listed.* from (
+        select left(%(selling)s, n) as prefix from generate_series(0, length(%(selling)s)) n
+        where %(selling)s <> '' offset 0
+    ) p, lateral (
+        select * from wanted
+        where listed_prefix = p.prefix
+          and coalesce((terms -> 'start_time')::bigint <= micros(now()), true)
+          and coalesce((terms -> 'end_time')::bigint > micros(now()), true)
+        order by sku limit %(limit)s
+    ) listed
+    order by sku limit %(limit)s
 ) o
 
 -- name: entitlements

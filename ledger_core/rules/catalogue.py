@@ -45,7 +45,7 @@ class NewOffer(NamedTuple):
         checked_sellers(f"{field}.shares", terms.shares)
         check_fee(f"{field}.fee_basis_points", terms.fee_basis_points)
         check_grants(f"{field}.grants", self.grants, 0, limits.MAX_OFFER_GRANTS)
-        if terms.end_time is not None and terms.end_time <= (terms.start_time or -1):
+        if terms.end_time is not None and terms.end_time <= (terms.start_time or 0):
             raise invalid(f"{field}.end_time", "must be after start_time")
         check_range(f"{field}.stock", terms.stock or 0, 0, 2**64 - 1)
         check_range(f"{field}.per_buyer_limit", terms.per_buyer_limit, 0, 2**32 - 1)

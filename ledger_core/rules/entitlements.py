@@ -99,11 +99,6 @@ def change(
     return changes
 
 
-def not_enough(owner_id: str, item_id: str, has: int, needed: int) -> Refusal:
-    message = f"{owner_id!r} has {has:,} of {item_id!r}, and this needs {needed:,}"
-    return Refusal(Reason.NOT_ENOUGH_ITEMS, message)
-
-
 class ItemsChanged(NamedTuple):
     replayed: bool
     # The figure that the first of the items has now.
@@ -217,4 +212,5 @@ class Consume(_ChangeItems):
     def check_owned(self, books: Books) -> None:
         ((item_id, count, _),) = self.grants
         if (has := figure_of(books, self.owner_id, item_id)) < count:
-            raise not_enough(self.owner_id, item_id, has, count)
+            message = f"{self.owner_id!r} has {has:,} of {item_id!r}, and this needs {count:,}"
+            raise Refusal(Reason.NOT_ENOUGH_ITEMS, message)

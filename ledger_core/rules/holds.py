@@ -111,9 +111,9 @@ class Release(_EndsHold):
         expired = _has_run_out(order, books)
         actor = Caller(self.caller.tenant_id) if expired else self.caller
         detail = Detail(expired=True) if expired else Detail(note=self.note)
+        detail = offers.put_back(books, order.line, detail)
         line = order.follow(actor, Kind.RELEASE, order.amount_micros, [], detail)
         books[OpenHold].pop(order.row.id, None)
-        offers.put_back(books, order.line)
         moves = lots.give_back(
             books, order.line.detail.lots, 0, order.amount_micros, from_hold=True
         )

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+from msgspec.structs import replace
+
 from ledger_core.errors import Reason, Refusal
 from ledger_core.model.catalogue import BuyerCount, Entitlement, Offer, Stock, Terms
 from ledger_core.model.checks import invalid
@@ -129,7 +131,9 @@ def check_unused(books: Books, payment: Line) -> None:
     for item_id, kind, count in grants_of(payment):
         has = entitlements.figure_of(books, owner_id, item_id)
         if kind is ItemKind.CONSUMABLE and has < count:
-            raise entitlements.not_enough(owner_id, item_id, has, count)
+            # No count, since the game server may hold no allowance of a gift's recipient.
+            message = f"{owner_id!r} no longer has all of {item_id!r} that the order granted"
+            raise Refusal(Reason.NOT_ENOUGH_ITEMS, message)
 
 
 def take_back(books: Books, payment: Line) -> list[ItemChange] | None:
@@ -142,12 +146,13 @@ def take_back(books: Books, payment: Line) -> list[ItemChange] | None:
     return entitlements.change(books, recipient_of(payment), granted) or None
 
 
-def put_back(books: Books, line: Line) -> None:
-    """Returns what the order's first line used of the stock and of the buyer's limit."""
+def put_back(books: Books, line: Line, detail: Detail) -> Detail:
+    """Returns what an order's first line used of the stock and the buyer's limit, and says so."""
     terms = line.detail
     _count(
         books, line.owner_id, line.sku, -terms.quantity, terms.uses_stock, terms.uses_buyer_limit
     )
+    return replace(detail, uses_stock=terms.uses_stock, uses_buyer_limit=terms.uses_buyer_limit)
 
 
 def _count(

@@ -120,7 +120,10 @@ class Purchases(Operation[Outcomes]):
             self.caller,
         )
         claim = books.claims.get(key)
-        if (sale.quantity > 1 or sale.recipient_id) and claim is None:
+        # Only a true retry is spared, or the answer would tell anybody which ids are taken.
+        if (sale.quantity > 1 or sale.recipient_id) and not (
+            claim and self.made(claim.line(), sale)
+        ):
             offers.check_fields(sale, offer)
         currency = books.config.currency(code, amount)
         named = self.session_id and refusals.named_session(books, self.scope, self.session_id)

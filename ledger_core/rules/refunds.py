@@ -113,8 +113,6 @@ class Refund(FollowUp[Confirmation | SettleFirst]):
         for returning, accrual in returns:
             legs += _take_back(books, payment, sale.currency, returning, accrual)
         left = order.paid_micros - order.refunded_micros
-        if amount == left:
-            offers.put_back(books, order.line)
         detail = Detail(
             items=offers.take_back(books, sale) if amount == left else None,
             note=self.note,
@@ -122,6 +120,8 @@ class Refund(FollowUp[Confirmation | SettleFirst]):
             asked_micros=self.asked_micros,
             refunded_micros=order.refunded_micros + amount,
         )
+        if amount == left:
+            detail = offers.put_back(books, order.line, detail)
         parts = [returning for returning, _ in returns]
         line = order.follow(self.caller, Kind.REFUND, amount, parts, detail)
         moves = lots.give_back(books, order.line.detail.lots, left - amount, left)

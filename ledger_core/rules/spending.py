@@ -60,8 +60,7 @@ def debit(
     if allowance is not None:
         allowance.used_micros += micros
     if balance.spending_limit is not None and not is_recovery:
-        balance.spending_limit = spending_limits.as_of(balance.spending_limit, books.now)
-        balance.spending_limit.used_micros += micros
+        balance.spending_limit = spending_limits.spent(balance.spending_limit, micros, books.now)
     return lots.take(books, portions, to_hold) or None if portions else None
 
 

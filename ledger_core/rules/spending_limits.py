@@ -11,8 +11,6 @@ from ledger_core.rules.books import Books
 from ledger_core.rules.needs import Needs
 from ledger_core.rules.operation import Operation
 
-_ZONE_FIELD = "limit.time_zone"
-
 
 def as_of(limit: SpendingLimit, now: int) -> SpendingLimit:
     """The same limit, or a fresh one if its period has ended."""
@@ -21,15 +19,33 @@ def as_of(limit: SpendingLimit, now: int) -> SpendingLimit:
     )
 
 
+def spent(limit: SpendingLimit, micros: int, now: int) -> SpendingLimit:
+    limit = as_of(limit, now)
+    return replace(limit, used_micros=limit.used_micros + micros)
+
+
+def replaced(
+    old: SpendingLimit | None, new: SpendingLimit | None, now: int
+) -> SpendingLimit | None:
+    """What was used stays used even in another period or zone, or a change would be a way round."""
+    if new is None:
+        return None
+    # The log has no action for this, so it may change nothing.
+    if old and replace(old, used_micros=0, end_time=0) == new:
+        return old
+    used_micros = as_of(old, now).used_micros if old else 0
+    return replace(new, used_micros=used_micros, end_time=_end(new, now))
+
+
 def _end(limit: SpendingLimit, now: int) -> int:
-    return calendar.period_end(now, limit.period, calendar.zone(_ZONE_FIELD, limit.time_zone))
+    return calendar.period_end(now, limit.period, limit.time_zone)
 
 
 def new_limit(cap_micros: int, period: int, time_zone: str = "") -> SpendingLimit:
     check_range("limit.cap_micros", cap_micros, 0, MAX_BALANCE_MICROS)
     if period not in list(Period):
         raise invalid("limit.period", "must be a day, a week or a month")
-    calendar.zone(_ZONE_FIELD, time_zone)
+    calendar.check_zone("limit.time_zone", time_zone)
     return SpendingLimit(cap_micros, Period(period), time_zone, 0, 0)
 
 
@@ -49,13 +65,8 @@ class SetSpendingLimit(Operation[None]):
 
     def apply(self, books: Books) -> None:
         books.config.currency(self.wallet[1])
-        balance, limit = books.balances[self.wallet], self.limit
-        if limit is not None:
-            # Even for another period or zone, or changing those would be a way round the limit.
-            before = balance.spending_limit
-            used_micros = as_of(before, books.now).used_micros if before else 0
-            limit = replace(limit, used_micros=used_micros, end_time=_end(limit, books.now))
-        balance.spending_limit = limit
+        balance = books.balances[self.wallet]
+        balance.spending_limit = replaced(balance.spending_limit, self.limit, books.now)
 
     def state(self, books: Books) -> State:
         limit = books.balances[self.wallet].spending_limit

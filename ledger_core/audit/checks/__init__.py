@@ -1,7 +1,7 @@
 """What `verify` checks. Every file here is found by itself, so a new check is one new file.
 
 - A `.py` file defines a `Check`, which is shown each page of history. For a table whose rows follow
-  from lines, define a `DerivedTable`, as holds.py does.
+  from history, define a `Replay`, as holds.py does.
 - A `.sql` file has named queries over whole tables. Each gives a tenant's id, a place and a problem
   for up to `most` findings. Row-level security narrows it to one tenant, if one is set, and the ids
   above `after` and up to `last` are that tenant's, for where that lets it use an index. Compare by
@@ -11,7 +11,7 @@
 
 from importlib import import_module
 from importlib.resources import files
-from inspect import getmembers, isclass
+from inspect import getmembers, isabstract, isclass
 
 from ledger_core.audit.check import Check
 from ledger_core.postgres.queries import Query, named_queries
@@ -23,7 +23,9 @@ def check_types() -> list[type[Check]]:
         member
         for module in modules
         for _, member in getmembers(module, isclass)
-        if issubclass(member, Check) and member.__module__ == module.__name__
+        if issubclass(member, Check)
+        and member.__module__ == module.__name__
+        and not isabstract(member)
     ]
 
 

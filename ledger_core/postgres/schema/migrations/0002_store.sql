@@ -25,8 +25,13 @@ create table offers (
     counts_buyers boolean not null,
     item_ids text[] not null,
     terms jsonb not null,
+    -- Null once it is withdrawn. Under row-level security no index can serve a condition on jsonb.
+    listed_prefix text collate "C" generated always as (
+        case when terms -> 'withdrawn' is distinct from 'true'
+            then coalesce(terms ->> 'scope_prefix', '') end) stored,
     primary key (tenant_id, sku)
 );
+create index offers_by_scope on offers (tenant_id, listed_prefix, sku) where listed_prefix is not null;
 
 -- One for each offer that has ever had a stock. A commit locks these last, after the owners.
 create table stocks (

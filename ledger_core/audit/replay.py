@@ -1,0 +1,126 @@
+"""Checks that replay history, one key at a time, and compare the outcome with a table's row."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterable, Iterator
+from itertools import groupby
+from operator import itemgetter
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
+
+import msgspec
+
+from ledger_core.audit.check import Check
+from ledger_core.audit.findings import Finding
+from ledger_core.audit.pages import LinePage, PostingPage, all_rows, decoded
+from ledger_core.model import ids
+from ledger_core.model.history import Memo
+from ledger_core.model.lines import Kind, Line, encode
+from ledger_core.postgres.queries import Tx, decode, named_queries
+
+Row = TypeVar("Row")
+Fact = TypeVar("Fact")
+State = TypeVar("State")
+# What names a row within its tenant.
+Key = tuple[str, ...]
+
+_SPOOL = named_queries(__package__, "spool")
+_MEMO = msgspec.json.Decoder(Memo)
+
+
+class Step(NamedTuple, Generic[Fact]):
+    time: int
+    line_id: int
+    # Zero for a line. Otherwise this transaction came after that line, and before the next.
+    transaction_id: int
+    fact: Fact
+
+    @property
+    def place(self) -> str:
+        posted = self.transaction_id
+        return f"transaction {posted}" if posted else f"line {self.line_id}"
+
+
+class Replay(Check, ABC, Generic[Row, Fact, State]):
+    """Folds each key's facts, oldest first, into a small state that JSON can hold.
+
+    The facts wait in the spool, so its memory is fixed.
+    """
+
+    # Gives each row's tenant, its key as a JSON array of text, and the row as JSON.
+    query: ClassVar[str]
+    row_type: ClassVar[Any]
+    fact_type: ClassVar[Any]
+    # The kinds of transaction whose memos it is shown. It sees all of them before any line.
+    memo_kinds: ClassVar[Collection[Kind]] = ()
+    # The state of a key that has no facts. No step may change a state in place.
+    start: State
+
+    @abstractmethod
+    def facts_of_line(self, line_id: int, time: int, line: Line) -> Iterable[tuple[Key, Fact]]: ...
+
+    def facts_of_memo(self, tenant_id: int, time: int, memo: Memo) -> Iterable[tuple[Key, Fact]]:
+        return ()
+
+    @abstractmethod
+    def step(self, state: State, step: Step[Fact]) -> tuple[State, str]:
+        """The next state, and what is wrong with the step, if anything."""
+
+    @abstractmethod
+    def compare(self, row: Row | None, state: State) -> str:
+        """What is wrong, if anything. It is called for each key that a row or a fact has."""
+
+    @abstractmethod
+    def place(self, key: Key, row: Row | None, state: State) -> str:
+        """What a finding calls the row."""
+
+    def postings(self, page: PostingPage) -> Iterable[Finding]:
+        # A memo that cannot be read fails its hash.
+        memos = (
+            (each.header.id, each.header.time, memo)
+            for each in page.transactions
+            if each.header.kind in self.memo_kinds and (memo := decoded(_MEMO, each.memo_text))
+        )
+        self._add(
+            (ids.tenant_of(posted_id), key, time, memo.after_line_id, posted_id, encode(fact))
+            for posted_id, time, memo in memos
+            for key, fact in self.facts_of_memo(ids.tenant_of(posted_id), time, memo)
+        )
+        return ()
+
+    def lines(self, page: LinePage) -> Iterable[Finding]:
+        self._add(
+            (ids.tenant_of(line_id), key, segment.time, line_id, 0, encode(fact))
+            for segment, lines in page.segments
+            for line_id, line in lines
+            for key, fact in self.facts_of_line(line_id, segment.time, line)
+        )
+        return ()
+
+    def finish(self, tx: Tx) -> Iterator[Finding]:
+        self._add(
+            (int(tenant_id or 0), decode(key.encode(), Key), None, 0, 0, row.encode())
+            for tenant_id, key, row in all_rows(tx, self.query)
+        )
+        spooled = self._spool.read(_SPOOL["in_order"].text, type(self).__name__)
+        for (tenant_id, key_text), group in groupby(spooled, itemgetter(0, 1)):
+            key, row, state = decode(key_text, Key), None, self.start
+            for _, _, time, line_id, posted_id, document in group:
+                if time is None:
+                    row = decode(document, self.row_type)
+                    continue
+                fact = decode(document, self.fact_type)
+                state, problem = self.step(state, Step(time, line_id, posted_id, fact))
+                if problem:
+                    yield Finding(tenant_id, self.place(key, row, state), problem)
+            if problem := self.compare(row, state):
+                yield Finding(tenant_id, self.place(key, row, state), problem)
+
+    def _add(self, rows: Iterable[tuple[int, Key, int | None, int, int, bytes]]) -> None:
+        name = type(self).__name__
+        self._spool.add(
+            _SPOOL["add"].text,
+            (
+                # A forged memo may have a number that SQLite cannot store.
+                (name, tenant_id, encode(key), time, line_id % 2**63, *rest)
+                for tenant_id, key, time, line_id, *rest in rows
+            ),
+        )
