@@ -7,7 +7,7 @@ COPY . .
 RUN pip install --no-cache-dir -c constraints.txt hatchling \
     && pip wheel --no-cache-dir --no-build-isolation --no-deps --wheel-dir dist .
 RUN python -m venv /opt/fleetledger \
-    && /opt/fleetledger/bin/pip install --no-cache-dir -c constraints.txt "$(echo dist/*.whl)[tracing]"
+    && /opt/fleetledger/bin/pip install --no-cache-dir -c constraints.txt "$(echo dist/*.whl)[parquet,tracing]"
 
 FROM python:${PYTHON_VERSION}-slim
 RUN useradd --uid 10001 --user-group --no-create-home --shell /usr/sbin/nologin fleetledger

@@ -14,6 +14,8 @@ from tests.support.postgres import Cluster
 from tests.support.replica import Replica, run_command
 
 _tenant_numbers = itertools.count(1)
+# Given no credentials, an S3 client would ask a cloud's metadata address for some.
+os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 
 
 def pytest_addoption(parser):
