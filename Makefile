@@ -32,7 +32,7 @@ test-pythons: tools ## Run the transport and SDK tests on every other supported 
 	scripts/test_pythons.sh $(ARGS)
 
 test-heavy: tools ## Run the tests that need Kubernetes, C#, C++ or Go (needs micromamba and apt)
-	@scripts/install_tools.sh etcd kube-apiserver dotnet grpc-cpp go grpc-go
+	@scripts/install_tools.sh chromium etcd kube-apiserver dotnet grpc-cpp go grpc-go
 	$(BIN)/pytest tests/heavy $(ARGS)
 
 test-postgres-18: tools ## Run the test suite on PostgreSQL 18 (needs micromamba)

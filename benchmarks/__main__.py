@@ -1,6 +1,7 @@
 """`python -m benchmarks`, from the root of a clone."""
 
 from benchmarks.calls import calls, co_write
+from benchmarks.console import console
 from benchmarks.pinning import pinning
 from benchmarks.rates import hot_seller, overload, scopes, sdk
 from benchmarks.upkeep import drain, importing, large, settle
@@ -18,6 +19,7 @@ SUITES: list[Suite] = [
     pinning,
     importing,
     large,
+    console,
 ]
 
 if __name__ == "__main__":

@@ -55,12 +55,11 @@ def importing(rig: Rig) -> Iterator[Figure]:
 
 def large(rig: Rig) -> Iterator[Figure]:
     """Stores 5 million sales and a million wallets, then repeats the rates and times reads."""
-    stored, bulk = rig.size(5_000_000), BATCH_RECORD._replace(batch=MAX_BATCH_ITEMS)
+    stored = rig.size(5_000_000)
     with open_fleet(rig) as worlds:
         fresh = _batch_rates(rig, worlds)
         worlds.fund("visitor", rig.size(1_000_000))
-        for done in range(0, stored, _STORED_AT_ONCE):
-            worlds.run_path(bulk, min(_STORED_AT_ONCE, stored - done))
+        store_sales(worlds, stored)
         for method, rates in _batch_rates(rig, worlds).items():
             yield from (Figure(f"{method}, fresh", rate, SALES_RATE) for rate in fresh[method])
             for rate in rates:
@@ -69,6 +68,12 @@ def large(rig: Rig) -> Iterator[Figure]:
                 yield Figure(name, rate / median(fresh[method]), "of fresh")
         yield from _reads(rig, worlds)
         yield from verify(worlds)
+
+
+def store_sales(worlds: Fleet, count: int) -> None:
+    bulk = BATCH_RECORD._replace(batch=MAX_BATCH_ITEMS)
+    for done in range(0, count, _STORED_AT_ONCE):
+        worlds.run_path(bulk, min(_STORED_AT_ONCE, count - done))
 
 
 def _batch_rates(rig: Rig, worlds: Fleet) -> dict[str, list[float]]:

@@ -31,6 +31,7 @@ install_tool() {
     promtool) from_deb promtool 2>/dev/null || install_tool prometheus ;;
     pgbouncer) apt_install pgbouncer || dnf_install pgbouncer || brew_install pgbouncer ;;
     node) from_conda node nodejs || apt_install nodejs || dnf_install nodejs || brew_install node ;;
+    chromium) apt_install chromium ;;
     etcd) from_conda etcd etcd || brew_install etcd ;;
     kube-apiserver) from_conda kube-apiserver kubernetes-server ;;
     postgresql-18) conda_install postgresql-18 postgresql=18 ;;

@@ -76,6 +76,14 @@ ports:
   # Metrics and probes. Only the headless Service has it, so a load balancer never exposes it.
   ops: 9464
 
+# The web console for support staff. It gets a Service of its own, NAME-console, and the API's TLS.
+console:
+  enabled: false
+  port: 8484
+  # NetworkPolicy peers that may reach it, such as your ingress controller. With none, only
+  # `kubectl port-forward` does.
+  clients: []
+
 service:
   type: ClusterIP
   annotations: {}

@@ -21,4 +21,7 @@
 {{- if ne 3 (len (uniq (list (int .ports.grpc) (int .ports.http) (int .ports.ops)))) }}
 {{- fail "ports.grpc, ports.http and ports.ops must differ." }}
 {{- end }}
+{{- if and (.console).enabled (has (int (.console).port) (list (int .ports.grpc) (int .ports.http) (int .ports.ops))) }}
+{{- fail "console.port must differ from the other ports." }}
+{{- end }}
 {{- end }}

@@ -1,5 +1,7 @@
 {{- $server := .Values.server -}}
 {{- $tls := .Values.tls -}}
+{{- /* `helm upgrade --reuse-values` from 0.1 has no such key. */ -}}
+{{- $console := .Values.console | default dict -}}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -57,6 +59,8 @@ spec:
               value: "{{ $server.listenHost }}:{{ .Values.ports.http }}"
             - name: FLEETLEDGER_OPS_LISTEN
               value: "{{ $server.listenHost }}:{{ .Values.ports.ops }}"
+            - name: FLEETLEDGER_CONSOLE_LISTEN
+              value: "{{ if $console.enabled }}{{ $server.listenHost }}:{{ $console.port }}{{ else }}off{{ end }}"
             - name: FLEETLEDGER_PROCESSES
               value: {{ int $server.processes | quote }}
             - name: FLEETLEDGER_POOL_SIZE
@@ -99,6 +103,10 @@ spec:
             {{- range $name, $port := .Values.ports }}
             - name: {{ $name }}
               containerPort: {{ $port }}
+            {{- end }}
+            {{- if $console.enabled }}
+            - name: console
+              containerPort: {{ $console.port }}
             {{- end }}
           startupProbe:
             httpGet: {path: /healthz, port: ops}

@@ -1,5 +1,6 @@
 {{- $policy := .Values.networkPolicy }}
-{{- if or $policy.enabled (not $policy.openMetrics) }}
+{{- $console := .Values.console | default dict }}
+{{- if or $policy.enabled (not $policy.openMetrics) $console.enabled }}
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata:
@@ -21,6 +22,11 @@ spec:
       {{- if $policy.enabled }}
       from: {{- toYaml $policy.clients | nindent 8 }}
       {{- end }}
+    {{- end }}
+    {{- if and $console.enabled $console.clients }}
+    - ports:
+        - port: console
+      from: {{- toYaml $console.clients | nindent 8 }}
     {{- end }}
     {{- /* The kubelet's probes come from the pod's own node, which no policy shuts out. */}}
     - ports:
