@@ -4,6 +4,7 @@ using System.Diagnostics;
 using System.Globalization;
 using System.Linq;
 using System.Net.Http;
+using System.Security.Cryptography;
 using System.Text;
 using System.Threading;
 using System.Threading.Tasks;
@@ -26,13 +27,14 @@ namespace FleetLedger
 
         private readonly HttpClient http;
         private readonly string url;
+        private readonly string nonce = NewNonce();
         private volatile string token = "";
         private volatile bool isDisposed;
         private TimeSpan timeout = TimeSpan.FromSeconds(30);
         private TimeSpan attemptTimeout = TimeSpan.FromSeconds(10);
 
         /// <param name="url">Of the JSON port, such as https://ledger.internal:8080.</param>
-        /// <param name="token">The game server's token.</param>
+        /// <param name="token">The game server's token, or a code for ExchangeCodeAsync.</param>
         /// <param name="handler">For a private authority, a client certificate or tracing.</param>
         public LedgerClient(string url, string token, HttpMessageHandler? handler = null)
         {
@@ -64,6 +66,18 @@ namespace FleetLedger
             if (token.Any(c => c <= ' ' || c > '~'))
                 throw new ArgumentException("a token is printable ASCII", nameof(token));
             this.token = token;
+        }
+
+        /// <summary>
+        /// For a client that was given a match's code as its token. From then on it uses the real
+        /// token. After an unknown outcome, call it again on the same client.
+        /// </summary>
+        public async Task<ExchangeCodeResponse> ExchangeCodeAsync(CancellationToken cancel = default)
+        {
+            var request = new ExchangeCodeRequest { Nonce = nonce };
+            var reply = await ExchangeCodeAsync(request, cancel).ConfigureAwait(false);
+            SetToken(reply.Token);
+            return reply;
         }
 
         /// <summary>Calls that are under way end with OutcomeUnknownException.</summary>
@@ -156,6 +170,13 @@ namespace FleetLedger
             {
                 return "the reply is not the ledger's";
             }
+        }
+
+        private static string NewNonce()
+        {
+            var bytes = new byte[32];
+            using (var random = RandomNumberGenerator.Create()) random.GetBytes(bytes);
+            return Convert.ToBase64String(bytes);
         }
 
         private static TimeSpan Checked(TimeSpan value) =>

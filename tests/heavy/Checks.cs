@@ -10,8 +10,9 @@ var odd = (CultureInfo)CultureInfo.InvariantCulture.Clone();
 (odd.NumberFormat.NumberDecimalSeparator, odd.NumberFormat.NegativeSign) = (",", "~");
 CultureInfo.DefaultThreadCurrentCulture = odd;
 
-using var ledger = new LedgerClient(args[1], args[0] == "fields" ? args[2] + "\n" : "token");
+using var ledger = new LedgerClient(args[1], args[0] is "fields" or "code" ? args[2] + "\n" : "token");
 if (args[0] == "fields") await Fields();
+else if (args[0] == "code") await Code();
 else if (args[0] == "nulls") Nulls();
 else await Record();
 
@@ -34,6 +35,16 @@ async Task Record()
         WriteLine(Describe(error));
         WriteLine(error.RequestId);
     }
+}
+
+async Task Code()
+{
+    try
+    {
+        WriteLine((await ledger.ExchangeCodeAsync()).Scope);
+        WriteLine((await ledger.ListOffersAsync(new ListOffersRequest())).Listings.Count);
+    }
+    catch (LedgerException error) { WriteLine(Describe(error)); }
 }
 
 void Nulls()

@@ -116,6 +116,14 @@ def test_every_kind_of_field_reaches_the_real_server_and_comes_back(checks, repl
     assert studio.balance("ada").available_micros == 95 * GEM - 3
 
 
+def test_only_the_first_server_gets_a_token_for_a_matchs_code(checks, replica, studio):
+    open_shop(studio)
+    code = studio.StartMatch(request_id="start", scope="match-7").code
+    ask = ("code", f"http://{replica.http_address}", code)
+    assert checks(*ask) == ["match-7", "3"]
+    assert checks(*ask) == ["refused BadToken False"]
+
+
 def test_unknown_outcomes_are_sent_again_unchanged(checks, scripted):
     newer = {
         "later": [{"a": None, "b": -1.5e300}, '"}'],
