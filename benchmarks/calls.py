@@ -214,6 +214,7 @@ CASES = [
     Case("ListCurrencies", lambda *_: {}),
     _listing("ListTokens", lambda _: {}),
     _listing("ListAllowances", lambda _: {"scope": _SCOPE}),
+    _listing("ListActions", lambda _: {}),
     _listing("ListTokenLines", lambda s: {"token_id": s.worlds.tokens[0].token_id}),
 ]
 

@@ -59,6 +59,7 @@ from fleetledger.listing import Listing
 from fleetledger.lookups import SharePayment, SubscriptionRecord, Supply, TenantToken
 from fleetledger.results import (
     AccountKind,
+    Action,
     AllowanceUse,
     Backlog,
     Balance,
@@ -99,6 +100,7 @@ from fleetledger.results import (
 __all__ = [
     "ALL",
     "AccountKind",
+    "Action",
     "Allowance",
     "AllowanceExceeded",
     "AllowanceUse",

@@ -14,11 +14,11 @@ from google.protobuf.message import Message
 
 from fleetledger.connection import Connection, Stalled
 from fleetledger.decoding import decoder
-from fleetledger.errors import InvalidRequest, Refusal, ServerFault
+from fleetledger.errors import Forbidden, InvalidRequest, Refusal, ServerFault
 from fleetledger.following import Label
 from fleetledger.futures import Future
 from fleetledger.results import Confirmation
-from fleetledger.v1 import types_pb2
+from fleetledger.v1 import backend_pb2, types_pb2
 
 MAX_BATCH_ITEMS = 1_000
 MAX_REQUEST_BYTES = 4 * 1024 * 1024
@@ -153,6 +153,9 @@ def send(
     except Exception as error:
         if isinstance(error, Refusal):
             after_unknown |= error.after_unknown
+        # A support token may call TopUp, and not BatchTopUp.
+        if isinstance(error, Forbidden) and first.batch_class is backend_pb2.BatchTopUpRequest:
+            return [_top_up_alone(connection, item, after_unknown) for item in batch]
         if len(batch) == 1 or not isinstance(error, InvalidRequest | ServerFault):
             return [_copy(error, after_unknown) for _ in batch]
         after_unknown |= isinstance(error, ServerFault)
@@ -163,6 +166,18 @@ def send(
         for half in (batch[:middle], batch[middle:])
         for outcome in send(connection, half, after_unknown=after_unknown, may_stall=False)
     ]
+
+
+def _top_up_alone(
+    connection: Connection, item: Item, after_unknown: bool
+) -> Confirmation | Exception:
+    (request,) = backend_pb2.BatchTopUpRequest.FromString(item.data).requests
+    data, label = request.SerializeToString(), Label.new(item.traceparent)
+    try:
+        response, _ = connection.send(type(request), data, item.deadline, label)
+    except Exception as error:
+        return _copy(error, after_unknown or (isinstance(error, Refusal) and error.after_unknown))
+    return _decode_confirmation(response.confirmation)
 
 
 def _outcome(

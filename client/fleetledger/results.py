@@ -34,6 +34,7 @@ class Role(OpenEnum):
     GAME_SERVER = auto()
     BACKEND = auto()
     READER = auto()
+    SUPPORT = auto()
 
 
 class LineKind(OpenEnum):
@@ -238,6 +239,19 @@ class Token(Record, frozen=True):
     expire_time: datetime | None
     revoke_time: datetime | None
     stored_bytes_per_hour: int | None
+    daily_limit: dict[str, Decimal]
+    creator_token_id: str
+    creator: str
+    last_use_time: datetime | None
+
+
+class Action(Record, frozen=True):
+    time: datetime
+    token_id: str
+    actor: str
+    method: str
+    owner_id: str
+    summary: str
 
 
 class AllowanceUse(Record, frozen=True):

@@ -99,7 +99,7 @@ class GrantAllowances(Operation[None]):
                 grant.platform,
             )
 
-    def state(self, books: Books) -> State:
+    def logged_state(self, books: Books) -> State:
         return _state_of(books, [books.allowances.get(grant.key) for grant in self.grants])
 
 
@@ -162,7 +162,7 @@ class RevokeAllowances(Operation[int]):
             _bury(books, self.scope, self.owner_id, self.grant_id, _ANY_CURRENCY)
         return len(named)
 
-    def state(self, books: Books) -> State:
+    def logged_state(self, books: Books) -> State:
         return _state_of(books, self._named(books))
 
     def _named(self, books: Books) -> list[Allowance]:
@@ -214,7 +214,7 @@ class SetFrozen(Operation[None]):
             owner.note = self.note
         owner.frozen = self.frozen
 
-    def state(self, books: Books) -> State:
+    def logged_state(self, books: Books) -> State:
         owner = books.owners.get(self.owner_id)
         # Freezing again for another reason is a change, though that reason stays out of the facts.
         is_frozen = bool(owner and owner.frozen)

@@ -53,12 +53,12 @@ class Logged(Operation[list[Any]]):
         outcomes = []
         found: defaultdict[Heading, list[Fact]] = defaultdict(list)
         for operation in self.operations:
-            before, posted_count = operation.state(books), len(books.transactions)
+            before, posted_count = operation.logged_state(books), len(books.transactions)
             outcomes.append(outcome := operation.attempt(books))
             is_logged = self.caller.is_staff or operation.is_always_logged
             if is_logged and not isinstance(outcome, Refusal):
                 facts = found[self.heading or Heading(type(operation).__name__, operation.note)]
-                facts += changes(before, operation.state(books))
+                facts += changes(before, operation.logged_state(books))
                 facts += _posted_since(books, posted_count)
         for heading, facts in found.items():
             if facts:

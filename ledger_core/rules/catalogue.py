@@ -75,7 +75,7 @@ class PutCatalogue(Operation[None]):
         needs[Item].update(grant.item_id for offer in self.offers for grant in offer.grants)
         needs[Offer].update(offer.sku for offer in self.offers)
 
-    def state(self, books: Books) -> State:
+    def logged_state(self, books: Books) -> State:
         found: State = {}
         for item in filter(None, map(books[Item].get, self.items)):
             found[Subject.ITEM, "", item.item_id] = {"kind": item.kind}

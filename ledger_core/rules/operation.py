@@ -42,7 +42,7 @@ class Operation(ABC, Generic[Outcome]):
     def apply(self, books: Books) -> Outcome:
         """Makes every check, in the order of the reasons, and only then changes the books."""
 
-    def state(self, books: Books) -> State:
+    def logged_state(self, books: Books) -> State:
         """For the log, which compares it before and after: what it changes and does not post."""
         return {}
 

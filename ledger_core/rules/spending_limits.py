@@ -68,7 +68,7 @@ class SetSpendingLimit(Operation[None]):
         balance = books.balances[self.wallet]
         balance.spending_limit = replaced(balance.spending_limit, self.limit, books.now)
 
-    def state(self, books: Books) -> State:
+    def logged_state(self, books: Books) -> State:
         limit = books.balances[self.wallet].spending_limit
         terms = limit and [limit.cap_micros, limit.period, limit.time_zone]
         return {(Subject.LIMIT, *self.wallet): {"terms": terms}} if terms else {}

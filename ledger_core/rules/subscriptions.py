@@ -96,7 +96,7 @@ class _ChangeState(Operation[None]):
         needs.locks[Lock.OWNER].add(self.buyer_id)
         needs[Subscription].add(self.key)
 
-    def state(self, books: Books) -> State:
+    def logged_state(self, books: Books) -> State:
         found = books[Subscription].get(self.key)
         named = (Subject.SUBSCRIPTION, self.buyer_id, self.order_id)
         return {named: {"state": found.state}} if found else {}

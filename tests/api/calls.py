@@ -153,7 +153,7 @@ def samples():
         "Refund": key | {"refund_id": "r", "amount_micros": 1, "note": "n"},
         "Hold": scoped | {"ttl": minute},
         "Capture": key | {"amount_micros": 1},
-        "Release": key,
+        "Release": key | {"note": "n"},
         "GetBalances": {"owner_ids": ["ann"], "currency": "GEM"},
         "GetOrder": key,
         "GetSession": {"session_id": "1"},
@@ -186,7 +186,7 @@ def samples():
         "Payout": payout("p", "cy", 1) | {"destination": 1},
         "ReversePayout": {"payout_id": "p", "note": "n"},
         "Subscribe": {"sale": item, "period": minute},
-        "CancelSubscription": key,
+        "CancelSubscription": key | {"note": "n"},
         "DrainAccruals": {},
         "ListStatement": wallet | page | {"start_time": minute, "end_time": seconds(2**33)},
         "ListEvents": {"cursor": "", "page_size": 5, "start_time": minute, "wait": seconds(0)},
@@ -207,6 +207,7 @@ def samples():
         "GetSupply": {"currency": "GEM", "times": [minute]},
         "ListTokens": {"scope": "arena"} | page,
         "ListAllowances": {"scope": "arena", "owner_id": "ann"} | page,
+        "ListActions": {"owner_id": "ann", "token_id": "999999"} | page,
         "ListTokenLines": {"token_id": "999999"} | page,
     }
 

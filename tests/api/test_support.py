@@ -33,10 +33,11 @@ def log(studio, **filters):
 
 def test_support_reads_everything_and_makes_six_calls(shop):
     kim = agent(shop)
+    # ExchangeCode takes a code in place of a token.
     allowed = {
         name
         for name in RPCS
-        if outcome(getattr(kim, name), **samples().get(name, {})) != "FORBIDDEN"
+        if outcome(getattr(kim, name), **samples().get(name, {})) not in ("FORBIDDEN", "BAD_TOKEN")
     }
     writes = {"Refund", "Release", "CancelSubscription", "SetFrozen", "RevokeAllowances", "TopUp"}
     assert allowed | {"TopUp"} == writes | {n for n in RPCS if n.startswith(("Get", "List"))}

@@ -43,7 +43,7 @@ def test_every_call_answers_as_it_does_over_grpc(replica, new_studio, monkeypatc
         with fl.Client(replica.address, new_studio().token) as client:
             story(client)
     # The SDK sends these three in batches. tests/clients sends them singly.
-    assert set(RPCS) - called == {"Record", "Charge", "TopUp"}
+    assert set(RPCS) - called == {"Record", "Charge"}
 
 
 @pytest.mark.parametrize(

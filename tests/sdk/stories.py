@@ -304,7 +304,30 @@ def starting_a_match_and_undoing_it(ledger):
     assert next(iter(ledger.statement("bo", "GEM"))).kind is fl.LineKind.TRANSFER_REVERSAL
 
 
+def supporting_a_player(ledger):
+    ledger.top_up("receipt", "ada", "GEM", 100)
+    ledger.hold(HAT)
+    ledger.grant_allowances([fl.Allowance("visit", scope, "ada", "GEM", 9) for scope in "ab"])
+    kim = ledger.create_token(fl.Role.SUPPORT, label="kim", daily_limit={"GEM": "2.5"})
+    maker, made = ledger.tokens()
+    assert (made.daily_limit, made.creator_token_id) == ({"GEM": Decimal("2.5")}, maker.token_id)
+
+    ledger.set_token(kim.token)
+    ledger.release(HAT.key, note="stuck")
+    assert ledger.top_up("ticket-1", "ada", "GEM", 2, note="sorry").available == 102
+    with pytest.raises(fl.Refusal, match="only 500,000 more"):
+        ledger.top_up("ticket-2", "ada", "GEM", 1)
+    assert [each.scope for each in ledger.allowances(owner_id="ada", every_scope=True)] == [
+        "a",
+        "b",
+    ]
+    ledger.revoke_allowances(owner_id="ada", every_scope=True, note="stolen")
+    logged = [(each.actor, each.summary.split(": ")[1]) for each in ledger.actions(owner_id="ada")]
+    assert logged == [("kim", "stolen"), ("kim", "sorry"), ("kim", "stuck")]
+
+
 STORIES = [
+    supporting_a_player,
     starting_a_match_and_undoing_it,
     looking_up,
     selling_offers,

@@ -42,7 +42,7 @@ def test_every_method_of_the_api_has_a_call(server: ScriptedServer, client: fl.C
     transfer = fl.Transfer("t", [fl.Leg("ada", "GEM", -1), fl.Leg("bo", "GEM", 1)])
     calls: dict[str, tuple[Any, ...]] = {
         **dict.fromkeys(["settle", "orders", "update_settings", "drain_accruals"], ()),
-        **dict.fromkeys(["events", "tokens", "capacity", "currencies"], ()),
+        **dict.fromkeys(["events", "tokens", "capacity", "currencies", "actions"], ()),
         **dict.fromkeys(["session", "put_currency", "revoke_token", "revoke_allowances"], ("x",)),
         **dict.fromkeys(["chargeback", "reverse_chargeback", "reverse_payout", "payable"], ("x",)),
         **dict.fromkeys(["allowances", "token_lines", "transaction", "trial_balance"], ("x",)),

@@ -76,9 +76,13 @@ class BackendCalls(Calls):
         ttl: timedelta | None = None,
         label: str | None = "",
         stored_bytes_per_hour: int | None = None,
+        daily_limit: Mapping[str, Amount] | None = None,
         request_id: str | None = None,
     ) -> Future[NewToken]:
-        """The SDK's retries give the same token. With a `request_id`, so do your own."""
+        """The SDK's retries give the same token. With a `request_id`, so do your own.
+
+        `daily_limit` is what a support token may credit in a UTC day, by currency.
+        """
         role = Role(role)
         request = pb.CreateTokenRequest(
             role=f"ROLE_{role.name}",
@@ -86,13 +90,15 @@ class BackendCalls(Calls):
             ttl=ttl,
             label=label,
             stored_bytes_per_hour=stored_bytes_per_hour,
+            daily_limit_micros={code: to_micros(cap) for code, cap in (daily_limit or {}).items()},
             request_id=request_id or secrets.token_hex(16),
         )
         return self._whole(request, NewToken)
 
     @call
-    def revoke_token(self, token_id: str) -> Future[None]:
-        return self._nothing(pb.RevokeTokenRequest(token_id=token_id))
+    def revoke_token(self, token_id: str, *, with_created: bool = False) -> Future[None]:
+        """`with_created` also revokes the tokens that it made, and theirs."""
+        return self._nothing(pb.RevokeTokenRequest(token_id=token_id, with_created=with_created))
 
     @call
     def grant_allowances(self, allowances: Iterable[Allowance]) -> Future[None]:
@@ -102,11 +108,26 @@ class BackendCalls(Calls):
 
     @call
     def revoke_allowances(
-        self, scope: str, *, owner_id: str = "", grant_id: str = ""
+        self,
+        scope: str = "",
+        *,
+        owner_id: str = "",
+        grant_id: str = "",
+        every_scope: bool = False,
+        note: str | None = "",
     ) -> Future[None]:
-        """Revokes all of a scope's allowances, or only one owner's or one grant's."""
+        """Revokes all of a scope's allowances, or only one owner's or one grant's.
+
+        With `every_scope` in place of a scope, it revokes the owner's wherever they are.
+        """
         return self._nothing(
-            pb.RevokeAllowancesRequest(scope=scope, owner_id=owner_id, grant_id=grant_id)
+            pb.RevokeAllowancesRequest(
+                scope=scope,
+                owner_id=owner_id,
+                grant_id=grant_id,
+                every_scope=every_scope,
+                note=note,
+            )
         )
 
     @call
@@ -127,6 +148,7 @@ class BackendCalls(Calls):
         bonus: Amount = 0,
         expire_time: datetime | None = None,
         platform: str = "",
+        note: str | None = "",
     ) -> Future[Confirmation]:
         """Issues money into a wallet.
 
@@ -145,6 +167,7 @@ class BackendCalls(Calls):
             bonus_micros=to_micros(bonus),
             expire_time=aware(expire_time),
             platform=platform,
+            note=note,
         )
         return self._dispatcher.coalesce(batch, (owner_id,))
 
@@ -225,8 +248,8 @@ class BackendCalls(Calls):
         return self._confirm(request)
 
     @call
-    def cancel_subscription(self, order: OrderKey) -> Future[None]:
-        return self._nothing(pb.CancelSubscriptionRequest(order=order.to_proto()))
+    def cancel_subscription(self, order: OrderKey, *, note: str | None = "") -> Future[None]:
+        return self._nothing(pb.CancelSubscriptionRequest(order=order.to_proto(), note=note))
 
     @call
     def resume_subscription(self, order: OrderKey) -> Future[None]:

@@ -79,8 +79,8 @@ class LedgerCalls(Calls):
         )
 
     @call
-    def release(self, order: OrderKey) -> Future[Confirmation]:
-        return self._confirm(pb.ReleaseRequest(order=order.to_proto()))
+    def release(self, order: OrderKey, *, note: str | None = "") -> Future[Confirmation]:
+        return self._confirm(pb.ReleaseRequest(order=order.to_proto(), note=note))
 
     @call
     def balance(self, owner_id: str, currency: str, *, platform: str = "") -> Future[Balance]:

@@ -11,6 +11,7 @@ from fleetledger.futures import Future
 from fleetledger.inputs import OrderKey, aware
 from fleetledger.listing import Listing
 from fleetledger.results import (
+    Action,
     AllowanceUse,
     Balance,
     Capacity,
@@ -135,10 +136,26 @@ class ReportCalls(Calls):
 
     @listing
     def allowances(
-        self, scope: str, *, owner_id: str = "", page_size: int | None = 0
+        self,
+        scope: str = "",
+        *,
+        owner_id: str = "",
+        every_scope: bool = False,
+        page_size: int | None = 0,
     ) -> Listing[AllowanceUse]:
-        request = pb.ListAllowancesRequest(scope=scope, owner_id=owner_id, page_size=page_size)
+        """A scope's live allowances, or with `every_scope` all of one owner's."""
+        request = pb.ListAllowancesRequest(
+            scope=scope, owner_id=owner_id, every_scope=every_scope, page_size=page_size
+        )
         return self._pages(request, AllowanceUse)
+
+    @listing
+    def actions(
+        self, *, owner_id: str = "", token_id: str = "", page_size: int | None = 0
+    ) -> Listing[Action]:
+        """Who did what, newest first."""
+        request = pb.ListActionsRequest(owner_id=owner_id, token_id=token_id, page_size=page_size)
+        return self._pages(request, Action)
 
     @listing
     def token_lines(self, token_id: str, *, page_size: int | None = 0) -> Listing[Line]:
