@@ -66,7 +66,9 @@ class _Dispute(FollowUp[Confirmation]):
         return top_up.follow(self.caller, self.kind, micros, [], detail)
 
     def confirm(self, books: Books, row: LineRow, replayed: bool) -> Confirmation:
-        return confirm(row, replayed, books.balances[self.wallet].available)
+        confirmation = confirm(row, replayed, books.balances[self.wallet].available)
+        confirmation.refunded_micros = abs(row.line().amount_micros)
+        return confirmation
 
 
 class Chargeback(_Dispute):

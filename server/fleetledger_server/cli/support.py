@@ -39,7 +39,7 @@ from ledger_core.rules.access import SetFrozen
 from ledger_core.rules.operation import Confirmation
 from ledger_core.rules.orders import Order, OrderKey
 from ledger_core.rules.refunds import Refund
-from ledger_core.rules.top_ups import TopUp
+from ledger_core.rules.top_ups import Price, TopUp
 
 _renewal_option = click.option(
     "--renewal",
@@ -218,12 +218,22 @@ def refund(
     _confirm("refunded", outcome, buyer, outcome.refunded_micros, currency, as_json)
 
 
-@click.command("top-up")
+@click.command("top-up", epilog=TIME_HELP)
 @click.argument("owner")
 @click.argument("amount", type=arguments.amount)
 @click.argument("currency")
 @click.option("--id", "top_up_id", required=True, help="Names this top-up, such as a ticket.")
 @click.option("--source", default="support", show_default=True, help="Its heading in reports.")
+@click.option(
+    "--price",
+    type=(arguments.amount, str),
+    metavar="AMOUNT CODE",
+    help="What the owner paid, such as 9.99 USD. Without it the money is free.",
+)
+@click.option("--bonus", type=arguments.amount, help="With a price, the free part of AMOUNT.")
+@click.option("--expires", type=arguments.time, help="When its free money ends.")
+@arguments.time_zone_option
+@click.option("--platform", default="", help="The only platform on which it can be spent.")
 @click.option("--note", default="", help="Why, for the statement and the log of actions.")
 @new_owner_option
 @json_option
@@ -235,6 +245,10 @@ def top_up(
     currency: str,
     top_up_id: str,
     source: str,
+    price: tuple[int, str] | None,
+    bonus: int | None,
+    expires: int | None,
+    platform: str,
     note: str,
     new_owner: bool,
     as_json: bool,
@@ -247,7 +261,19 @@ def top_up(
     Example:
       fleetledger top-up ada 50 GEM --id ticket-312
     """
-    operation = TopUp(context.caller, top_up_id, owner, currency, amount, source, note=note)
+    operation = TopUp(
+        context.caller,
+        top_up_id,
+        owner,
+        currency,
+        amount,
+        source,
+        price=Price(price[1], price[0]) if price else None,
+        bonus_micros=bonus or 0,
+        expire_time=expires,
+        platform=platform,
+        note=note,
+    )
     _check_step(context, currency, amount)
     check_owner(context, owner, new_owner)
     _confirm("issued", context.run(operation), owner, amount, currency, as_json)
