@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
+from datetime import UTC, datetime, timedelta
 from types import EllipsisType
 from typing import NamedTuple
 
@@ -35,7 +36,12 @@ class Posting(ABC):
 
 @dataclass(frozen=True)
 class TopUp(Posting):
-    """Issues money into a wallet."""
+    """Issues money into a wallet.
+
+    With a `price`, such as `("USD", "9.99")`, it is paid money, except for `bonus`, which is a part
+    of `amount`. Free money ends at `expire_time`, which needs a time zone. With a `platform`, all
+    of it can be spent only there.
+    """
 
     top_up_id: str
     owner_id: str
@@ -44,6 +50,10 @@ class TopUp(Posting):
     _: KW_ONLY
     source: str = ""
     metadata: Mapping[str, str] | None = None
+    price: tuple[str, Amount] | None = None
+    bonus: Amount = 0
+    expire_time: datetime | None = None
+    platform: str = ""
 
     @property
     def reference_id(self) -> str:
@@ -51,7 +61,18 @@ class TopUp(Posting):
 
     def rule(self, caller: Caller) -> top_ups.TopUp:
         money = self.owner_id, self.currency, _micros(self.amount)
-        return top_ups.TopUp(caller, self.top_up_id, *money, self.source, _copy(self.metadata))
+        price = self.price
+        return top_ups.TopUp(
+            caller,
+            self.top_up_id,
+            *money,
+            self.source,
+            _copy(self.metadata),
+            price=None if price is None else top_ups.Price(price[0], nearest_micros(price[1])),
+            bonus_micros=nearest_micros(self.bonus),
+            expire_time=None if self.expire_time is None else _microseconds(self.expire_time),
+            platform=self.platform,
+        )
 
     def made(self, line: Line, caller: Caller) -> bool:
         return self.rule(caller).made(line)
@@ -151,6 +172,12 @@ def _micros(amount: Amount) -> int:
     if micros := nearest_micros(amount):
         return micros
     raise Skip(SkipReason.ZERO_AMOUNT, "an amount rounds to zero micros")
+
+
+def _microseconds(time: datetime) -> int:
+    if time.utcoffset() is None:
+        raise ValueError("expire_time needs a time zone")
+    return (time - datetime.fromtimestamp(0, UTC)) // timedelta(microseconds=1)
 
 
 def _copy(metadata: Mapping[str, str] | None) -> dict[str, str] | None:
