@@ -197,12 +197,13 @@ def backlogs() -> Iterator[Panel]:
         {"parked {{tenant}} {{currency}}": backlog_amount("accrual_backlog_micros")},
     )
     yield graph(
-        "Overdue holds and renewals",
+        "Overdue holds, renewals and lots",
         "s",
         "How late the oldest one is.",
         {
             "{{tenant}} holds": backlog("overdue_holds_age_seconds"),
             "{{tenant}} renewals": backlog("overdue_renewals_age_seconds"),
+            "{{tenant}} lots": backlog("overdue_lots_age_seconds"),
         },
     )
     last_success = f"max by (task) ({metric('worker_last_success_timestamp_seconds')})"

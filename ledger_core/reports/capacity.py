@@ -23,6 +23,7 @@ class Backlogs(Struct, array_like=True):
     session_micros: dict[str, int]
     overdue_hold_age: int
     overdue_renewal_age: int
+    overdue_lot_age: int
 
     def advisories(self) -> list[str]:
         ages = {"parked share": self.accrual_age, "unsettled session": self.session_age}

@@ -1,5 +1,5 @@
 -- name: backlogs
--- A row for each tenant in the range. An idle one costs a look at four indexes.
+-- A row for each tenant in the range. An idle one costs a look at five indexes.
 with oldest as materialized (
     select t.tenant_id, t.name, (t.settings ->> 'backlog_advisory_age')::bigint as advisory_age,
         (select min(time) from oldest_accruals where tenant_id = t.tenant_id) as parked,
@@ -7,7 +7,9 @@ with oldest as materialized (
          where tenant_id = t.tenant_id and settle_time is null) as opened,
         (select min(expire_time) from holds where tenant_id = t.tenant_id) as expires,
         (select min(due_time) from subscriptions
-         where tenant_id = t.tenant_id and state = 'active') as renews
+         where tenant_id = t.tenant_id and state = 'active') as renews,
+        (select min(expire_time) from lots
+         where tenant_id = t.tenant_id and is_live and expire_time > 'epoch') as runs_out
     from tenants t where t.tenant_id between %(first)s::integer and %(last)s::integer
 )
 select json_agg(json_build_array(
@@ -25,7 +27,8 @@ select json_agg(json_build_array(
             select key, sum(value::numeric) as amount from sessions, jsonb_each(sales)
             where tenant_id = o.tenant_id and settle_time is null group by key) by_currency) end,
     greatest(micros(now()) - micros(expires), 0),
-    greatest(micros(now()) - micros(renews), 0)))
+    greatest(micros(now()) - micros(renews), 0),
+    greatest(micros(now()) - micros(runs_out), 0)))
 from oldest o
 
 -- name: parked_count

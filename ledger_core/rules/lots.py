@@ -87,7 +87,7 @@ def declare_fronts(needs: Needs) -> None:
     if needs.features.lots:
         fronts = needs.by(Lot, "owner_id", "currency", "wanted", "most_overdue")
         for wallet in needs[Balance]:
-            # A line of expiry may not overdraw, so none can be left to come after a chargeback.
+            # A line of expiry may not overdraw, so none can be left to follow a line that does.
             most_overdue = INT64_MAX if wallet in needs.may_overdraw else MAX_EXPIRED_IN_PASSING
             fronts.add((*wallet, needs.debits.get(wallet, 0), most_overdue))
     if needs.features.overdue_lots:

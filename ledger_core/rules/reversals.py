@@ -33,6 +33,7 @@ class ReverseTransfer(Operation[Confirmation]):
         for leg in self.legs:
             needs[Balance].add((leg.owner_id, leg.currency))
             needs.debits[leg.owner_id, leg.currency] += max(leg.amount_micros, 0)
+            needs.may_overdraw.add((leg.owner_id, leg.currency))
             lots.declare_moved(needs, leg.detail.lots)
 
     def apply(self, books: Books) -> Confirmation:

@@ -280,6 +280,21 @@ tests:
               summary: Subscriptions of tenant t1 are not renewing.
               runbook_url: docs/runbooks.md#fleetledgerrenewalsoverdue
 
+  - name: lots stop expiring
+    interval: 1m
+    input_series:
+      - series: fleetledger_overdue_lots_age_seconds{job="fleetledger",instance="a",tenant="t1"}
+        values: "0+60x80"
+    alert_rule_test:
+      - {alertname: FleetledgerLotsOverdue, eval_time: 60m}
+      - alertname: FleetledgerLotsOverdue
+        eval_time: 70m
+        exp_alerts:
+          - exp_labels: {job: fleetledger, tenant: t1, severity: warning}
+            exp_annotations:
+              summary: Expired money of tenant t1 is not being booked.
+              runbook_url: docs/runbooks.md#fleetledgerlotsoverdue
+
   - name: the last working replica stalls
     interval: 1m
     input_series:

@@ -184,6 +184,16 @@ groups:
           summary: Subscriptions of tenant {{ $labels.tenant }} are not renewing.
           runbook_url: docs/runbooks.md#fleetledgerrenewalsoverdue
 
+      # An hour, since many lots end at the same moment, and none can be spent meanwhile.
+      - alert: FleetledgerLotsOverdue
+        expr: |-
+          max by (namespace, job, tenant) (fleetledger_overdue_lots_age_seconds{job="fleetledger"}) > 3600
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Expired money of tenant {{ $labels.tenant }} is not being booked.
+          runbook_url: docs/runbooks.md#fleetledgerlotsoverdue
+
       - alert: FleetledgerWorkerStalled
         expr: |-
           time() - max by (namespace, job, task) (

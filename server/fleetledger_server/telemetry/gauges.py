@@ -24,6 +24,7 @@ _BY_TENANT = (
     ("backlog_advisory_age_seconds", "advisory_age", "The age at which a backlog is too old."),
     ("overdue_holds_age_seconds", "overdue_hold_age", "How late the oldest expired hold is."),
     ("overdue_renewals_age_seconds", "overdue_renewal_age", "How late the oldest renewal is."),
+    ("overdue_lots_age_seconds", "overdue_lot_age", "How late the oldest expired lot is."),
     ("unsettled_sessions", "session_count", "Sessions that are open or sealed."),
 )
 _BY_CURRENCY = (
