@@ -4,10 +4,6 @@
 -- Each thing that actions set, with the fields that their facts have.
 select tenant_id, 'freeze', owner_id, '', '{"frozen": true}'::jsonb from owners where frozen
 union all
-select tenant_id, 'limit', owner_id, currency, jsonb_build_object('terms', jsonb_build_array(
-    spending_limit -> 'cap_micros', spending_limit -> 'period', spending_limit -> 'time_zone'))
-from balances where spending_limit is not null
-union all
 select tenant_id, 'currency', '', code, jsonb_build_object(
     'code', code, 'step_micros', step_micros, 'fee_basis_points', fee_basis_points,
     'earnings_wait', earnings_wait_micros, 'paid_first', paid_first)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from typing import Any
 
@@ -12,6 +13,7 @@ from ledger_core.model.rows import Period
 
 _MOST_TOLD = 3
 _LONGEST_FACT = 400
+_EPOCH = datetime.fromtimestamp(0, UTC)
 _IN_MICROSECONDS = frozenset(
     {"earnings_wait", "drain_interval", "session_max_age", "refund_window", "backlog_advisory_age"}
 )
@@ -130,6 +132,8 @@ def _field(field: str, *values: Any) -> str:
             return "unset"
         if isinstance(value, bool):
             return "on" if value else "off"
+        if field.endswith("_time"):
+            return (_EPOCH + timedelta(microseconds=value)).isoformat(timespec="seconds")
         if field in _IN_MICROSECONDS:
             return f"{_units(value)} s"
         return _units(value) if field.endswith("_micros") else str(value)

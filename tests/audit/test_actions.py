@@ -57,10 +57,10 @@ def configured(new_database):
         ("update currencies set fee_basis_points = 0", "points is 0, but the actions say 1000"),
         ("insert into currencies values ('ORE', 1, 1, 0, 0)", "currency ORE: no action set it"),
         ("update tenants set settings = settings - 'refund_window'", "settings: refund_window is"),
-        ("update balances set spending_limit = null", "limit of 'ann' in GEM: is gone"),
+        ("update balances set spending_limit = null", "'ann' in GEM: its spending limit"),
         (
             "update balances set spending_limit = spending_limit || '{\"cap_micros\": 99}'",
-            "limit of 'ann' in GEM: terms is [99,",
+            "'ann' in GEM: its spending limit",
         ),
         ("update offers set terms = terms || '{\"price_micros\": 9}'", "offer 'hat': terms is"),
         ("update items set kind = 2", "item 'hat': kind is 2, but the actions say 1"),

@@ -9,7 +9,7 @@ from ledger_core.postgres.schema import CONFINED_ROLE
 from tests.database.writer import wallet
 
 # A tag's seed grants nothing, and the roll has to be whole even in a dump of one tenant.
-SHARED = {"migrations", "tenant_roll", "token_seal"}
+SHARED = {"migrations", "tenant_roll", "upgrade_walks", "token_seal"}
 
 
 @pytest.fixture(params=["serving", "owner"])

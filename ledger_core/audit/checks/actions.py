@@ -1,4 +1,7 @@
-"""What staff and backends can set is what the log of actions says, and the log's index is whole."""
+"""What staff and backends can set is what the log of actions says, and the log's index is whole.
+
+Spending limits also follow from debits, so spending_limits.py proves those.
+"""
 
 from collections.abc import Iterator
 from itertools import groupby
@@ -21,7 +24,6 @@ from ledger_core.spool import Spool
 _SQL = named_queries("ledger_core.audit", "actions")
 _PLACES = {
     Subject.FREEZE: "freeze of {owner_id!r}",
-    Subject.LIMIT: "spending limit of {owner_id!r} in {name}",
     Subject.CURRENCY: "currency {name}",
     Subject.SETTINGS: "settings",
     Subject.SHARDS: "number of shards",
