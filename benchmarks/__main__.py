@@ -4,6 +4,7 @@ from benchmarks.calls import calls, co_write
 from benchmarks.console import console
 from benchmarks.pinning import pinning
 from benchmarks.rates import hot_seller, overload, scopes, sdk
+from benchmarks.undoing import undo
 from benchmarks.upkeep import drain, importing, large, settle
 from fleetledger_server.bench.suites import Suite
 from fleetledger_server.cli.bench import suite_command
@@ -18,6 +19,7 @@ SUITES: list[Suite] = [
     co_write,
     pinning,
     importing,
+    undo,
     large,
     console,
 ]

@@ -98,6 +98,10 @@ class Stage:
         self.do("BatchRecord", self.sales(count, scope := self.new_id()))
         return {"scope": scope}
 
+    def selection(self, count: int) -> Fields:
+        always = {"start_time": {"seconds": 1}, "end_time": {"seconds": 2**33}}
+        return {"selection": self.recorded(count) | always}
+
     def parked(self, count: int) -> Fields:
         self.do("DrainAccruals", {})
         self.do("BatchCharge", self.sales(count))
@@ -169,6 +173,13 @@ CASES = [
     Case("PutCurrency", lambda *_: {"currency": {"code": "GOLD", "fee_basis_points": 500}}),
     Case("UpdateSettings", lambda *_: {"settings": {"accrual_split": True}}),
     Case("CreateToken", lambda s, _: s.token()),
+    _batch(
+        "StartMatch",
+        lambda s, n: s.grants(n, scope := s.new_id()) | {"request_id": scope, "scope": scope},
+        "allowances",
+    ),
+    _batch("GetUndoPreview", Stage.selection, "sales"),
+    _batch("Undo", lambda s, n: s.selection(n) | {"note": "bench"}, "sales"),
     Case("RevokeToken", lambda s, _: s.made("CreateToken", s.token(), "token_id")),
     _batch("GrantAllowances", lambda s, n: s.grants(n, s.new_id()), "allowances"),
     _batch("RevokeAllowances", Stage.granted, "allowances"),

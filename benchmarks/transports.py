@@ -8,6 +8,7 @@ import re
 import select
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
+from datetime import UTC
 from functools import partial
 from http.client import HTTPConnection
 from typing import Any
@@ -131,6 +132,8 @@ _SDK_FORMS: dict[str, Callable[[Any], Any]] = {
     "order": lambda key: OrderKey(key.buyer_id, key.order_id),
     "allowances": lambda grants: [Allowance(**_sdk_arguments(grant)) for grant in grants],
     "amount_micros": from_micros,
+    "start_time": lambda time: time.ToDatetime(UTC),
+    "end_time": lambda time: time.ToDatetime(UTC),
     "cap_micros": from_micros,
     "period": lambda duration: duration.ToTimedelta(),
     "role": lambda number: Role[backend_pb2.Role.Name(number).removeprefix("ROLE_")],

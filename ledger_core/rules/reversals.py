@@ -31,8 +31,10 @@ class ReverseTransfer(Operation[Confirmation]):
         if self.first.session_id:
             needs[Session].add(self.first.session_id)
         for leg in self.legs:
-            needs[Balance].add((leg.owner_id, leg.currency))
-            needs.debits[leg.owner_id, leg.currency] += max(leg.amount_micros, 0)
+            needs[Balance].add(wallet := (leg.owner_id, leg.currency))
+            if leg.amount_micros > 0:
+                needs.debits[wallet] += leg.amount_micros
+                needs.may_overdraw.add(wallet)
             needs.may_overdraw.add((leg.owner_id, leg.currency))
             lots.declare_moved(needs, leg.detail.lots)
 

@@ -28,7 +28,9 @@ def forbidden(api):
 def test_each_role_may_make_only_its_calls(shop):
     assert samples().keys() == RPCS.keys()
     reader, _ = with_token(shop, role="ROLE_READER")
-    assert forbidden(reader) == {name for name in RPCS if not name.startswith(("Get", "List"))}
+    # ExchangeCode takes no token at all.
+    allowed = ("Get", "List", "ExchangeCode")
+    assert forbidden(reader) == {name for name in RPCS if not name.startswith(allowed)}
     assert forbidden(shop.game_server("arena")) == {
         name for name, rpc in RPCS.items() if rpc.containing_service.name != "LedgerService"
     }

@@ -6,9 +6,13 @@ import psycopg
 import pytest
 
 from fleetledger.v1.report_pb2 import LineKind
+from ledger_core.importing.progress import Progress
+from ledger_core.importing.reconciliation import reconcile
 from ledger_core.reports import period
 from ledger_core.undo import selection, steps
+from tests.adoption.conftest import csv_file
 from tests.api.calls import events, every, figures, seconds, top_up
+from tests.audit.tampering import superuser, trial
 from tests.support.api import Api, at_once, order, refused, sale, transfer
 
 ALWAYS = {"start_time": seconds(0), "end_time": seconds(2**33)}
@@ -225,3 +229,26 @@ def test_no_money_moves_on_a_line_that_does_not_match_its_hash(studio, database_
         assert undo(studio) == ({"line": 3, "refund": 1, "failed": 1}, {"ann": 5})
         rewrite("%s", sound)
     assert undo(studio)[1] == {"ann": 77, "mal": -77}
+
+
+def test_verify_names_a_reversal_that_is_not_the_mirror(studio, database_url):
+    host(studio, "ann").Record(transfer=transfer("theft", {"ann": -77, "mal": 77}))
+    undo(studio)
+    with superuser(database_url) as connection, trial(connection) as findings:
+        assert findings(tenant_id=studio.tenant_id) == ""
+        connection.execute("alter table segments disable trigger append_only")
+        connection.execute(
+            "update segments set bodies = replace(bodies, '77', '78') where bodies ~ '_reversal'"
+        )
+        assert "transfer 'theft': differs from its reversal" in findings(tenant_id=studio.tenant_id)
+
+
+def test_reconcile_matches_a_reversal_under_its_transfers_id(studio, ledger):
+    studio.TopUp(**top_up("pack", "ann", 2_000_000))
+    thief = studio.game_server("arena", {"ann": 2_000_000}, allow_transfers=True)
+    thief.Record(transfer=transfer("t", {"ann": -1_000_000, "mal": 1_000_000}))
+    undo(studio)
+    rows = "pack,ann,GEM,2\nt,ann,GEM,-1\nt,mal,GEM,1\nt,ann,GEM,1\n"
+    old = csv_file("reference_id,owner_id,currency,amount\n" + rows)
+    with reconcile(ledger.tenant(studio.name), old, Progress()) as compared:
+        assert [found[:3] for found in compared.discrepancies] == [("extra", "t", "mal")]

@@ -16,6 +16,8 @@ from fleetledger_server.bench.rig import find_pgbench
 from fleetledger_server.cli.bench import measure
 
 SUITES = {suite.__name__: suite for suite in suites.SUITES + ours.SUITES}
+# Every transport is timed with the backend's token, which this call does not take.
+TIMED = METHODS.keys() - {"ExchangeCode"}
 # One figure that each must give. The rest have tests of their own.
 EXPECTED = {
     "fleet": ("Charge, 1 a call, 64 callers", "sales/s"),
@@ -29,18 +31,19 @@ EXPECTED = {
     "overload": ("largest process, during", "MB"),
     "co_write": ("a charge, median", "ms"),
     "importing": ("1,000 wallets", "s"),
+    "undo": ("100 lines", "s"),
     "large": ("BatchRecord, 5,000 sales stored", "of fresh"),
 }
 
 
 def test_no_rpc_and_no_suite_is_left_out():
-    assert sorted(case.method for case in CASES) == sorted(METHODS)
+    assert sorted(case.method for case in CASES) == sorted(TIMED)
     assert {*EXPECTED, "calls", "live", "pinning", "settle"} == set(SUITES)
 
 
 def test_every_call_is_made_through_every_transport(rig):
     made = {(f["name"].partition(",")[0], f["through"]) for f in measure(rig, calls, None)}
-    assert made == {(rpc, way) for rpc in METHODS for way in ("gRPC", "JSON", "SDK", "library")}
+    assert made == {(rpc, way) for rpc in TIMED for way in ("gRPC", "JSON", "SDK", "library")}
 
 
 @pytest.mark.parametrize("suite", EXPECTED)

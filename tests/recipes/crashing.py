@@ -8,7 +8,7 @@ from unittest import mock
 import fleetledger
 from tests.support.manual import Reader
 
-_CHANGES_MONEY = re.compile(r"fleetledger (top-up|refund|freeze)")
+_CHANGES_MONEY = re.compile(r"fleetledger (top-up|refund|freeze|undo)")
 
 
 class Crash(BaseException):

@@ -32,9 +32,9 @@ MONEY = {
     "leaked-token": {
         "ada": {"available": 1_000},
         "mallory": {},
-        "treasury:incidents": {"available": 10},
-        "": {"issuance": -1_010},
+        "": {"issuance": -1_000},
     },
+    "match-token": {"ada": {"available": 70}, "": {"issuance": -200, "revenue": 30}},
     "month-end": {
         "ada": {"available": 230},
         "hatter": {},
