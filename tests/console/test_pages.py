@@ -37,6 +37,7 @@ def test_every_page_needs_a_session_and_leads_back_after_it(studio, replica):
     stranger = Browser(replica.console_address)
     for path in PAGES | FORMS:
         assert stranger.get(path).headers["location"].startswith("/sign-in")
+    assert stranger.get("/player?path=x").status == 303
     way_in = stranger.get("/player", id="a b").headers["location"]
     assert stranger.post(way_in, {"token": studio.token}).headers["location"] == "/player?id=a+b"
     for elsewhere in ("//host.invalid", "/%5Chost.invalid", "https://host.invalid"):
@@ -222,6 +223,7 @@ def test_bad_addresses_get_a_page_that_says_why(agent):
         "/player?id=ann&statement=x": 400,
         "/player?id=ann&currency=ORE": 400,
         "/?range=x": 400,
+        "/order?path=x&self=y": 400,
         "/report.csv?month=2999-01": 400,
     }.items():
         page = agent.get(address)

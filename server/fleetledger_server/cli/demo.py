@@ -1,13 +1,15 @@
 """`fleetledger demo`."""
 
+import time
 from collections.abc import Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from decimal import Decimal
 
 import click
 
 import fleetledger as fl
 from fleetledger.testing import TENANT, ThrowawayServer
+from fleetledger_server.cli.sample_economy import PLAYERS, SampleEconomy
 
 _GEM = "GEM"
 _MATCHES = {"match-1": ("ada", "bo"), "match-2": ("cy", "di"), "match-3": ("ed", "flo")}
@@ -26,7 +28,10 @@ _OFFERS = {
 
 
 @click.command()
-def demo() -> None:
+@click.option(
+    "--console", is_flag=True, help="Then keep the web console open on a lively sample economy."
+)
+def demo(console: bool) -> None:
     """Play a small fleet against a throwaway server.
 
     It starts a PostgreSQL of its own, ignores your settings, and deletes everything at the end.
@@ -44,11 +49,29 @@ def demo() -> None:
             _heading("fleetledger verify")
             for line in server.run("verify", "--tenant", TENANT).splitlines():
                 _say(line)
+            if console:
+                _keep_console_open(server, clients)
     except fl.LedgerError as error:
         raise click.ClickException(str(error)) from None
     click.echo(
         "\nThe server and its data are gone. `fleetledger serve` starts one that keeps them."
     )
+
+
+def _keep_console_open(server: ThrowawayServer, clients: ExitStack) -> None:
+    def connect(token: str) -> fl.Client:
+        return clients.enter_context(fl.Client(server.address, token))
+
+    backend_token = server.create_tenant("sample-game")
+    economy = SampleEconomy(connect(backend_token), connect)
+    with suppress(KeyboardInterrupt):
+        _heading(f"The console is open at http://{server.console_address}/")
+        _say(f"Sign in as support:                {economy.support_token}")
+        _say(f"Or as the backend, which may undo: {backend_token}")
+        _say(f"Players such as {PLAYERS[0]} go on buying, and the charts fill, until Ctrl-C.")
+        while True:
+            economy.step()
+            time.sleep(1)
 
 
 def _admit_players(backend: fl.Client) -> dict[str, str]:

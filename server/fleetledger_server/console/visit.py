@@ -22,7 +22,7 @@ ZONE_COOKIE = "fleetledger_zone"
 PAGE_SECONDS = 30.0
 
 
-def url(path: str, **query: object) -> str:
+def url(path: str, /, **query: object) -> str:
     given = {name: value for name, value in query.items() if value}
     return f"{path}?{urlencode(given)}" if given else path
 

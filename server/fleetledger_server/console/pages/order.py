@@ -24,11 +24,15 @@ def order(visit: Visit) -> Response:
         for posting_id in dict.fromkeys(filter(None, posting_ids))
     ]
     postings.sort(key=lambda posting: posting.time.ToMicroseconds())
+    # The worker deletes a game server's token some time after it has ended.
+    token_ids = {line.token_id for line in history.lines if line.token_id}
+    callers = [visit.find("GetToken", token_id=token_id) for token_id in token_ids]
     return render(
         visit,
         "order",
         order=found,
         history=history,
+        tokens={each.token.token_id: each.token for each in callers if each},
         shares=shares,
         session=journal,
         postings={posting.transaction_id: posting for posting in postings},

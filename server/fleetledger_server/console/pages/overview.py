@@ -1,7 +1,7 @@
 """The overview: charts of a currency, the backlogs, and the month's report."""
 
 from datetime import UTC, datetime, timedelta
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from typing import Any, NamedTuple
 
 from starlette.responses import Response
@@ -18,6 +18,8 @@ class _Range(NamedTuple):
     label: str
 
 
+# A chart starts when money was first issued, but has at least this many bars.
+_FEWEST_STEPS = 10
 _RANGES = {
     "minutes": _Range("30 minutes", timedelta(minutes=1), 30, "%H:%M"),
     "day": _Range("24 hours", timedelta(hours=1), 24, "%H:%M"),
@@ -69,8 +71,10 @@ def _edges(now: datetime, shown: _Range) -> list[datetime]:
 def _figures(visit: Visit, currency: str, shown: _Range) -> dict[str, Any]:
     edges = _edges(visit.now, shown)
     supplies = visit.call("GetSupply", currency=currency, times=edges).supplies
-    labels = [edge.strftime(shown.label) for edge in edges[:-1]]
-    steps = list(pairwise(supplies))
+    before_any_money = len(list(takewhile(lambda each: each.issued_micros == "0", supplies[1:])))
+    first = min(before_any_money, shown.steps - _FEWEST_STEPS)
+    labels = [edge.strftime(shown.label) for edge in edges[first:-1]]
+    steps = list(pairwise(supplies[first:]))
     return {
         "issued": chart(labels, [int(b.issued_micros) - int(a.issued_micros) for a, b in steps]),
         "spent": chart(labels, [int(b.spent_micros) - int(a.spent_micros) for a, b in steps]),
