@@ -2,6 +2,7 @@
 
 from benchmarks.calls import calls, co_write
 from benchmarks.console import console
+from benchmarks.limited import limited
 from benchmarks.pinning import pinning
 from benchmarks.rates import hot_seller, overload, scopes, sdk
 from benchmarks.undoing import undo
@@ -15,6 +16,7 @@ SUITES: list[Suite] = [
     hot_seller,
     scopes,
     overload,
+    limited,
     calls,
     co_write,
     pinning,

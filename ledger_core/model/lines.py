@@ -62,6 +62,11 @@ class ItemChange(Struct, array_like=True, gc=False):
     before: int = 0
     after: int = 0
 
+    def gain(self, time: int) -> int:
+        """The count or duration that was in fact given or, if negative, taken at that time."""
+        floor = time if self.kind is ItemKind.TIMED else 0
+        return max(self.after, floor) - max(self.before, floor)
+
 
 class LotMove(Struct, array_like=True, omit_defaults=True, gc=False):
     """What a line put into one lot or, if negative, took out of it."""

@@ -1,6 +1,7 @@
 """How an owner's items came and went, and what is left of their spending limit."""
 
 from itertools import accumulate
+from operator import attrgetter
 from typing import NamedTuple
 
 import msgspec
@@ -47,13 +48,14 @@ def item_history(
     check_id("owner_id", owner_id)
     size = paging.page_size(page_size)
     listing = paging.Listing(context.caller.tenant_id, "item history", owner_id)
-    end = listing.place(page_token, tuple[paging.Time, paging.Id, paging.Id], (END_OF_TIME, 0, 0))
+    shape = tuple[paging.Time, paging.Id, paging.Id]
+    end: tuple[int, int, int] = listing.place(page_token, shape, (END_OF_TIME, 0, 0))
     with context.read() as tx:
         found = tx.documents(
             _SQL["item_changes"], _Stored, owner_id=owner_id, time=end[0], limit=size + 1
         )
-    events = sorted(map(_event, found), key=lambda each: each.place, reverse=True)
-    events = [each for each in events if each.place < end]
+    events = [each for each in map(_event, found) if each.place < end]
+    events.sort(key=attrgetter("place"), reverse=True)
     sizes = accumulate(len(encode(each)) for each in events[:size])
     size = max(1, sum(total <= MAX_PAGE_BYTES for total in sizes))
     return listing.cut(events, size, lambda each: each.place)

@@ -29,6 +29,7 @@ EXPECTED = {
     "scopes": ("BatchCharge, 2 scopes, largest process", "MB"),
     "replicas": ("Charge, 2 replicas", "sales/s"),
     "overload": ("largest process, during", "MB"),
+    "limited": ("other sales, during the race", "of without"),
     "co_write": ("a charge, median", "ms"),
     "importing": ("1,000 wallets", "s"),
     "undo": ("100 lines", "s"),

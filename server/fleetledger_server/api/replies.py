@@ -167,11 +167,11 @@ def statement_line(item: StatementLine, its_order: Order | None) -> report_pb2.L
 def item_change(change: ItemChange, time: int) -> store_pb2.ItemChange:
     message = store_pb2.ItemChange(item_id=change.item_id, kind=f"ITEM_KIND_{change.kind.name}")
     if change.kind is ItemKind.TIMED:
-        message.duration.FromMicroseconds(max(change.after, time) - max(change.before, time))
+        message.duration.FromMicroseconds(change.gain(time))
         if change.after:
             message.expire_time.FromMicroseconds(change.after)
     else:
-        message.count = change.after - change.before
+        message.count = change.gain(time)
         message.count_after = min(change.after, UINT64_MAX)
     return message
 
