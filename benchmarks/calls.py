@@ -21,6 +21,7 @@ from ledger_core.limits import (
     UNIT,
 )
 from ledger_core.postgres.connecting import connect
+from ledger_core.reports.supply import MAX_TIMES
 
 Fields = dict[str, Any]
 
@@ -197,6 +198,18 @@ CASES = [
     _batch("PutCatalogue", Stage.catalogue, "offers"),
     Case("GrantItems", lambda s, n: s.items(n, "grant_id"), MAX_GRANTS, "items"),
     Case("Consume", lambda s, _: s.consumable()),
+    Case("GetToken", lambda *_: {}),
+    _listing("ListHolds", lambda _: {"owner_id": _BUYER}),
+    _listing("ListSubscriptions", lambda _: {"owner_id": _BUYER}),
+    Case("ListOrderLines", lambda s, _: s.order("Charge", s.sale())),
+    Case("GetOrderShares", lambda s, n: s.order("Charge", s.sale(n)), MAX_SHARES, "sellers"),
+    _listing("ListSessions", lambda _: {"scope": _SCOPE}),
+    Case(
+        "GetSupply",
+        lambda _, n: {"currency": CURRENCY, "times": [{"seconds": 2**33}] * n},
+        MAX_TIMES,
+        "times",
+    ),
     _listing("ListOffers", lambda _: {}),
     _listing("ListEntitlements", lambda _: {"owner_id": _BUYER}),
     Case("TakeItems", lambda s, n: s.items(n, "take_id"), MAX_GRANTS, "items"),

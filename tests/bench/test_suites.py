@@ -33,6 +33,7 @@ EXPECTED = {
     "co_write": ("a charge, median", "ms"),
     "importing": ("1,000 wallets", "s"),
     "undo": ("100 lines", "s"),
+    "console": ("a player", "ms"),
     "large": ("BatchRecord, 5,000 sales stored", "of fresh"),
 }
 

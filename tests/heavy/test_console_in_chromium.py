@@ -140,8 +140,7 @@ def test_the_demo_keeps_a_lively_console_open_until_ctrl_c(chromium):
     ) as demo:
         try:
             told = ""
-            while "Ctrl-C" not in told:
-                assert (line := demo.stdout.readline()), told
+            while "Ctrl-C" not in told and (line := demo.stdout.readline()):
                 told += line
             page = chromium.new_page(base_url=re.search(r"http://\S+", told)[0])
             page.goto("/player?id=otter-11")

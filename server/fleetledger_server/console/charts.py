@@ -28,7 +28,7 @@ class Chart(NamedTuple):
 def chart(labels: Sequence[str], amounts: Sequence[int]) -> Chart:
     lowest, highest = min(0, *amounts), max(0, *amounts)
     steps = (digit * 10**power for power in count() for digit in (1, 2, 5))
-    step = next(each for each in steps if 4 * each >= (highest - lowest or MICROS_PER_UNIT))
+    step: int = next(each for each in steps if 4 * each >= (highest - lowest or MICROS_PER_UNIT))
     bottom = lowest // step * step
     top = max(-(-highest // step) * step, bottom + step)
 
