@@ -44,6 +44,12 @@ select json_build_array(
     -- A recorded line is hashed by its segment, together with its session and the hash before.
     (select json_object_agg(g.first_line_id, json_build_array(s.document, g.document, g.bodies,
         coalesce((
+            -- Mostly the shard's previous segment, which saves searching its commit's others.
+            select encode(hash, 'hex') from (
+                select * from segments where first_line_id < g.first_line_id
+                order by first_line_id desc limit 1) p
+            where session_id = s.id and first_number + item_count = g.first_number
+        ), (
             select encode(hash, 'hex') from segments
             where session_id = s.id and time <= g.time and first_number + item_count = g.first_number
             order by time desc limit 1), repeat('0', 64))))

@@ -30,8 +30,15 @@ from (
     select w.source_id, id from transactions where session_id = w.source_id
     union all
     select drain_id, drain_id from share_of(w.source_id, w.seller_id)
-) c, lateral (select * from entries where transaction_id = c.transaction_id offset 0) e
-where e.owner_id = w.seller_id and e.mature_time is not null
+) c, lateral (select time from transactions where id = c.transaction_id offset 0) t,
+    lateral (select code from currencies where tenant_id = w.tenant_id offset 0) k, lateral (
+    -- As a range of rows, so that only the seller's index fits: a net has hundreds of entries.
+    select * from entries
+    where (owner_id, currency, tenant_id, time) = (w.seller_id, k.code, w.tenant_id, t.time)
+      and (time, transaction_id) between (t.time, c.transaction_id) and (t.time, c.transaction_id)
+    offset 0
+) e
+where e.mature_time is not null
 
 -- name: seller_sums_by_owner_id_and_currency
 select w.owner_id, w.currency, parked_micros(w.tenant_id, w.owner_id, w.currency) as parked,

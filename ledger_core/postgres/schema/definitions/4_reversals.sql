@@ -51,11 +51,9 @@ begin
                 lateral (select * from tallies where first_line_id = w.tally_id offset 0) t
             where t.amount_micros = (
                 select sum(f.amount_micros) from (
-                    select first_line_id, bodies from segments
-                    where session_id = t.session_id and time = t.time offset 0
-                ) s, lateral (
-                    select body from segment_lines(s.first_line_id, 0, 1::smallint, s.bodies)
-                    where may_name(s.bodies, t.owner_id) and is_of_wallet(body, t.owner_id, t.currency)
+                    select body from lines_between(t.first_line_id, t.last_line_id)
+                    where session_id is not distinct from t.session_id and may_name(bodies, t.owner_id)
+                      and is_of_wallet(body, t.owner_id, t.currency)
                     offset 0
                 ) l, line_fields(l.body) f)
         ),
