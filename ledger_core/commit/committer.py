@@ -25,6 +25,8 @@ log = logging.getLogger(__name__)
 
 # For this long after a replay or a fault has cost a rerun, a tenant's commits look up every key.
 _CHECK_ALL_KEYS_SECONDS = 10.0
+# For each tenant. One that is forgotten only shares a commit with other calls once more.
+_MOST_KNOWN_STOCKS = 1_000
 # Stands for whoever has a shard, or a row that is not committed yet.
 _UNKNOWN_HOLDER = "?"
 
@@ -39,6 +41,7 @@ class Committer:
         self._holders: defaultdict[int, Holders] = defaultdict(Holders)
         self._features: defaultdict[int, Features] = defaultdict(Features)
         self._check_all_keys_until: dict[int, float] = {}
+        self._stocked: defaultdict[int, set[str]] = defaultdict(set)
         self.queue = RequestQueue()
         # Several, so that one can apply rules while the others wait for PostgreSQL.
         self._threads = [
@@ -57,7 +60,9 @@ class Committer:
         traced: Wait | None = None,
     ) -> list[Any]:
         """Returns each operation's outcome or Refusal, once PostgreSQL has committed them."""
-        request = Request(caller, operations, deadline, patient, traced)
+        request = Request(
+            caller, operations, deadline, patient, traced, self._stocked[caller.tenant_id]
+        )
         self.queue.put(request)
         result = request.wait()
         if isinstance(result, Exception):
@@ -151,12 +156,18 @@ class Committer:
             of_tenant = by_tenant[batch.config.tenant_id]
             if isinstance(result, Written):
                 self._observe(batch, result, timing.ended - timing.started)
+                self._remember_stocks(batch.config.tenant_id, result.stocked)
                 outcomes = iter(result.outcomes)
                 for request in of_tenant:
                     request.finish([next(outcomes) for _ in request.operations])
             else:
                 failures.append((of_tenant, result))
         return failures
+
+    def _remember_stocks(self, tenant_id: int, skus: Collection[str]) -> None:
+        if len(self._stocked[tenant_id]) > _MOST_KNOWN_STOCKS:
+            self._stocked[tenant_id] = set()
+        self._stocked[tenant_id].update(skus)
 
     def _avoided(self, tenant_id: int, attempt: Attempt) -> Collection[str] | None:
         """The holders of locks that the commit is not to wait for."""

@@ -6,9 +6,9 @@ It bounds nothing but the requests that wait for a stuck lock. Admission is the 
 import threading
 import time
 from collections import Counter, deque
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from contextlib import suppress
-from typing import Any
+from typing import Any, Literal
 
 from ledger_core.commit.timing import Wait
 from ledger_core.errors import DeadlinePassed, Unavailable
@@ -28,9 +28,19 @@ ALONE_SECONDS = 1.0
 ASIDE_REQUESTS = 64
 ASIDE_SECONDS = 0.05
 
-# A tenant, and whether the work is the service's own. That has commits of its own, so that no
-# flood of calls starves settlement, and no call waits inside a large settlement.
-Lane = tuple[int, bool]
+# A tenant, and a kind of work. Each kind has commits of its own:
+# - "service", so that no flood of calls starves settlement, and no call waits inside a large one.
+# - "stock", the sales of offers that have one, so that no other call waits for a stock's lock.
+# - "catalogue". See Operation.changes_offers.
+Lane = tuple[int, Literal["calls", "service", "stock", "catalogue"]]
+
+
+def _lane_of(caller: Caller, operations: Sequence[Operation[Any]], stocked: Set[str]) -> Lane:
+    if operations[0].changes_offers:
+        return caller.tenant_id, "catalogue"
+    if stocked and not all(stocked.isdisjoint(operation.skus) for operation in operations):
+        return caller.tenant_id, "stock"
+    return caller.tenant_id, "calls" if caller.token_id else "service"
 
 
 class Request:
@@ -55,9 +65,11 @@ class Request:
         deadline: float,
         patient: bool,
         traced: Wait | None = None,
+        stocked: Set[str] = frozenset(),
     ) -> None:
+        """`stocked` is the skus that the tenant is known to have stocks of."""
         self.caller = caller
-        self.lane: Lane = caller.tenant_id, not caller.token_id
+        self.lane = _lane_of(caller, operations, stocked)
         self.operations = operations
         self.deadline = deadline
         self.patient = patient

@@ -12,6 +12,7 @@ from zlib import crc32
 from ledger_core.commit.reader import Held, Reader, Reading
 from ledger_core.commit.writer import queue_changes
 from ledger_core.model import ids
+from ledger_core.model.catalogue import Stock
 from ledger_core.model.config import Config
 from ledger_core.model.history import Claim
 from ledger_core.model.tables import Lock
@@ -45,6 +46,8 @@ class Written(NamedTuple):
     shard: int
     moved: Mapping[tuple[str, str], int]
     lock_seconds: float
+    # The skus whose stocks it locked.
+    stocked: Collection[str]
 
 
 def needs_of(config: Config, features: Features, operations: Sequence[Operation[Any]]) -> Needs:
@@ -96,7 +99,9 @@ def write(
         if refused := list(filterfalse(books.claims.__contains__, needs.new_claims)):
             tx.queue(_SQL["check_unclaimed"], keys=refused)
         queue_changes(tx, reading)
-        written.append(Written(outcomes, books.shard, books.moved, reading.lock_seconds))
+        written.append(
+            Written(outcomes, books.shard, books.moved, reading.lock_seconds, list(books[Stock]))
+        )
     return written
 
 

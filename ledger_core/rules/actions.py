@@ -39,6 +39,7 @@ class Logged(Operation[list[Any]]):
         self.operations = operations
         self.heading = heading
         self.weight = sum(operation.weight for operation in operations)
+        self.changes_offers = any(operation.changes_offers for operation in operations)
         self.item_count = sum(operation.item_count for operation in operations)
 
     def declare(self, needs: Needs) -> None:

@@ -53,7 +53,7 @@ class NewOffer(NamedTuple):
 
 
 class PutCatalogue(Operation[None]):
-    is_always_logged = True
+    is_always_logged = changes_offers = True
 
     def __init__(self, items: Sequence[tuple[str, int]], offers: Sequence[NewOffer]) -> None:
         check_count("items and offers", len(items) + len(offers), 1, limits.MAX_BATCH_ITEMS)

@@ -1,6 +1,6 @@
 """What a sale of an offer checks and changes besides the money, and what undoes that."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
 
 from msgspec.structs import replace
 
@@ -18,10 +18,10 @@ from ledger_core.rules.sales import Sale
 _DURABLE = ItemKind.DURABLE
 
 
-def declare_sales(needs: Needs, sales: Iterable[Sale], skus: set[str]) -> None:
+def declare_sales(needs: Needs, sales: Iterable[Sale], skus: Set[str]) -> None:
     needs[Offer].update(skus)
     if needs.features.offers and skus:
-        needs.locks[Lock.STOCK] |= skus
+        needs.locks[Lock.STOCK].update(skus)
         wanted = [(sale.recipient_id or sale.buyer_id, sale.sku) for sale in sales if sale.sku]
         needs.by(Entitlement, "owner_id", "sku").update(wanted)
         if needs.features.buyer_limits:

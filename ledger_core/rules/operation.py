@@ -1,6 +1,7 @@
 """What every write looks like to the commit pipeline."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Set
 from enum import IntEnum
 from typing import Generic, TypeVar
 
@@ -9,6 +10,7 @@ from msgspec import Struct
 from ledger_core.errors import Refusal
 from ledger_core.model.actions import State
 from ledger_core.model.history import LineRow
+from ledger_core.model.lines import Line
 from ledger_core.rules.books import Books
 from ledger_core.rules.needs import Needs
 
@@ -29,6 +31,10 @@ class Operation(ABC, Generic[Outcome]):
     is_always_logged = False
     # The caller's reason, for that log.
     note = ""
+    # The skus that it sells.
+    skus: Set[str] = frozenset()
+    # A commit reads what sales need by their offers as stored, so no sale may share one with this.
+    changes_offers = False
 
     @abstractmethod
     def declare(self, needs: Needs) -> None:
@@ -78,6 +84,8 @@ class Confirmation(Struct, gc=False):
     refunded_micros: int = 0
     # A replayed payout's.
     is_reversed: bool = False
+    # The line of a new sale of an offer, which stores more than its request tells.
+    offer_line: Line | None = None
 
 
 def confirm(

@@ -55,7 +55,7 @@ class Purchases(Operation[Outcomes]):
         self.weight = self.item_count = len(sales)
         tenant_id, order_key = caller.tenant_id, ids.order_key
         self.keys = [order_key(tenant_id, sale.buyer_id, sale.order_id) for sale in sales]
-        self._skus = {sale.sku for sale in sales} - {""}
+        self.skus = {sale.sku for sale in sales} - {""}
 
     @abstractmethod
     def write(self, books: Books, line: Line, key: str) -> LineRow:
@@ -93,13 +93,13 @@ class Purchases(Operation[Outcomes]):
         if needs.features.lots:
             for sale in self.sales:
                 needs.debits[sale.buyer_id, sale.currency] += sale.amount_micros
-        offers.declare_sales(needs, self.sales, self._skus)
+        offers.declare_sales(needs, self.sales, self.skus)
 
     def needs_more(self, books: Books) -> bool:
         """An offer may have got its first stock just after the locks were taken."""
         catalogue, stocks = books[Offer], books[Stock]
         return any(
-            catalogue[s].counts_stock for s in (self._skus & catalogue.keys()) - stocks.keys()
+            catalogue[s].counts_stock for s in (self.skus & catalogue.keys()) - stocks.keys()
         )
 
     def apply(self, books: Books) -> Outcomes:
@@ -165,7 +165,10 @@ class Purchases(Operation[Outcomes]):
         who = self.scope, caller.token_id, caller.scope != ""
         parts = earnings.split(amount, fee, shares)
         line = Line(_SALE, buyer_id, code, -amount, sale.order_id, *who, sale.sku, parts, detail)
-        return confirm(self.write(books, line, key), False, balance.available, self.state)
+        confirmation = confirm(self.write(books, line, key), False, balance.available, self.state)
+        if offer is not None:
+            confirmation.offer_line = line
+        return confirmation
 
     def _replay(self, books: Books, sale: Sale, key: str, available: int) -> Confirmation:
         order = order_of(books, books.claims[key])
@@ -200,7 +203,7 @@ class Charges(Purchases):
         """Without parking, an offer's sellers have to be locked, and only the offer names them."""
         known = self._offered
         if not books.config.settings.accrual_split:
-            found = [books[Offer][sku].terms for sku in self._skus & books[Offer].keys()]
+            found = [books[Offer][sku].terms for sku in self.skus & books[Offer].keys()]
             self._offered = known.union([(terms.currency, terms.shares) for terms in found])
         return self._offered != known or super().needs_more(books)
 

@@ -7,10 +7,10 @@ import psycopg
 import pytest
 
 from ledger_core import Charge, CoWriter, Posted
-from ledger_core.model.catalogue import Terms
+from ledger_core.commit.write import Batch, write
+from ledger_core.postgres.database import Mode
 from ledger_core.reports import store
-from ledger_core.rules.catalogue import NewOffer, PutCatalogue
-from ledger_core.rules.entitlements import Grant
+from ledger_core.rules.needs import Features
 from ledger_core.rules.purchases import Charges
 from ledger_core.rules.sales import Sale
 from tests.api.calls import Counting, every, figures, outcome, reasons, seconds
@@ -228,17 +228,18 @@ def test_replicas_sell_exactly_the_stock_while_it_changes(studio, second_replica
     assert sum(owned(studio, buyer).get("potion", 0) for buyer in buyers) == sold
 
 
-def test_a_sale_never_shares_a_commit_with_a_change_to_its_offer(shop, ledger):
-    """The commit would not have read what the buyer has of the new offer's items."""
-    put(shop, offer("hat"))
-    shop.GrantItems(grant_id="g", owner_id="ann", grants=[SKIN])
-    context = ledger.tenant(shop.name)
-    change = PutCatalogue([], [NewOffer("hat", Terms("GEM", 100), [Grant("skin")])])
-    bought = Charges(context.caller, "", [Sale("o", "ann", "GEM", 100, sku="hat")])
-    work = [(context.caller, change), (context.caller, bought)]
-    _, (result,) = ledger.committer.submit_apart(work, time.monotonic() + 30, True)
-    assert getattr(result, "reason", None) is None or result.reason.name == "ALREADY_OWNED"
-    assert len(shop.ListItemHistory(owner_id="ann").events) == 1
+def test_offers_that_a_commit_does_not_name_cost_it_nothing(shop, ledger):
+    put(shop, offer("hat", potions(1), stock=9))
+    context, counts = ledger.tenant(shop.name), []
+    config, features = ledger.tenants.config(shop.tenant_id), Features(offers=True)
+    for size in (20, 200):
+        put(shop, *[offer(f"{size}-{n}", SKIN, stock=1) for n in range(size)])
+        sales = [Sale(f"{size}-{sku}", "ann", "GEM", 100, sku=sku) for sku in ("hat", "plain")]
+        counting = Counting(context, "offers", "stocks")
+        with counting.read(Mode.COMMIT) as tx:
+            write(tx, [Batch(config, [Charges(context.caller, "", sales)], range(1), features)])
+        counts.append(counting.rows_read)
+    assert (counts[0] == counts[1] < 9, owned(shop)) == (True, {"potion": 2})
 
 
 def test_a_catalogue_is_put_all_or_nothing(shop):

@@ -6,11 +6,17 @@ from ledger_core.commit import queue as queueing
 from ledger_core.commit.queue import Request, RequestQueue
 from ledger_core.model.callers import Caller
 from ledger_core.postgres.failures import Blocked
+from ledger_core.rules.actions import Logged
+from ledger_core.rules.catalogue import PutCatalogue
+from ledger_core.rules.purchases import Charges
+from ledger_core.rules.sales import Sale
 
 
 def request(tenant_id, token_id, weight=1, patient=True):
     caller = Caller(tenant_id, token_id=token_id)
-    return Request(caller, [SimpleNamespace(weight=weight)], float("inf"), patient)
+    return Request(
+        caller, [SimpleNamespace(weight=weight, changes_offers=False)], float("inf"), patient
+    )
 
 
 def flood(queue, tenant_id, token_ids):
@@ -90,3 +96,16 @@ def test_light_commits_of_tenants_are_shared_unless_one_has_met_trouble():
     queue.put_back(light[:1])
     queue.put(later := request(5, 5))
     assert [queue.take(taken), queue.take(None), queue.take(None)] == [[heavy], light[:1], [later]]
+
+
+def test_sales_from_a_stock_and_changes_to_offers_have_commits_of_their_own():
+    caller, queue = Caller(1, token_id=1), RequestQueue()
+    operations = [
+        Charges(caller, "", [Sale("o", "ann", "GEM", 1, sku=sku)]) for sku in ("hat", "rare", "")
+    ]
+    operations.append(Logged(caller, [PutCatalogue([("skin", 1)], [])]))
+    hat, rare, plain, put = (
+        Request(caller, [o], float("inf"), True, None, {"rare"}) for o in operations
+    )
+    queue.put(hat, rare, put, plain)
+    assert [queue.take(None) for _ in range(3)] == [[hat, plain], [rare], [put]]

@@ -26,6 +26,9 @@ def text(length=256):
     return base64.b85encode(_chance.randbytes(length)).decode()[:length]
 
 
+ITEM_IDS = [text() for _ in range(16)]
+
+
 def wide_sale(buyer):
     sellers = {text(): 625 for _ in range(16)}
     return sale(text(), buyer, 1_000, sellers, sku=text(), metadata={"m": text(2_000)})
@@ -67,6 +70,16 @@ def transfers(server, buyer):
         server.Record(transfer=transfer(text(), {buyer: -1, "bob": 1}, metadata={"m": text(2_000)}))
 
 
+def gifts(server, buyer):
+    while True:
+        server.Record(sale=sale(text(), buyer, 1_000, sku="chest", recipient_id=text()))
+
+
+def consuming(server, buyer):
+    while True:
+        server.Consume(consume_id=text(), owner_id=buyer, item_id=ITEM_IDS[0], count=1)
+
+
 def stored_bytes(url):
     tables = "pg_class where relnamespace = 'fleetledger'::regnamespace and relkind = 'r'"
     # Without the maps of free space, which are large only beside so small a table.
@@ -77,14 +90,21 @@ def stored_bytes(url):
 
 def game_server(ledger, studio, buyer, budget):
     studio.top_up(buyer, 10**9)
-    studio.game_server("match", {buyer: 10**9, "bob": 0}, allow_transfers=True)
+    studio.game_server("match", {buyer: 10**9, "bob": 0}, allow_transfers=True, allow_consume=True)
+    grants = [{"item_id": item_id, "count": 10**6} for item_id in ITEM_IDS]
+    chest = {"sku": "chest", "currency": "GEM", "price_micros": 1_000, "grants": grants}
+    items = [{"item_id": item_id, "kind": "ITEM_KIND_CONSUMABLE"} for item_id in ITEM_IDS]
+    studio.PutCatalogue(items=items, offers=[chest])
+    studio.GrantItems(grant_id="start", owner_id=buyer, grants=grants[:1])
     made = ledger.tokens.create(
         studio.tenant_id, Role.GAME_SERVER, "match", stored_bytes_per_hour=budget
     )
     return Api(studio.channel, made.token)
 
 
-@pytest.mark.parametrize("spend", [ordinary, new_sellers, refunds, holds, settling, transfers])
+@pytest.mark.parametrize(
+    "spend", [ordinary, new_sellers, refunds, holds, settling, transfers, gifts, consuming]
+)
 def test_the_budget_is_about_what_the_database_grows_by(database_url, ledger, studio, spend):
     buyer = "ada" if spend in (ordinary, settling) else text()
     server = game_server(ledger, studio, buyer, BUDGET)

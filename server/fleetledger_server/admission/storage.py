@@ -13,8 +13,9 @@ from typing import Any
 
 from ledger_core.errors import Overloaded, Refusal
 from ledger_core.model.callers import Caller
-from ledger_core.model.lines import encode
+from ledger_core.model.lines import Kind, Line, encode
 from ledger_core.postgres.failures import Blocked
+from ledger_core.rules.entitlements import Consume, ItemsChanged
 from ledger_core.rules.holds import Hold, Release
 from ledger_core.rules.operation import Confirmation, Operation
 from ledger_core.rules.orders import FollowUp
@@ -30,6 +31,9 @@ _LINE_BYTES = 100
 _POSTING_BYTES = 400
 _ACCOUNT_BYTES = 200
 _NEW_ACCOUNT_BYTES = 400
+# An entitlement, a buyer's count or a row of item history, besides its key. That is in the row
+# and in an index whose pages may be half empty, so it counts three times.
+_ITEM_BYTES = 100
 # An owner's id is in about this many rows and index entries, for each of the last two prices.
 _ID_COPIES = 5
 _MOST_KNOWN_ACCOUNTS = 200_000
@@ -72,9 +76,27 @@ class Bill:
             parts = [] if isinstance(operation, Release) else origin.parts
             sellers = {(part[0], origin.currency) for part in parts}
             self._add_accounts([origin.owner_id], sellers)
+            self._add_items(origin)
+        elif isinstance(operation, Consume):
+            memo = operation.reference_id, operation.owner_id, operation.grants
+            self._add_lines(1, scope, len(encode(memo)) + 2 * len(encode(operation.owner_id)))
         else:
             # A settlement, whose owners' ids the sales have paid for.
             self._add_lines(operation.weight, scope, _POSTING_BYTES)
+
+    def add_offer(self, line: Line) -> None:
+        """What the offer added to a sale, besides what the request had."""
+        self.bytes += len(encode((line.parts, line.detail.items)))
+        if line.kind is not Kind.HOLD:
+            self._add_items(line)
+            if not line.detail.shares_given:
+                self._add_accounts((), {(part[0], line.currency) for part in line.parts})
+
+    def _add_items(self, line: Line) -> None:
+        if items := line.detail.items:
+            owner_bytes = len((line.detail.recipient_id or line.owner_id).encode())
+            item_bytes = len("".join([each.item_id for each in items]).encode())
+            self.bytes += (len(items) + 1) * (_ITEM_BYTES + 3 * owner_bytes) + 3 * item_bytes
 
     def _add_sales(self, sales: Sequence[Sale], scope: str, operation: Purchases) -> None:
         is_posted = not isinstance(operation, RecordSales)
@@ -100,7 +122,7 @@ def _price(owner_ids: list[str], each: int) -> int:
 
 def _stores(outcome: object) -> bool:
     """A write whose outcome is unknown may have been committed, so it counts."""
-    if isinstance(outcome, Confirmation):
+    if isinstance(outcome, (Confirmation, ItemsChanged)):
         return not outcome.replayed
     return not isinstance(outcome, Refusal | Blocked | SettleFirst)
 
@@ -138,22 +160,32 @@ class Storage:
         outcomes: Sequence[Any],
         reserved: Bill,
     ) -> None:
-        """Gives back what was reserved for refusals and replays, or with no operations all."""
+        """Gives back what was reserved for refusals and replays, or with no operations all.
+
+        It also charges for what offers added, which only the commit knows.
+        """
         bill = reserved
         items = [i for each in outcomes for i in (each if isinstance(each, list) else (each,))]
-        if not items or not all(map(_stores, items)):
-            bill = self._bill(caller, operations, outcomes)
+        offered = [line for each in items if (line := getattr(each, "offer_line", None))]
+        if offered or not items or not all(map(_stores, items)):
+            bill = self._bill(caller, operations, outcomes, offered)
             self._charge(caller, bill.bytes - reserved.bytes)
         if len(self._known_accounts) > _MOST_KNOWN_ACCOUNTS:
             self._known_accounts = set()
         self._known_accounts.update([hash((caller.tenant_id, each)) for each in bill.credited])
 
     def _bill(
-        self, caller: Caller, operations: Sequence[Operation[Any]], outcomes: Sequence[Any]
+        self,
+        caller: Caller,
+        operations: Sequence[Operation[Any]],
+        outcomes: Sequence[Any],
+        offered: Sequence[Line] = (),
     ) -> Bill:
         bill, tenant_id, known = Bill(), caller.tenant_id, self._known_accounts
         for operation, outcome in zip(operations, outcomes, strict=True):
             bill.add(operation, caller.scope, outcome)
+        for line in offered:
+            bill.add_offer(line)
         bill.credited = {each for each in bill.credited if hash((tenant_id, each)) not in known}
         if bill.credited:
             bill.bytes += _price([owner_id for owner_id, _ in bill.credited], _NEW_ACCOUNT_BYTES)
