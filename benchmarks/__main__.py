@@ -3,6 +3,7 @@
 from benchmarks.calls import calls, co_write
 from benchmarks.console import console
 from benchmarks.limited import limited
+from benchmarks.lots import lots
 from benchmarks.pinning import pinning
 from benchmarks.rates import hot_seller, overload, scopes, sdk
 from benchmarks.undoing import undo
@@ -23,6 +24,7 @@ SUITES: list[Suite] = [
     importing,
     undo,
     large,
+    lots,
     console,
 ]
 

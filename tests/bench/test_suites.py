@@ -35,6 +35,7 @@ EXPECTED = {
     "undo": ("100 lines", "s"),
     "console": ("a player", "ms"),
     "large": ("BatchRecord, 5,000 sales stored", "of fresh"),
+    "lots": ("a charge, veteran's wallet", "of plain"),
 }
 
 

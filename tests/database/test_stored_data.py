@@ -56,6 +56,11 @@ def carry_on(studio):
         studio.Refund(refund_id="rest", order=order("drained", "ann")).refunded_micros == 17 * UNIT
     )
     top_up(studio, "later", "newcomer", UNIT)
+    part = {"top_up_id": "disputed", "chargeback_id": "part"}
+    assert studio.Chargeback(**part, amount_micros=UNIT).confirmation.available_micros == 8 * UNIT
+    assert studio.Chargeback(top_up_id="disputed").confirmation.replayed
+    assert studio.ReverseChargeback(top_up_id="disputed").confirmation.replayed
+    assert studio.ReverseChargeback(**part).confirmation.available_micros == 9 * UNIT
 
 
 def test_every_released_schema_version_has_a_stored_database():

@@ -12,17 +12,18 @@ from ledger_core.rules.top_ups import Price, TopUp
 from ledger_core.rules.transfers import Leg, PostTransfer, Transfer
 from tests.support.replica import eventually
 
-DAY = 86_400 * 10**6
 
-
-def give_gifts(context, owner_ids, micros=10, lasting=400_000):
+def give_gifts(context, owner_ids, micros=10, lasting=200_000):
     """One for each id. Returns once they have run out, and before any has its line of expiry."""
     end = books.now(context) + lasting
     gifts = [
         TopUp(context.caller, f"gift-{n}", owner_id, "GEM", micros, "promo", expire_time=end)
         for n, owner_id in enumerate(owner_ids)
     ]
-    assert not [each for each in context.run_all(gifts) if isinstance(each, Exception)]
+    # They share a commit, so if that comes too late, all of them are refused.
+    if isinstance(context.run_all(gifts)[0], Exception):
+        assert lasting < 10**7
+        give_gifts(context, owner_ids, micros, lasting * 3)
     eventually(lambda: books.now(context) > end)
 
 

@@ -51,7 +51,7 @@ def test_three_years_of_gifts_go_in_slices_and_then_cost_a_sale_nothing(ledger):
     # The first sale passes over the dead rows for the last time.
     for order_id in ("first", "second"):
         sale = Charges(caller, "", [Sale(order_id, "ann", "GEM", 12)])
-        with ledger.database.transaction(caller.tenant_id, Mode.WRITE) as tx:
+        with ledger.database.transaction(caller.tenant_id, Mode.COMMIT) as tx:
             before = tx.value(ROWS_READ, dict[str, int])
             write(tx, [Batch(config, [sale], range(1), features)])
             after = tx.value(ROWS_READ, dict[str, int])
