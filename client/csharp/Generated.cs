@@ -1082,7 +1082,7 @@ namespace FleetLedger
         public Dictionary<string, string> Metadata { get; } = new Dictionary<string, string>();
 
         /// <summary>How many of an offer: 1 if unset, at most 1,000, and 1 if it grants a durable
-        /// item.</summary>
+        /// item. In a reply it is above zero if, and only if, the sale is of an offer.</summary>
         public uint Quantity { get; set; }
 
         /// <summary>Who gets an offer's items, if they are a gift.</summary>

@@ -129,6 +129,8 @@ def samples():
         "per_buyer_limit": 9,
         "scope_prefix": "a",
     }
+    gift = item | {"order_id": "s", "sku": "flask", "quantity": 2, "recipient_id": "bob"}
+    gift |= {"fee_basis_points": 1, "platform": "pc"}
     kinds = [{"item_id": "potion", "kind": 2}, {"item_id": "pass", "kind": 3}]
     limit = {"cap_micros": 10**9, "period": 1, "time_zone": "Asia/Tokyo"}
     return {
@@ -185,7 +187,7 @@ def samples():
         "PostTransfer": {"transfer": move},
         "Payout": payout("p", "cy", 1) | {"destination": 1},
         "ReversePayout": {"payout_id": "p", "note": "n"},
-        "Subscribe": {"sale": item, "period": minute},
+        "Subscribe": {"sale": gift, "period": minute, "months": 0, "grace": minute},
         "CancelSubscription": key | {"note": "n"},
         "DrainAccruals": {},
         "ListStatement": wallet | page | {"start_time": minute, "end_time": seconds(2**33)},

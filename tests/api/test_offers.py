@@ -281,3 +281,17 @@ def test_other_offers_cost_a_game_servers_list_nothing(shop, ledger):
         assert [each.offer.sku for each in store.offers(counting).items] == ["y", "z"]
         counts.append(counting.rows_read)
     assert counts == [2, 2]
+
+
+def test_the_largest_grants_are_accepted_and_can_be_read(shop):
+    names = [{"item_id": f"{n:0256}"} for n in range(257)]
+    shop.PutCatalogue(items=[name | {"kind": "ITEM_KIND_CONSUMABLE"} for name in names])
+    most = [name | {"count": 10**9} for name in names]
+    assert outcome(shop.GrantItems, grant_id="g", owner_id="ann", grants=most) == "INVALID_REQUEST"
+    shop.GrantItems(grant_id="g", owner_id="ann", grants=most[:256])
+    put(shop, offer("all", *most[:15], days(3_650), price_micros=1, stock=2**64 - 1))
+    shop.Charge(sale=buying("o", "all", quantity=1_000, amount_micros=1_000))
+    bought, granted = shop.ListItemHistory(owner_id="ann").events
+    assert (len(granted.items), bought.items[0].count_after) == (256, 1_001 * 10**9)
+    assert bought.items[-1].expire_time.ToJsonString() == "9999-12-31T23:59:59.999999Z"
+    assert stock_left(shop, "all") == 2**64 - 1_001
