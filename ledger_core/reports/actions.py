@@ -60,18 +60,18 @@ def actions(
     for posted_id, posted_time, memo in rows[:size]:
         if memo is None or room < 0:
             break
-        found.append(action := _read(posted_id, posted_time, memo, owner_id))
+        try:
+            found.append(action := _read(posted_id, posted_time, memo, owner_id))
+        except (ArithmeticError, LookupError, TypeError, ValueError, msgspec.DecodeError) as error:
+            raise chains.broken(f"transaction {posted_id}") from error
         room -= len(f"{action.actor}{action.summary}".encode())
     return Page(found, listing.cut(rows, len(found), lambda row: (row[1], row[0])).next_token)
 
 
 def _read(posted_id: int, time: int, text: str, owner_id: str) -> LoggedAction:
-    try:
-        memo = msgspec.json.decode(text, type=Memo)
-    except msgspec.DecodeError:
-        memo = Memo()
+    memo = msgspec.json.decode(text, type=Memo)
     if memo.action is None:
-        raise chains.broken(f"transaction {posted_id}")
+        raise ValueError("the memo has no action")
     facts = [fact for fact in memo.action.facts if owner_id in ("", fact.owner_id)]
     owner_ids = {fact.owner_id for fact in facts}
     return LoggedAction(

@@ -91,6 +91,7 @@ def test_forged_page_tokens_and_cursors(shop):
         "\ud800",
     ]
     filters = {"ListAllowances": {"owner_id": ""}}
+    filters["ListActions"] = {"owner_id": "", "token_id": ""}
     filters["ListTokenLines"] = {"token_id": shop.ListTokens().tokens[-1].token_id}
     for name, request in samples().items():
         if "page_size" not in request:

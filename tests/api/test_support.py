@@ -11,7 +11,7 @@ from ledger_core.reports import actions, balances
 from ledger_core.rules.access import RevokeAllowances
 from ledger_core.rules.top_ups import TopUp
 from tests.api.calls import Counting, every, grant, outcome, samples, seconds, top_up
-from tests.audit.tampering import superuser
+from tests.audit.tampering import superuser, tamper
 from tests.support.api import RPCS, Api, Refused, at_once, order, refused, sale
 
 
@@ -164,6 +164,15 @@ def test_a_bulk_change_is_one_action_and_a_page_is_bounded(studio, ledger, monke
     page = actions.actions(staff)
     assert page.items == [newest]
     assert actions.actions(staff, page_token=page.next_token).items == everything[1:2]
+
+
+@pytest.mark.parametrize(("old", "new"), [("{", "{["), ("step_micros", 'step_micros":"","x')])
+def test_a_damaged_action_is_reported_as_such(studio, database_url, old, new):
+    forge = "update transactions set memo = replace(memo, %s, %s) where tenant_id = %s"
+    tamper(database_url, "transactions", forge, old, new, studio.tenant_id)
+    reason = outcome(studio.ListActions)
+    tamper(database_url, "transactions", forge, new, old, studio.tenant_id)
+    assert reason == "CHAIN_BROKEN"
 
 
 def test_an_owners_allowances_are_listed_and_revoked_in_every_scope(shop, ledger):

@@ -71,8 +71,9 @@ class Actions(Check):
     def finish(self, tx: Tx) -> Iterator[Finding]:
         self._spool.add(_SQL["add_listed"].text, all_rows(tx, _SQL["index"].text))
         for (posted_id,) in self._spool.read(_SQL["wrongly_listed"].text):
-            problem = "its rows in action_index are missing, or are not its own"
-            yield finding_at("transaction", posted_id, problem)
+            yield finding_at(
+                "transaction", posted_id, "its rows in action_index are missing, or are not its own"
+            )
 
         self._spool.add(_SQL["add_row"].text, all_rows(tx, _SQL["rows"].text))
         for key, group in groupby(self._spool.read(_SQL["by_key"].text), itemgetter(0, 1, 2, 3)):
