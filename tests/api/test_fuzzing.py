@@ -78,6 +78,14 @@ def test_forged_page_tokens_and_cursors(shop):
     shop.DrainAccruals()
     for name in "ab":
         shop.Payout(**payout(name, "cy", 1))
+        offer = {"sku": f"f{name}", "currency": "GEM", "price_micros": 1}
+        shop.PutCatalogue(items=[{"item_id": name, "kind": "ITEM_KIND_DURABLE"}], offers=[offer])
+        shop.GrantItems(grant_id=name, owner_id="ann", grants=[{"item_id": name}])
+        shop.Hold(sale=sale(f"hold-{name}", "ann", 1))
+        shop.Subscribe(sale=sale(f"club-{name}", "ann", 1), months=1)
+        shop.TopUp(top_up_id=name, owner_id="ann", currency="GEM", amount_micros=9, platform=name)
+    shop.Record(scope="arena", sale=sale("o", "ann", 2))
+    shop.Refund(refund_id="r", order={"buyer_id": "ann", "order_id": "o"})
     wild = [
         *ODD_NUMBERS,
         2**64,
@@ -91,6 +99,7 @@ def test_forged_page_tokens_and_cursors(shop):
         "\ud800",
     ]
     filters = {"ListAllowances": {"owner_id": ""}}
+    filters["ListEntitlements"] = {"item_ids": []}
     filters["ListActions"] = {"owner_id": "", "token_id": ""}
     filters["ListTokenLines"] = {"token_id": shop.ListTokens().tokens[-1].token_id}
     for name, request in samples().items():
