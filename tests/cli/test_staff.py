@@ -20,6 +20,8 @@ def test_all_that_the_command_line_changes_is_logged_with_its_user(run, studio, 
     assert run.json("revoke-allowances", "ann", "--every-scope")["revoked"] == 2
     run("refund", "ann", "hat", "--id", "backend:t-2")
     assert run.json("release", "ann", "bid")["available"] == "9"
+    studio.Subscribe(sale=sale("club", "ann", 1), months=1)
+    run("cancel-subscription", "ann", "club")
     run("co-write", "on")
     run("token", "create", "--role", "game-server", "--scope", "a")
     (balances := tmp_path / "old.csv").write_text(
@@ -28,7 +30,9 @@ def test_all_that_the_command_line_changes_is_logged_with_its_user(run, studio, 
     run("import", balances)
 
     logged = run.json("actions")[:-before]
-    methods = "TopUp RevokeAllowances Refund Release UpdateSettings CreateToken TopUp"
+    methods = (
+        "TopUp RevokeAllowances Refund Release CancelSubscription UpdateSettings CreateToken TopUp"
+    )
     assert [each["method"] for each in reversed(logged)] == methods.split()
     actor = f"{ledger.database.login} ({pwd.getpwuid(os.getuid()).pw_name})"
     assert {(each["actor"], each["token_id"]) for each in logged} == {(actor, None)}

@@ -25,6 +25,7 @@ _COMMANDS = {
     "freeze": "support",
     "activity": "support",
     "release": "staff",
+    "cancel-subscription": "staff",
     "allowances": "staff",
     "revoke-allowances": "staff",
     "actions": "staff",

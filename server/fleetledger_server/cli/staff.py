@@ -1,4 +1,4 @@
-"""Who did what, and support's commands for allowances and holds."""
+"""Who did what, and support's commands for allowances, holds and subscriptions."""
 
 from functools import partial
 
@@ -23,6 +23,7 @@ from ledger_core.reports import balances
 from ledger_core.rules.access import RevokeAllowances
 from ledger_core.rules.holds import Release
 from ledger_core.rules.orders import OrderKey
+from ledger_core.rules.subscriptions import CancelSubscription
 
 _note_option = click.option("--note", default="", help="Why, for the log of actions.")
 
@@ -130,3 +131,20 @@ def release(context: Context, buyer: str, order_id: str, note: str, as_json: boo
         print_json({"replayed": outcome.replayed, "state": state, "available": available})
     else:
         say(f"The hold is {state}, and {buyer} has {available} available.")
+
+
+@click.command("cancel-subscription")
+@click.argument("buyer")
+@click.argument("order_id")
+@_note_option
+@json_option
+@with_tenant
+def cancel_subscription(
+    context: Context, buyer: str, order_id: str, note: str, as_json: bool
+) -> None:
+    """Stop a subscription's renewals. The time that is paid for goes on."""
+    context.run(CancelSubscription(context.caller, OrderKey(buyer, order_id), note))
+    if as_json:
+        print_json({"buyer_id": buyer, "order_id": order_id})
+    else:
+        say(f"{order_id} will not be renewed for {buyer}.")
