@@ -9,7 +9,9 @@ from typing import NamedTuple
 
 from ledger_core.cowrite.outcomes import Skip, SkipReason
 from ledger_core.importing.amounts import Amount, nearest_micros
+from ledger_core.limits import MAX_QUANTITY
 from ledger_core.model.callers import Caller
+from ledger_core.model.checks import check_range
 from ledger_core.model.lines import Line
 from ledger_core.rules import purchases, refunds, sales, top_ups, transfers
 from ledger_core.rules.orders import OrderKey
@@ -104,8 +106,11 @@ class Charge(Posting):
         shares = tuple((self.shares or {}).items())
         # 10000.0 is equal to 10000, and so would pass for it among terms that were checked before.
         sales.checked_sellers("sale.shares", shares)
-        rarer = self.quantity, self.recipient_id, self.fee_basis_points, self.platform
-        sale = sales.Sale(self.order_id, *money, shares, self.sku, _copy(self.metadata), *rarer)
+        check_range("sale.quantity", self.quantity, 1, MAX_QUANTITY)
+        sales.check_fee("sale.fee_basis_points", self.fee_basis_points)
+        sale = sales.Sale(self.order_id, *money, shares, self.sku, _copy(self.metadata))
+        sale.quantity, sale.recipient_id = self.quantity, self.recipient_id
+        sale.fee_basis_points, sale.platform = self.fee_basis_points, self.platform
         return purchases.Charges(caller, "", [sale])
 
     def made(self, line: Line, caller: Caller) -> bool:

@@ -18,8 +18,16 @@ from ledger_core.reports import paging
 from ledger_core.rules import spending_limits
 
 _SQL = named_queries(__package__, "owned")
-# The time, and then a line, or else a transaction's id, kind and memo.
-_Stored = tuple[int, LineRow | None, int | None, Kind | None, str | None]
+
+
+class _Stored(NamedTuple):
+    """It has a line, or else the rest."""
+
+    time: int
+    row: LineRow | None
+    transaction_id: int | None
+    kind: Kind | None
+    memo_text: str | None
 
 
 class ItemEvent(NamedTuple):

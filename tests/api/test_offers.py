@@ -1,6 +1,7 @@
 """Sales of offers, by every call that sells."""
 
 import time
+from dataclasses import replace
 from functools import partial
 
 import psycopg
@@ -71,6 +72,8 @@ def test_a_co_written_charge_is_a_sale_of_the_offer(new_studio, database_url):
     with psycopg.connect(database_url) as connection:
         assert [writer.post(connection, charge) for _ in "12"] == [Posted(False), Posted(True)]
         wrong = writer.post(connection, Charge("p", "ann", "GEM", "0.0001", sku="kit"))
+        inexact = writer.post(connection, replace(charge, quantity=2.0))
+    assert inexact.reason == "malformed"
     assert (wrong.reason, "one buyer may have 2" in wrong.detail) == ("refused", True)
     assert (owned(studio, "bob"), studio.balance("cy").earned_micros) == ({"potion": 10}, 100)
 
