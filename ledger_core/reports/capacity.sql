@@ -1,15 +1,23 @@
 -- name: backlogs
--- A row for each tenant in the range. An idle one costs a look at five indexes.
+-- A row for each tenant in the range. An idle one costs a look at five indexes. A plan for min()
+-- that was made while a table was small would read all of the tenant's rows.
 with oldest as materialized (
     select t.tenant_id, t.name, (t.settings ->> 'backlog_advisory_age')::bigint as advisory_age,
-        (select min(time) from oldest_accruals where tenant_id = t.tenant_id) as parked,
-        (select min(open_time) from sessions
-         where tenant_id = t.tenant_id and settle_time is null) as opened,
-        (select min(expire_time) from holds where tenant_id = t.tenant_id) as expires,
-        (select min(due_time) from subscriptions
-         where tenant_id = t.tenant_id and state = 'active') as renews,
-        (select min(expire_time) from lots
-         where tenant_id = t.tenant_id and is_live and expire_time > 'epoch') as runs_out
+        (select time from oldest_accruals
+         where tenant_id = t.tenant_id
+         order by 1 limit 1) as parked,
+        (select open_time from sessions
+         where tenant_id = t.tenant_id and settle_time is null
+         order by 1 limit 1) as opened,
+        (select expire_time from holds
+         where tenant_id = t.tenant_id
+         order by 1 limit 1) as expires,
+        (select due_time from subscriptions
+         where tenant_id = t.tenant_id and state = 'active'
+         order by 1 limit 1) as renews,
+        (select expire_time from lots
+         where tenant_id = t.tenant_id and is_live and expire_time > 'epoch'
+         order by 1 limit 1) as runs_out
     from tenants t where t.tenant_id between %(first)s::integer and %(last)s::integer
 )
 select json_agg(json_build_array(

@@ -1,5 +1,6 @@
 """A currency's money at several times: how much had been issued, and where it had gone."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -31,5 +32,5 @@ def supply(context: Context, currency: str, times: Sequence[int]) -> list[Supply
         found = tx.documents(_SQL["at_times"], dict[str, int], currency=currency, times=minutes)
     return [
         Supply(time, -totals["issuance"], totals["expired"], totals["lines"] + totals["held"])
-        for time, totals in zip(minutes, found, strict=True)
+        for time, totals in zip(minutes, map(Counter, found), strict=True)
     ]

@@ -1,10 +1,18 @@
 -- name: at_times
--- Totals are kept by the minute, so the start of one costs a look at each shard.
+-- Totals are kept by the minute. Each shard's latest is read once, and an earlier time costs one
+-- more look at each.
+with latest as materialized (
+    select t.* from unnest(array['issuance', 'expired', 'lines', 'held']) k (kind),
+        totals_before(%(tenant)s, %(currency)s, k.kind, 'infinity') t
+)
 select json_agg((
-    select json_object_agg(kind, (
-        select coalesce(sum(amount_micros), 0)
-        from totals_before(%(tenant)s, %(currency)s, k.kind, w.cutoff)))
-    from unnest(array['issuance', 'expired', 'lines', 'held']) k (kind)
+    select coalesce(json_object_agg(kind, amount), '{}') from (
+        select kind, coalesce(sum(case when minute < w.cutoff then amount_micros else (
+            select amount_micros from past_totals
+            where (shard_id, currency, kind) = (l.shard_id, l.currency, l.kind) and minute < w.cutoff
+            order by minute desc limit 1) end), 0) as amount
+        from latest l group by kind
+    ) by_kind
 ) order by w.place)
 from (
     select moment(time) as cutoff, place

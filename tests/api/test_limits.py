@@ -91,7 +91,7 @@ EDGES = {
     "GrantAllowances allowances.0.cap_micros": ([0, 10**18], [-1, 10**18 + 1]),
     "GrantAllowances allowances.0.ttl": lasting(1, 30 * DAY),
     "CreateToken label": NOTE,
-    "CreateToken role": ([1], [0, 4]),
+    "CreateToken role": ([1], [0, 99]),
     "CreateToken ttl": ([{"seconds": 36_500 * DAY}], [{}, {"seconds": 36_500 * DAY + 1}]),
     "PutCurrency currency.code": CODE,
     "PutCurrency currency.step_micros": ([MOST], [0, MOST + 1]),

@@ -6,6 +6,10 @@ from itertools import accumulate
 import pytest
 
 from fleetledger.v1 import report_pb2 as pb
+from ledger_core.ledger import Ledger
+from ledger_core.limits import MINUTE
+from ledger_core.reports import books, supply
+from ledger_core.rules.top_ups import TopUp
 from tests.api.calls import every, seconds
 from tests.faults.tools import sql
 from tests.support.api import Api, order, refused, sale, transfer
@@ -128,3 +132,23 @@ def test_supply_counts_a_sale_from_when_it_is_recorded(studio):
     assert figures == [("0", "0", "0"), ("100", "25", "75")]
     with refused("INVALID_REQUEST", "times"):
         studio.GetSupply(currency="GEM", times=times * 51)
+
+
+def test_supply_goes_back_through_the_minutes(new_database):
+    url = new_database()
+    with Ledger(url) as ledger:
+        ledger.tenants.put_currency(ledger.tenants.create("game", 2), "GEM")
+        context = ledger.tenant("game")
+        for micros in (1, 20, 300):
+            context.run(TopUp(context.caller, str(micros), "ann", "GEM", micros))
+            # Ten minutes pass, as far as the totals can tell.
+            for table in ("past_totals", "latest_totals"):
+                sql(
+                    url,
+                    f"alter table {table} disable trigger all; "
+                    f"update {table} set minute = minute - interval '1000 days'; "
+                    f"update {table} set minute = minute + interval '1000 days -10 minutes'",
+                )
+        times = [books.now(context) - ago * MINUTE for ago in (35, 25, 15, 5)]
+        found = supply.supply(context, "GEM", times)
+    assert [(each.issued, each.outstanding) for each in found] == [(n, n) for n in (0, 1, 21, 321)]

@@ -41,6 +41,8 @@ def cost(ledger, monkeypatch):
 
     def measure(token, address):
         browser = Browser(f"127.0.0.1:{server.port}", token)
+        # The first load passes over dead rows for the last time.
+        browser.get(address)
         rows.clear()
         statements.clear()
         assert browser.get(address).status == 200
@@ -80,5 +82,5 @@ def test_four_times_the_history_costs_no_page_more(new_studio, cost):
         later_statements, later_rows = cost(studio.token, address)
         assert 0 < later_statements <= statements, address
         # A chart has more to find once a further minute has begun.
-        slack = 100 if urlsplit(address).path == "/" else 10
+        slack = 30 if urlsplit(address).path == "/" else 10
         assert later_rows.total() <= rows.total() + slack, (address, later_rows - rows)

@@ -21,6 +21,7 @@ def test_the_printed_call_buys_and_a_restart_finds_the_purchase(tmp_path):
         token, printed = token_file.read_text().strip(), replica.output()
         assert token_file.stat().st_mode & 0o777 == 0o600
         assert token not in printed
+        assert f"{replica.console_address}/ (sign in with the token in {token_file})" in printed
         pasted = "\n".join(line for line in printed.splitlines() if line.startswith("  "))
         replies = subprocess.check_output(["sh", "-ec", pasted], env=os.environ | {"no_proxy": "*"})
         assert json.loads(replies.splitlines()[-1])["confirmation"]["availableMicros"] == "70000000"

@@ -1,4 +1,4 @@
-"""TLS on both API ports."""
+"""TLS on both API ports, and on the console's."""
 
 import http.client
 import shutil
@@ -30,12 +30,12 @@ def grpc_answers(replica, trusted, identity=None):
     return True
 
 
-def json_answers(replica, trusted, identity=None):
+def http_answers(address, trusted, identity=None):
     context = ssl.create_default_context(cafile=trusted)
     context.set_alpn_protocols(["h2", "http/1.1"])
     if identity:
         context.load_cert_chain(identity)
-    host, port = Address.parse(replica.http_address)
+    host, port = Address.parse(address)
     with closing(http.client.HTTPSConnection(host, port, context=context, timeout=20)) as client:
         try:
             client.connect()
@@ -47,9 +47,10 @@ def json_answers(replica, trusted, identity=None):
     return True
 
 
-def answers(*arguments):
-    """{True} if both ports do, and {False} if neither does."""
-    return {grpc_answers(*arguments), json_answers(*arguments)}
+def answers(replica, *files):
+    """{True} if every port does, and {False} if none does."""
+    addresses = (replica.http_address, replica.console_address)
+    return {grpc_answers(replica, *files), *(http_answers(each, *files) for each in addresses)}
 
 
 def test_a_renewed_certificate_is_served_and_a_broken_one_is_not(database_url, tmp_path):
