@@ -68,7 +68,7 @@ class ItemChange(Struct, array_like=True, gc=False):
         return max(self.after, floor) - max(self.before, floor)
 
 
-class LotMove(Struct, array_like=True, omit_defaults=True, gc=False):
+class LotMove(Struct, array_like=True, gc=False):
     """What a line put into one lot or, if negative, took out of it."""
 
     # The line of the lot's top-up. Zero for plain money, which is listed only among lots.

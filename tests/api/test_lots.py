@@ -142,6 +142,8 @@ def test_what_has_run_out_is_not_spent_shown_revived_or_charged_back(studio, led
     assert moves(latest(studio).lots) == [("pack$", -10)]
     assert studio.Chargeback(top_up_id="pack").confirmation.available_micros == -15
     assert studio.books() == {"wallet": -15, "issuance": -35, "revenue": 15, "expired": 35}
+    studio.Refund(refund_id="rest", order=order("club", "ann"))
+    assert studio.books() == {"wallet": -15, "issuance": -35, "revenue": 10, "expired": 40}
 
 
 def test_a_top_ups_money_is_all_of_its_terms_and_its_line_shows_them(studio):

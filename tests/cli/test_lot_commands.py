@@ -14,6 +14,10 @@ def test_a_pack_is_sold_listed_charged_back_in_part_and_restored(run):
     for replayed in (False, True):
         done = run.json("chargeback", "pack", "--id=a", "--amount=500")
         assert (done["replayed"], done["amount"], done["available"]) == (replayed, "500", "600")
+    taken, sold = run.json("statement", "ada", "GEM")
+    (move,) = taken["lots"]
+    assert (taken["chargeback_id"], move["top_up_id"], move["value"]) == ("a", "pack", "-4.995")
+    assert (sold["price"], sold["bonus"], sold["platform"]) == ("9.99", "100", "pc")
     assert run.json("outstanding") == [
         {"currency": "GEM", "source": "steam", "paid": "500", "value": "4.995"}
         | {"price_currency": "USD"}

@@ -157,7 +157,7 @@ def _read_time(text: str) -> int:
         raise ValueError(f"expire_time: {error.message}") from None
 
 
-def _lot_record(lots: str) -> output.Record:
+def _lot_record(lots: str) -> dict[str, object]:
     (lot,) = decode_lots(lots) or [Portion(0)]
     return {
         "price": lot.price and output.units(lot.price.amount_micros),

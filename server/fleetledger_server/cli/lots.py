@@ -1,5 +1,6 @@
 """Commands for what money is made of: lots, their value, chargebacks and the spending order."""
 
+from collections.abc import Iterator
 from functools import partial
 
 import click
@@ -17,7 +18,8 @@ from fleetledger_server.cli.output import (
 )
 from ledger_core.jobs import follow_ups
 from ledger_core.ledger import Context
-from ledger_core.limits import WHOLE_BASIS_POINTS
+from ledger_core.limits import MAX_LISTED_MOVES, WHOLE_BASIS_POINTS
+from ledger_core.model.lines import NO_DETAIL, Kind, Line, LotMove
 from ledger_core.model.lots import Lot, tier_and_platform
 from ledger_core.reports import books
 from ledger_core.reports import lots as reports
@@ -164,6 +166,36 @@ def currency_(
         "spent_first": "paid" if found.paid_first else "free",
     }
     print_record(record, as_json)
+
+
+def lot_fields(context: Context, lines: list[Line]) -> Iterator[Record]:
+    """What a statement says of each line's lots, top-up terms and chargeback."""
+    origins = reports.origins(context, lines)
+
+    def listed(moves: list[LotMove] | None) -> list[Record]:
+        return [
+            {
+                "top_up_id": origins.get(move.line_id, reports.Origin()).top_up_id,
+                "paid": move.is_paid,
+                "amount": units(move.micros),
+                "held": units(move.held_micros),
+                "value": units(move.value_micros),
+            }
+            for move in (moves or [])[:MAX_LISTED_MOVES]
+        ]
+
+    for line in lines:
+        terms = line.detail if line.kind is Kind.TOP_UP else NO_DETAIL
+        yield {
+            "chargeback_id": line.detail.chargeback_id or "",
+            "price": units(terms.price_micros) if terms.price_micros else None,
+            "price_currency": terms.price_currency,
+            "bonus": units(terms.bonus_micros),
+            "expire_time": moment(terms.end_time or None),
+            "platform": terms.platform,
+            "lots": listed(line.detail.lots),
+            "repaid": listed(line.detail.repaid),
+        }
 
 
 def _lot_record(lot: Lot) -> Record:

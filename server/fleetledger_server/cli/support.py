@@ -16,6 +16,7 @@ from fleetledger_server.cli.listing import (
     paged,
     text_id,
 )
+from fleetledger_server.cli.lots import lot_fields
 from fleetledger_server.cli.options import with_tenant
 from fleetledger_server.cli.output import (
     Record,
@@ -310,7 +311,9 @@ def _line_records(
 ) -> Iterator[Record]:
     def records(page_size: int, page_token: str) -> Page[Record]:
         items, next_token = fetch(page_size, page_token)
-        return Page(list(map(_line_record, items, orders_of(context, items))), next_token)
+        found = map(_line_record, items, orders_of(context, items))
+        of_lots = lot_fields(context, [item.line for item in items])
+        return Page([{**a, **b} for a, b in zip(found, of_lots, strict=True)], next_token)
 
     return paged(records, limit)
 

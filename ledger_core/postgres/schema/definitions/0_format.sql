@@ -114,12 +114,12 @@ create or replace function line_parts(parts jsonb) returns table (
     from pg_catalog.jsonb_array_elements(parts) with ordinality listed (part, place)
 $$;
 
--- `moves` is a line's `lots` or `repaid`: an array of the class LotMove, which may omit defaults.
+-- `moves` is a line's `lots` or `repaid`: an array of the class LotMove.
 create or replace function lot_moves(moves jsonb) returns table (
     line_id bigint, amount_micros bigint, is_paid boolean, value_micros bigint, held_micros bigint
 ) language sql immutable parallel safe as $$
-    select (move ->> 0)::bigint, (move ->> 1)::bigint, coalesce((move ->> 2)::boolean, false),
-        coalesce((move ->> 3)::bigint, 0), coalesce((move ->> 4)::bigint, 0)
+    select (move ->> 0)::bigint, (move ->> 1)::bigint, (move ->> 2)::boolean, (move ->> 3)::bigint,
+        (move ->> 4)::bigint
     from pg_catalog.jsonb_array_elements(moves) listed (move)
 $$;
 
