@@ -4,7 +4,7 @@ import csv
 import io
 import re
 import socket
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from datetime import UTC, datetime
 from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo
@@ -75,10 +75,9 @@ def test_signing_out_or_an_altered_cookie_ends_the_session(agent):
 
 
 def test_another_replica_finds_a_port_and_takes_the_same_session(agent, database_url):
-    with socket.socket() as squatter:
+    with ExitStack() as taken:
         with suppress(OSError):
-            squatter.bind(DEFAULT_CONSOLE)
-            squatter.listen()
+            taken.enter_context(socket.create_server(DEFAULT_CONSOLE))
         with Replica(database_url, "--no-worker", env={"FLEETLEDGER_CONSOLE_LISTEN": ""}) as other:
             fields = agent.get(GOODWILL).fields | {"amount": "1", "currency": "GEM", "reason": "r"}
             agent.address = re.search(r"the console is at http://(\S+)/", other.output())[1]

@@ -13,7 +13,8 @@ from prometheus_client.parser import text_string_to_metric_families
 from tests.support.replica import run_command
 
 ANY_PORTS = {
-    f"FLEETLEDGER_{name}": "127.0.0.1:0" for name in ("LISTEN", "HTTP_LISTEN", "OPS_LISTEN")
+    f"FLEETLEDGER_{name}": "127.0.0.1:0"
+    for name in ("LISTEN", "HTTP_LISTEN", "OPS_LISTEN", "CONSOLE_LISTEN")
 }
 
 
