@@ -19,10 +19,13 @@ from google.protobuf import json_format, message_factory
 from fleetledger import (
     Allowance,
     Client,
+    Grant,
     Leg,
     Listing,
+    Offer,
     OrderKey,
     PayoutDestination,
+    Period,
     Role,
     Sale,
     Transfer,
@@ -126,16 +129,28 @@ def _sdk_transfer(transfer: Any) -> Transfer:
     return Transfer(transfer.transfer_id, legs)
 
 
+def _sdk_period(value: Any) -> Any:
+    """A spending limit's is a calendar period, and a subscription's a duration."""
+    if isinstance(value, int):
+        return Period[backend_pb2.Period.Name(value).removeprefix("PERIOD_")]
+    return value.ToTimedelta()
+
+
 _SDK_FORMS: dict[str, Callable[[Any], Any]] = {
     "sale": sdk_sale,
     "transfer": _sdk_transfer,
     "order": lambda key: OrderKey(key.buyer_id, key.order_id),
     "allowances": lambda grants: [Allowance(**_sdk_arguments(grant)) for grant in grants],
+    "offers": lambda offers: [
+        Offer(o.sku, o.currency, from_micros(o.price_micros)) for o in offers
+    ],
+    "grants": lambda grants: [Grant(grant.item_id, count=grant.count) for grant in grants],
     "amount_micros": from_micros,
     "start_time": lambda time: time.ToDatetime(UTC),
     "end_time": lambda time: time.ToDatetime(UTC),
+    "times": lambda times: [time.ToDatetime(UTC) for time in times],
     "cap_micros": from_micros,
-    "period": lambda duration: duration.ToTimedelta(),
+    "period": _sdk_period,
     "role": lambda number: Role[backend_pb2.Role.Name(number).removeprefix("ROLE_")],
     "destination": lambda number: PayoutDestination[
         backend_pb2.PayoutDestination.Name(number).removeprefix("PAYOUT_DESTINATION_")
