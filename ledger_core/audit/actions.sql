@@ -4,6 +4,8 @@
 -- Each thing that actions set, with the fields that their facts have.
 select tenant_id, 'freeze', owner_id, '', '{"frozen": true}'::jsonb from owners where frozen
 union all
+select tenant_id, 'erasure', owner_id, '', jsonb_build_object('time', micros(time)) from erasures
+union all
 select tenant_id, 'currency', '', code, jsonb_build_object(
     'code', code, 'step_micros', step_micros, 'fee_basis_points', fee_basis_points,
     'earnings_wait', earnings_wait_micros, 'paid_first', paid_first)

@@ -77,7 +77,8 @@ from (
     select first_line_id, sum(4 + greatest(item_count, size / 100))
         over (order by first_line_id rows between unbounded preceding and 1 preceding) as rows_before
     from (
-        select first_line_id, item_count, octet_length(bodies) as size from segments
+        select first_line_id, item_count, octet_length(bodies) + octet_length(texts) as size
+        from segments
         where first_line_id > %(after)s::bigint and first_line_id <= %(last)s::bigint
         order by first_line_id limit %(rows)s::integer / 10 + 1
     ) s

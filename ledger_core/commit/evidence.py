@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import msgspec
 from msgspec import Raw, Struct
+from msgspec.structs import replace
 from psycopg import errors
 
 from ledger_core.errors import Refusal
@@ -42,12 +43,14 @@ class Journal(Struct, array_like=True):
     net_ids: list[int]
 
     def verified_lines(self) -> Iterator[Line]:
-        """Checks the whole chain, and then decodes the lines one at a time."""
+        """Checks the whole chain, and then decodes the lines one at a time, without their text."""
         what = f"the journal of session {self.session.id}"
         if not chains.journal_is_intact(self.session, self.segments):
             raise chains.broken(what)
         with unreadable_is_broken(what):
             for segment in self.segments:
+                if segment.texts and not all(row.has_sound_text() for row in segment.rows()):
+                    raise chains.broken(what)
                 yield from map(line_decoder.decode, segment.bodies)
 
 
@@ -128,6 +131,7 @@ def _sound_claim(key: str, document: Raw, items: _Items) -> Claim | None:
         evidence = msgspec.json.decode(document, type=_ClaimEvidence)
         row, *follow_ups = [row for row, _ in evidence.lines]
         line, details = row.line(), [each.line().detail for each in follow_ups]
+        has_sound_texts = all(each.has_sound_text() for each, _ in evidence.lines)
     except msgspec.DecodeError:
         return None
     covering = [
@@ -139,10 +143,15 @@ def _sound_claim(key: str, document: Raw, items: _Items) -> Claim | None:
     is_sound = (
         key == ids.key_of(ids.tenant_of(row.id), line)
         and [(each.origin_id, each.step) for each in details] == [(row.id, n) for n in steps]
-        and [rows[0] for rows in covering if rows] == [row, *follow_ups]
+        and _hashed([rows[0] for rows in covering if rows]) == _hashed([row, *follow_ups])
+        and has_sound_texts
         and not evidence.is_misdrained
     )
-    return Claim(row, follow_ups, covering[0]) if is_sound else None
+    return Claim(row, follow_ups, [row, *covering[0][1:]]) if is_sound else None
+
+
+def _hashed(rows: list[LineRow]) -> list[LineRow]:
+    return [replace(row, text="") for row in rows]
 
 
 def _recorded_items(links: dict[int, Raw]) -> _Items:

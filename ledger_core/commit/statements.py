@@ -78,6 +78,9 @@ _COLUMNS: dict[object, Column] = {
         encode=_array_of(lambda note: note.encode().hex()),
     ),
     Stored.LINES: Column(r"string_to_table(%({})s, e'\f')", encode=_pages),
+    Stored.OPTIONAL_LINES: Column(
+        r"string_to_table(%({})s, e'\f')", write="coalesce({}, '')", encode=_pages
+    ),
     # PostgreSQL has no arrays of arrays, so each inner one travels as text.
     Stored.INTEGERS: _sent_as("text", write="{}::bigint[]", encode=_array_of(_inner_array)),
     Stored.TEXTS: _sent_as("text", write="{}::text[]", encode=_array_of(_inner_array)),

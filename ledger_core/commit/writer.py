@@ -43,7 +43,8 @@ def _history(books: Books) -> Iterator[Part]:
     for posted in books.transactions:
         h = posted.header
         place = h.id, now, h.kind, h.key, h.session_id, h.origin_id, h.first_line_id, h.line_count
-        headers.append(NewTransaction(*place, len(h.entries), posted.memo_text, posted.hash))
+        rest = len(h.entries), posted.memo_text, posted.hash, posted.note
+        headers.append(NewTransaction(*place, *rest))
         entries += [
             NewEntry(h.id, leg, now if entry.kind in _TIMED else None, *astuple(entry))
             for leg, entry in enumerate(h.entries)

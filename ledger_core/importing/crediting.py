@@ -15,10 +15,9 @@ from ledger_core.limits import MAX_AMOUNT_MICROS, MAX_BATCH_ITEMS
 from ledger_core.model import ids
 from ledger_core.model.config import Config
 from ledger_core.model.lines import Kind, Line
+from ledger_core.model.texts import IMPORT_PREFIX, OPENING_MICROS
 from ledger_core.rules.top_ups import TopUp
 
-# The name in the metadata under which each of several parts of a balance has the whole.
-_WHOLE = "opening_micros"
 # So that the rules run for one batch while PostgreSQL writes the others.
 _BATCHES_IN_FLIGHT = 3
 
@@ -53,7 +52,7 @@ def decode_lots(text: str) -> list[Portion]:
 
 def first_top_up_id(owner_id: str, currency: str) -> str:
     """From the wallet alone, so that no file, in any order, can credit it a second time."""
-    return "import:" + ids.digest(f"{owner_id}\n{currency}")
+    return IMPORT_PREFIX + ids.digest(f"{owner_id}\n{currency}")
 
 
 def is_opening_balance(line: Line) -> bool:
@@ -66,7 +65,7 @@ def is_opening_balance(line: Line) -> bool:
 
 def whole_balance(part: Line) -> int:
     """The opening balance that this top-up is all or a part of."""
-    whole = (part.detail.metadata or {}).get(_WHOLE, "")
+    whole = (part.detail.metadata or {}).get(OPENING_MICROS, "")
     return int(whole) if whole.isdecimal() else part.amount_micros
 
 
@@ -106,7 +105,7 @@ def _batches(
             yield batch
             batch, size = {}, 0
         parts = credit.parts(config)
-        metadata = {_WHOLE: str(credit.micros)} if len(parts) > 1 else None
+        metadata = {OPENING_MICROS: str(credit.micros)} if len(parts) > 1 else None
         batch[credit] = [
             portion.top_up(context.caller, top_up_id, credit[:2], metadata)
             for top_up_id, portion in parts.items()

@@ -35,6 +35,7 @@ class Subject(StrEnum):
     TOKEN = auto()
     # These have no name.
     FREEZE = auto()
+    ERASURE = auto()
     SETTINGS = auto()
     SHARDS = auto()
     # From here on, the log has all of the tenant's freezes and currencies.

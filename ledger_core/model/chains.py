@@ -3,7 +3,10 @@
 from collections.abc import Iterable
 from hashlib import sha256
 
+import msgspec
+
 from ledger_core.errors import Reason, Refusal
+from ledger_core.model import texts
 from ledger_core.model.history import Header, Segment, Transaction
 from ledger_core.model.lines import encode
 from ledger_core.model.rows import Session
@@ -11,8 +14,8 @@ from ledger_core.model.rows import Session
 GENESIS = "0" * 64
 
 
-def _link(previous_hash: str, heading: object, *texts: str) -> str:
-    preimage = "\n".join((previous_hash, encode(heading).decode(), *texts))
+def _link(previous_hash: str, heading: object, *parts: str) -> str:
+    preimage = "\n".join((previous_hash, encode(heading).decode(), *parts))
     return sha256(preimage.encode()).hexdigest()
 
 
@@ -34,6 +37,11 @@ def segment_hash(previous_hash: str, session: Session, segment: Segment) -> str:
 
 
 def is_intact(stored: Transaction) -> bool:
+    try:
+        if stored.note and not texts.is_sound(stored.memo().text_digest, stored.note):
+            return False
+    except msgspec.DecodeError:
+        return False
     return stored.hash == transaction_hash(
         stored.previous_hash, stored.header, stored.memo_text, stored.line_bodies
     )

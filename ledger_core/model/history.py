@@ -9,7 +9,9 @@ from typing import Annotated
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
+from ledger_core.model import texts
 from ledger_core.model.actions import Action
 from ledger_core.model.lines import ItemChange, Kind, Line, line_decoder
 from ledger_core.model.tables import (
@@ -19,6 +21,7 @@ from ledger_core.model.tables import (
     Key,
     Lines,
     Numeric,
+    OptionalLines,
     Row,
     Table,
     Time,
@@ -47,13 +50,21 @@ class LineRow(Struct, array_like=True, gc=False):
     # Its movement's sequence or, with no session, its transaction's id.
     number: int
     body: str
+    text: str = ""
 
     @property
     def transaction_id(self) -> int | None:
         return None if self.session_id else self.number
 
     def line(self) -> Line:
-        return line_decoder.decode(self.body)
+        """With its metadata and note, unless they have been erased."""
+        line = line_decoder.decode(self.body)
+        return texts.joined(line, self.text) if line.detail.text_digest else line
+
+    def has_sound_text(self) -> bool:
+        return not self.text or texts.is_sound(
+            line_decoder.decode(self.body).detail.text_digest, self.text
+        )
 
 
 class Claim(Row):
@@ -94,12 +105,18 @@ class Segment(Row):
     scope: str
     token_id: int
     hash: Hash | None = None
+    # Each body's free text, as far as the last that has any. No hash covers this.
+    texts: OptionalLines = msgspec.field(default_factory=list)
     bodies: Lines = msgspec.field(default_factory=list)
+
+    def text_at(self, place: int) -> str:
+        return self.texts[place] if place < len(self.texts) else ""
 
     def rows(self) -> Iterator[LineRow]:
         for place, body in enumerate(self.bodies):
             number = self.first_number + min(place, self.item_count - 1)
-            yield LineRow(self.first_line_id + place, self.time, self.session_id, number, body)
+            line_id, text = self.first_line_id + place, self.text_at(place)
+            yield LineRow(line_id, self.time, self.session_id, number, body, text)
 
 
 class Tally(Row):
@@ -133,7 +150,9 @@ class Memo(Struct, frozen=True, omit_defaults=True, gc=False):
     # A payout's or its reversal's.
     payout_id: str = ""
     token_id: int = 0
+    # The note is stored beside the memo, which has its digest in its place. See texts.py.
     note: str = ""
+    text_digest: str = ""
     # A net's.
     journal_head: str = ""
     # A drain's: the transactions whose parked shares it credits.
@@ -146,6 +165,19 @@ class Memo(Struct, frozen=True, omit_defaults=True, gc=False):
     # The shard's latest line at the time, which places the change among its commit's sales.
     after_line_id: int = 0
     action: Action | None = None
+
+    def split(self) -> tuple["Memo", str | None]:
+        """The memo as it is hashed, and its note as that is stored."""
+        if not self.note:
+            return self, None
+        text = texts.salted(None, self.note)
+        return replace(self, note="", text_digest=texts.digest_of(text)), text
+
+
+def read_memo(memo_text: str, stored_note: str | None) -> Memo:
+    """With its note, unless that has been erased."""
+    memo = msgspec.json.decode(memo_text or "{}", type=Memo)
+    return replace(memo, note=texts.decode(stored_note).note) if stored_note else memo
 
 
 class Header(Struct, array_like=True, gc=False):
@@ -168,9 +200,11 @@ class Transaction(Struct, array_like=True, gc=False):
     line_bodies: list[str]
     previous_hash: str
     hash: str
+    # The hash covers this through the digest in the memo.
+    note: str | None = None
 
     def memo(self) -> Memo:
-        return msgspec.json.decode(self.memo_text or "{}", type=Memo)
+        return read_memo(self.memo_text, self.note)
 
 
 class NewTransaction(Row):
@@ -187,6 +221,7 @@ class NewTransaction(Row):
     leg_count: int
     memo: str
     hash: Hash
+    note: str | None
 
 
 class NewEntry(Row):

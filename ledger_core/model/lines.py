@@ -84,8 +84,11 @@ class LotMove(Struct, array_like=True, gc=False):
 class Detail(Struct, frozen=True, omit_defaults=True, gc=False):
     """What only some lines have."""
 
+    # These two are stored beside the body, which has the next two in their place. See texts.py.
     metadata: dict[str, str] | None = None
     note: str = ""
+    text_digest: str = ""
+    text_size: int = 0
     # A top-up's.
     source: str = ""
     # The sellers' shares went straight to earnings, without parking.

@@ -56,6 +56,15 @@ class Owner(Row):
     note: Note = ""
 
 
+class Erasure(Row):
+    """The owner's free text up to and with this time is erased, or is about to be."""
+
+    table = Table("erasures", ("owner_id",), (Lock.OWNER, "owner_id"))
+
+    owner_id: str
+    time: Time
+
+
 class Session(Row):
     table = Table("sessions", ("id",), (Lock.SCOPE, "scope"))
 

@@ -1,5 +1,6 @@
 """Packs a commit's lines into segments, with the small rows by which they are found again."""
 
+from ledger_core.model import texts
 from ledger_core.model.history import LineRow, NewClaim, NewFollowUp, Segment, ShardHead, Tally
 from ledger_core.model.lines import Line, encode
 
@@ -43,6 +44,10 @@ class NewLines:
                 self.segments.append(segment)
             segment.item_count += 1
             self._next = session_id, number + 1, scope, token_id
+        text = ""
+        if detail.metadata or detail.note:
+            line, text = texts.split(line)
+            segment.texts += [""] * (len(segment.bodies) - len(segment.texts)) + [text]
         body = encode(line).decode()
         segment.bodies.append(body)
 
@@ -55,4 +60,4 @@ class NewLines:
             self.claims.append(NewClaim(key, line_id))
         if detail.origin_id:
             self.follow_ups.append(NewFollowUp(detail.origin_id, detail.step, line_id))
-        return LineRow(line_id, head.time, session_id, number, body)
+        return LineRow(line_id, head.time, session_id, number, body, text)

@@ -28,6 +28,8 @@ class Stored(Enum):
     NOTE = auto()
     # Lines of JSON, stored as one text.
     LINES = auto()
+    # The same, but there may be none.
+    OPTIONAL_LINES = auto()
     INTEGERS = auto()
     TEXTS = auto()
     JSON = auto()
@@ -48,6 +50,7 @@ ByTrigger = Annotated[int, Stored.BY_TRIGGER]
 InUse = Annotated[bool, Stored.IN_USE]
 Note = Annotated[str, Stored.NOTE]
 Lines = Annotated[list[str], Stored.LINES]
+OptionalLines = Annotated[list[str], Stored.OPTIONAL_LINES]
 Integers = Annotated[list[int], Stored.INTEGERS]
 Texts = Annotated[list[str], Stored.TEXTS]
 

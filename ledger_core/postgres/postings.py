@@ -35,6 +35,7 @@ class Postings(Struct, array_like=True):
     first_line_ids: list[int | None]
     line_counts: list[int]
     memos: list[str]
+    notes: list[str | None]
     bodies: list[str | None]
     # By id: their own, and those of the transactions just before them.
     hashes: dict[int, str]
@@ -46,12 +47,12 @@ class Postings(Struct, array_like=True):
             transaction_ids, *columns = astuple(self.entries)
             for transaction_id, entry in zip(transaction_ids, map(Entry, *columns), strict=True):
                 entries[transaction_id].append(entry)
-        *heading, memos, bodies, hashes, _ = astuple(self)
+        *heading, memos, notes, bodies, hashes, _ = astuple(self)
         headers = map(Header, *heading, [entries[each] for each in self.ids])
         lines: list[list[str]] = [[] if text is None else text.split("\n") for text in bodies]
         previous = [hashes.get(each - 1, GENESIS) for each in self.ids]
         own = [hashes[each] for each in self.ids]
-        return list(map(Transaction, headers, memos, lines, previous, own))
+        return list(map(Transaction, headers, memos, lines, previous, own, notes))
 
 
 def read_transactions(tx: Tx, transaction_ids: list[int]) -> list[Transaction]:

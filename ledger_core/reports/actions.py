@@ -8,7 +8,7 @@ from ledger_core.ledger import Context
 from ledger_core.limits import END_OF_TIME
 from ledger_core.model import chains
 from ledger_core.model.checks import check_optional_id
-from ledger_core.model.history import Memo
+from ledger_core.model.history import read_memo
 from ledger_core.postgres.queries import named_queries
 from ledger_core.reports import paging
 from ledger_core.reports.paging import Page
@@ -48,7 +48,7 @@ def actions(
     with context.read() as tx:
         rows = tx.documents(
             _SQL["page"],
-            tuple[int, int, str | None],
+            tuple[int, int, str | None, str | None],
             owner_id=owner_id,
             token_id=token_id,
             time=time,
@@ -57,19 +57,19 @@ def actions(
             bytes=PAGE_BYTES,
         )
     found, room = [], _REPLY_BYTES
-    for posted_id, posted_time, memo in rows[:size]:
+    for posted_id, posted_time, memo, note in rows[:size]:
         if memo is None or room < 0:
             break
         try:
-            found.append(action := _read(posted_id, posted_time, memo, owner_id))
+            found.append(action := _read(posted_id, posted_time, memo, note, owner_id))
         except (ArithmeticError, LookupError, TypeError, ValueError, msgspec.DecodeError) as error:
             raise chains.broken(f"transaction {posted_id}") from error
         room -= len(f"{action.actor}{action.summary}".encode())
     return Page(found, listing.cut(rows, len(found), lambda row: (row[1], row[0])).next_token)
 
 
-def _read(posted_id: int, time: int, text: str, owner_id: str) -> LoggedAction:
-    memo = msgspec.json.decode(text, type=Memo)
+def _read(posted_id: int, time: int, text: str, note: str | None, owner_id: str) -> LoggedAction:
+    memo = read_memo(text, note)
     if memo.action is None:
         raise ValueError("the memo has no action")
     facts = [fact for fact in memo.action.facts if owner_id in ("", fact.owner_id)]

@@ -1,6 +1,7 @@
 -- name: page
 -- `size` adds up the memos before each one. A memo that is past the page's budget is left unread.
-select json_agg(json_build_array(id, micros(time), case when size < %(bytes)s::bigint then memo end)
+select json_agg(
+    json_build_array(id, micros(time), case when size < %(bytes)s::bigint then memo end, note)
     order by time desc, id desc)
 from (
     select t.*, coalesce(sum(octet_length(memo)) over (
@@ -16,5 +17,6 @@ from (
            and (token_id, owner_id, tenant_id) = (%(token_id)s, %(owner_id)s, %(tenant)s)
            and (time, transaction_id) < (moment(%(time)s), %(id)s)
          order by time desc, transaction_id desc limit %(limit)s)
-    ) listed, lateral (select id, time, memo from transactions where id = transaction_id offset 0) t
+    ) listed, lateral (
+        select id, time, memo, note from transactions where id = transaction_id offset 0) t
 ) page

@@ -103,7 +103,7 @@ def fitting(rows: list[LineRow], extra_bytes: Sequence[int] = ()) -> int:
 
 def _most_bytes(row: LineRow) -> int:
     """A reply adds to the body: ids to lots, metadata to a later leg, and shares to a release."""
-    line, size = row.line(), len(row.body.encode())
+    line, size = row.line(), len((row.body + row.text).encode())
     for moves in filter(None, (line.detail.lots, line.detail.repaid)):
         size += min(len(moves), MAX_LISTED_MOVES) * (MAX_ID_BYTES + 32)
     if line.kind is Kind.RELEASE:

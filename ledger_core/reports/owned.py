@@ -4,13 +4,11 @@ from itertools import accumulate
 from operator import attrgetter
 from typing import NamedTuple
 
-import msgspec
-
 from ledger_core.ledger import Context
 from ledger_core.limits import END_OF_TIME, MAX_PAGE_BYTES
 from ledger_core.model import chains
 from ledger_core.model.checks import check_id
-from ledger_core.model.history import LineRow, Memo
+from ledger_core.model.history import LineRow, read_memo
 from ledger_core.model.lines import ItemChange, Kind, Line, encode
 from ledger_core.model.rows import SpendingLimit
 from ledger_core.postgres.queries import named_queries
@@ -28,6 +26,7 @@ class _Stored(NamedTuple):
     transaction_id: int | None
     kind: Kind | None
     memo_text: str | None
+    note: str | None
 
 
 class ItemEvent(NamedTuple):
@@ -70,7 +69,7 @@ def item_history(
 
 
 def _event(stored: _Stored) -> ItemEvent:
-    time, row, transaction_id, kind, memo_text = stored
+    time, row, transaction_id, kind, memo_text, note = stored
     if row is not None:
         line = row.line()
         what = line.kind, line.reference_id, line.detail.items or []
@@ -78,7 +77,7 @@ def _event(stored: _Stored) -> ItemEvent:
         return ItemEvent((time, row.id, 0), *what, *who, row.transaction_id, row.session_id, line)
     if not (transaction_id and kind and memo_text):
         raise chains.broken("an owner's item history")
-    memo = msgspec.json.decode(memo_text, type=Memo)
+    memo = read_memo(memo_text, note)
     what, who = (kind, memo.reference_id, memo.items or []), (memo.scope, memo.token_id, memo.note)
     return ItemEvent((time, memo.after_line_id, transaction_id), *what, *who, transaction_id)
 

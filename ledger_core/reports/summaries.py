@@ -147,6 +147,7 @@ _WORDS: dict[Subject, Callable[[Fact], str]] = {
     Subject.SUBSCRIPTION: _subscription,
     Subject.ALLOWANCE: _allowance,
     Subject.FREEZE: _freeze,
+    Subject.ERASURE: lambda fact: f"erased the notes and metadata of {fact.owner_id}",
     Subject.LIMIT: _limit,
     Subject.TOKEN: _token,
     Subject.ITEM: _item,

@@ -106,7 +106,8 @@ class Books:
         header = Header(
             posted_id, self.now, kind, own_key, session_id, origin_id, first_id, len(rows), entries
         )
-        memo_text = encode(memo).decode() if memo else ""
+        hashed, note = memo.split() if memo else (None, None)
+        memo_text = encode(hashed).decode() if hashed else ""
         if own_key:
             claim = self[PostingClaim][own_key] = PostingClaim(
                 own_key, posted_id, len(rows), memo_text
@@ -114,7 +115,7 @@ class Books:
             for first in entries[:1]:
                 claim.owner_id, claim.currency = first.owner_id, first.currency
                 claim.amount_micros = first.amount_micros
-        return self._chain(header, memo_text, [row.body for row in rows])
+        return self._chain(header, memo_text, [row.body for row in rows], note)
 
     def note(self, kind: Kind, memo: Memo, key: str | None = None) -> Transaction:
         """Adds something that moves no money to the shard's hash chain."""
@@ -148,10 +149,10 @@ class Books:
             row, *rest = self._add_item(
                 [line, *other_legs], key, session.id, session.movement_count
             )
-            session.byte_count += sum([len(each.body) for each in rest])
+            session.byte_count += sum([len(each.body) + len(each.text) for each in rest])
         else:
             row = self._add_line(line, key, session.id, session.movement_count)
-        session.byte_count += len(row.body)
+        session.byte_count += len(row.body) + len(row.text)
         if line.kind is _SALE:
             session.sales[line.currency] = session.sales.get(line.currency, 0) - line.amount_micros
         if (
@@ -202,11 +203,13 @@ class Books:
             self.follow_ups.setdefault(origin_id, []).append(row)
         return row
 
-    def _chain(self, header: Header, memo_text: str, bodies: list[str]) -> Transaction:
+    def _chain(
+        self, header: Header, memo_text: str, bodies: list[str], note: str | None = None
+    ) -> Transaction:
         head = self.head
         previous, head.last_transaction_id = head.hash, header.id
         head.hash = chains.transaction_hash(previous, header, memo_text, bodies)
-        posted = Transaction(header, memo_text, bodies, previous, head.hash)
+        posted = Transaction(header, memo_text, bodies, previous, head.hash, note)
         self.transactions.append(posted)
         return posted
 

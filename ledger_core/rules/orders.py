@@ -12,7 +12,7 @@ from ledger_core.model.checks import check_id, check_range, not_found
 from ledger_core.model.history import Claim, LineRow
 from ledger_core.model.lines import Detail, Kind, Line, Part
 from ledger_core.model.rows import Allowance, Balance
-from ledger_core.rules import lots, offers
+from ledger_core.rules import erasure, lots, offers
 from ledger_core.rules.books import Books
 from ledger_core.rules.earnings import Share
 from ledger_core.rules.needs import Needs
@@ -135,11 +135,14 @@ class FollowUp(Operation[Outcome]):
         needs[Balance].add(self.wallet)
         lots.declare_moved(needs, self.seen.line.detail.lots)
         offers.declare_order(needs, self.seen.line)
+        erasure.declare_copy(needs, self.seen.line)
         if self.caller.scope:
             needs[Allowance].add((self.caller.scope, *self.wallet))
 
     def order(self, books: Books) -> Order:
-        return order_of(books, books.claims[self.origin_key])
+        order = order_of(books, books.claims[self.origin_key])
+        order.line = erasure.as_copied(books, order.line, order.row.time)
+        return order
 
     def confirm(self, books: Books, row: LineRow, replayed: bool) -> Confirmation:
         scope = self.caller.scope

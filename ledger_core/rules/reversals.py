@@ -9,7 +9,7 @@ from ledger_core.model.callers import Caller
 from ledger_core.model.history import AccountKind, Claim, Entry, LineRow, Memo
 from ledger_core.model.lines import Detail, Kind, Line
 from ledger_core.model.rows import Balance, Session, SessionState
-from ledger_core.rules import lots
+from ledger_core.rules import erasure, lots
 from ledger_core.rules.books import Books
 from ledger_core.rules.needs import Needs
 from ledger_core.rules.operation import Confirmation, Operation, confirm
@@ -22,12 +22,14 @@ class ReverseTransfer(Operation[Confirmation]):
         self.caller = caller
         self.first = rows[0]
         self.legs = [row.line() for row in rows]
+        self.owner_ids = [leg.owner_id for leg in self.legs]
         self.note = note
         self.origin_key = ids.tenant_key(caller.tenant_id, Kind.TRANSFER, self.legs[0].reference_id)
         self.weight = len(rows)
 
     def declare(self, needs: Needs) -> None:
         needs[Claim].add(self.origin_key)
+        erasure.declare_copy(needs, self.legs[0], self.owner_ids)
         if self.first.session_id:
             needs[Session].add(self.first.session_id)
         for leg in self.legs:
@@ -45,7 +47,8 @@ class ReverseTransfer(Operation[Confirmation]):
         if first.session_id and books[Session][first.session_id].state != SessionState.SETTLED:
             raise chains.broken(f"session {first.session_id}")
 
-        lines = [self._mirror(books, leg) for leg in self.legs]
+        legs = [erasure.as_copied(books, leg, first.time, self.owner_ids) for leg in self.legs]
+        lines = [self._mirror(books, leg) for leg in legs]
         books.post(
             Kind.TRANSFER_REVERSAL,
             [
@@ -56,7 +59,7 @@ class ReverseTransfer(Operation[Confirmation]):
             lines=lines,
             key=ids.reversal_key(first.id),
             origin_id=first.id,
-            memo=Memo(token_id=self.caller.token_id, note=self.note),
+            memo=Memo(token_id=self.caller.token_id),
         )
         return confirm(books.follow_ups[first.id][0], replayed=False)
 

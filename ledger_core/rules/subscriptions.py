@@ -12,7 +12,7 @@ from ledger_core.model.history import AccountKind, Claim, LineRow
 from ledger_core.model.lines import Detail, Kind, Line
 from ledger_core.model.rows import Balance, Subscription, SubscriptionState
 from ledger_core.model.tables import Lock
-from ledger_core.rules import earnings, offers, spending
+from ledger_core.rules import earnings, erasure, offers, spending
 from ledger_core.rules.books import Books
 from ledger_core.rules.lots import Use
 from ledger_core.rules.needs import Needs
@@ -140,10 +140,11 @@ class Renew(FollowUp[None]):
         needs[Subscription].add(self.key)
         needs.debits[self.wallet] += self.seen.amount_micros
         offers.declare_items(needs, self.seen.line)
+        erasure.declare_copy(needs, self.seen.line)
         earnings.declare_sellers(needs, [(self.seen.line.currency, self.seen.shares)])
 
     def apply(self, books: Books) -> None:
-        subscription, last = books[Subscription].get(self.key), self.seen.line
+        subscription, last = books[Subscription].get(self.key), self._last(books)
         if subscription is None:
             raise chains.broken(f"the subscription of line {self.seen.row.id}")
         if (
@@ -187,8 +188,11 @@ class Renew(FollowUp[None]):
             books, replace(last, token_id=0, parts=parts, detail=detail), self.renewal_key
         )
 
+    def _last(self, books: Books) -> Line:
+        return erasure.as_copied(books, self.seen.line, self.seen.row.time)
+
     def _put_off_or_lapse(self, books: Books, subscription: Subscription, reason: Reason) -> None:
-        last = self.seen.line
+        last = self._last(books)
         terms = last.detail
         grace_end = terms.end_time + terms.grace
         # An owner is often frozen because they were robbed, which must not cost them more.

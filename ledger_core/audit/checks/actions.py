@@ -17,6 +17,7 @@ from ledger_core.audit.pages import PostingPage, all_rows
 from ledger_core.model import ids
 from ledger_core.model.actions import BASELINE, Fields, Subject
 from ledger_core.model.config import Settings
+from ledger_core.model.history import read_memo
 from ledger_core.model.lines import Kind, encode
 from ledger_core.postgres.queries import Tx, named_queries
 from ledger_core.spool import Spool
@@ -24,6 +25,7 @@ from ledger_core.spool import Spool
 _SQL = named_queries("ledger_core.audit", "actions")
 _PLACES = {
     Subject.FREEZE: "freeze of {owner_id!r}",
+    Subject.ERASURE: "erasure of {owner_id!r}",
     Subject.CURRENCY: "currency {name}",
     Subject.SETTINGS: "settings",
     Subject.SHARDS: "number of shards",
@@ -48,7 +50,7 @@ class Actions(Check):
             if header.kind is not Kind.ACTION:
                 continue
             try:
-                memo = stored.memo()
+                memo = read_memo(stored.memo_text, None)
             except msgspec.DecodeError:
                 memo = None
             if memo is None or (action := memo.action) is None:

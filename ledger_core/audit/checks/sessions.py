@@ -61,7 +61,7 @@ def _figure_problems(
             sales[line.currency] = sales.get(line.currency, 0) - line.amount_micros
     figures = {
         "movement_count": movement_count,
-        "byte_count": sum(map(len, bodies)),
+        "byte_count": sum(map(len, bodies)) + sum([line.detail.text_size for line in lines]),
         "sales": sales,
         "open_time": segments[0].time,
     }

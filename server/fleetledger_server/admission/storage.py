@@ -28,6 +28,8 @@ _HOUR_SECONDS = 3_600
 # Bytes of rows and of their index entries, besides the caller's own text.
 _WRITE_BYTES = 300
 _LINE_BYTES = 100
+# The salt and the digest of a line's notes and metadata.
+_TEXT_BYTES = 100
 _POSTING_BYTES = 400
 _ACCOUNT_BYTES = 200
 _NEW_ACCOUNT_BYTES = 400
@@ -64,6 +66,7 @@ class Bill:
             return
         elif isinstance(operation, RecordTransfer):
             transfer = operation.transfer
+            self.bytes += _TEXT_BYTES if transfer.metadata else 0
             # Each leg is a line, which repeats the transfer's id.
             self._add_lines(len(transfer.legs), scope, len(encode(transfer)))
             self.bytes += len(transfer.legs) * len(encode(transfer.transfer_id))
@@ -73,6 +76,7 @@ class Bill:
             origin = operation.seen.line
             more = operation.note + (operation.refund_id if isinstance(operation, Refund) else "")
             self._add_lines(1, scope, _POSTING_BYTES + len(encode((origin, more))))
+            self.bytes += _TEXT_BYTES if operation.note or origin.detail.metadata else 0
             parts = [] if isinstance(operation, Release) else origin.parts
             sellers = {(part[0], origin.currency) for part in parts}
             self._add_accounts([origin.owner_id], sellers)
@@ -102,6 +106,7 @@ class Bill:
         is_posted = not isinstance(operation, RecordSales)
         postings = is_posted * len(sales) * _POSTING_BYTES
         self._add_lines(len(sales), scope, postings + len(encode(sales)))
+        self.bytes += _TEXT_BYTES * len([sale for sale in sales if sale.metadata])
         buyers = [sale.buyer_id for sale in sales]
         paying = () if isinstance(operation, Hold) else sales
         sellers = {(share[0], sale.currency) for sale in paying for share in sale.shares}

@@ -76,6 +76,11 @@ create or replace function body_in(bodies text, first_line_id bigint, line_id bi
 language sql immutable parallel safe
 return split_part(bodies, e'\n', (line_id - first_line_id + 1)::integer);
 
+-- A line's detail with its free text, which body_in finds in the segment's `texts`.
+create or replace function with_text(detail jsonb, stored text) returns jsonb
+language sql immutable parallel safe
+return detail - '{text_digest,text_size}'::text[] || coalesce(nullif(stored, '')::jsonb - 'salt', '{}');
+
 -- The next four search the text, which is far cheaper than parsing it, and cannot fail.
 
 -- Whether the line is the first of an order.

@@ -6,9 +6,19 @@ begin
     raise exception '%', message using errcode = 'check_violation', constraint = rule;
 end $$;
 
+-- Whether the schema's owner has said that this transaction archives, erases or deletes a tenant.
+create or replace function is_removing() returns boolean
+language sql stable
+return pg_catalog.current_setting('fleetledger.removing', true) is not distinct from 'on'
+    and pg_catalog.pg_has_role((
+        select nspowner from pg_catalog.pg_namespace where nspname = 'fleetledger'), 'usage');
+
 create or replace function refuse_edit() returns trigger
 language plpgsql set search_path = fleetledger, pg_temp as $$
 begin
+    if tg_op <> 'TRUNCATE' and is_removing() then
+        return null;
+    end if;
     perform refuse('append_only',
         format('%s on %s is refused: a correction is a new posting', tg_op, tg_table_name));
     return null;

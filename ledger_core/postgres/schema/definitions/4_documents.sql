@@ -7,9 +7,10 @@ select *, json_build_array(
 from sessions;
 
 create or replace view segment_documents with (security_invoker) as
-select *, json_build_array(
-    first_line_id, micros(time), session_id, first_number, item_count, scope, token_id,
-    encode(hash, 'hex')) as document
+select first_line_id, time, session_id, first_number, token_id, tenant_id, item_count, scope, hash,
+    bodies, json_build_array(
+        first_line_id, micros(time), session_id, first_number, item_count, scope, token_id,
+        encode(hash, 'hex'), string_to_array(texts, e'\n')) as document, texts
 from segments;
 
 -- A row that got past `one_amount_each`, because somebody dropped that, reads as having no shares.
@@ -44,7 +45,7 @@ begin
         select json_build_array(
             json_agg(id), json_agg(fleetledger.micros(time)), json_agg(kind),
             json_agg(replace(key::text, '-', '')), json_agg(session_id), json_agg(origin_id),
-            json_agg(first_line_id), json_agg(line_count), json_agg(memo),
+            json_agg(first_line_id), json_agg(line_count), json_agg(memo), json_agg(note),
             json_agg((
                 select case t.line_count when 1 then
                     fleetledger.body_in(bodies, first_line_id, t.first_line_id)

@@ -2,11 +2,12 @@
 
 -- Segments taken apart. Only a condition on a segment's own columns can use an index.
 create or replace view line_documents with (security_invoker) as
-select *, case when session_id is null then number end as transaction_id,
-    json_build_array(id, micros(time), session_id, number, body) as document
+select id, segment_id, tenant_id, time, session_id, number, scope, token_id, bodies, body,
+    case when session_id is null then number end as transaction_id,
+    json_build_array(id, micros(time), session_id, number, body, text) as document, text
 from (
     select l.id, s.first_line_id as segment_id, s.tenant_id, s.time, s.session_id, l.number,
-        s.scope, s.token_id, s.bodies, l.body
+        s.scope, s.token_id, s.bodies, l.body, body_in(s.texts, s.first_line_id, l.id) as text
     from segments s, segment_lines(s.first_line_id, s.first_number, s.item_count, s.bodies) l
 ) lines;
 
@@ -52,7 +53,7 @@ create or replace view lines with (security_invoker) as
 select id, tenant_id, time, transaction_id, session_id,
     case when session_id is not null then number end as sequence,
     kind, owner_id, currency, amount_micros, reference_id, scope, sku, parts::json as shares, body,
-    detail
+    with_text(detail, text) as detail
 from line_documents, line_fields(body);
 
 create or replace view movements with (security_invoker) as
