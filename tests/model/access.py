@@ -61,9 +61,11 @@ class Access:
             self.allowances[key] = {"used": self.allowances.get(key, {}).get("used", 0)} | new
         return {}
 
-    def RevokeAllowances(self, caller, scope, owner_id, grant_id):
+    def RevokeAllowances(self, caller, scope, owner_id, grant_id, every_scope):
+        refuse_if(every_scope and not owner_id, "INVALID_REQUEST")
         for key, each in list(self.allowances.items()):
-            if key[0] == scope and owner_id in ("", key[1]) and grant_id in ("", each["grant_id"]):
+            in_scope = every_scope or key[0] == scope
+            if in_scope and owner_id in ("", key[1]) and grant_id in ("", each["grant_id"]):
                 self._end(key)
         return {}
 

@@ -13,6 +13,7 @@ from tests.model.lots import Wallet, is_movable
 from tests.model.orders import Orders
 from tests.model.refusals import refuse_if
 from tests.model.store import Store
+from tests.model.support import Support
 from tests.model.top_ups import TopUps
 
 SESSION_SIZE = 4
@@ -26,7 +27,7 @@ class Session:
     legs: list = field(default_factory=list)
 
 
-class Economy(Access, Orders, Store, TopUps):
+class Economy(Access, Orders, Store, Support, TopUps):
     def __init__(self, owners, now):
         super().__init__()
         self.owners, self.now, self.steps, self.fees, self.split = owners, now, {}, {}, True
@@ -130,6 +131,7 @@ class Economy(Access, Orders, Store, TopUps):
             refuse_if(not all(covered), "NO_ALLOWANCE")
         if first:
             refuse_if(first["legs"] != legs, "KEY_CONFLICT")
+            refuse_if(first.get("is_reversed"), "ALREADY_REFUNDED")
             return self.answer(caller, replayed=True, place=first["place"])
         taken = self.spend(caller, debits, is_movable, by_the_owner=recorded)
         place = self.journal(scope) if recorded else None
@@ -144,6 +146,24 @@ class Economy(Access, Orders, Store, TopUps):
             else:
                 self.accounts[account] += micros
         return self.answer(caller, place=place)
+
+    def reverse_transfer(self, name):
+        """What Undo does with a recorded transfer."""
+        transfer = self.transfers[name]
+        if transfer.get("is_reversed"):
+            return
+        transfer["is_reversed"] = True
+        self.settle(transfer["place"][0])
+        for key, micros in transfer["legs"].items():
+            self.accounts["wallet" if key[0] else "revenue", *key] -= micros
+            if not key[0]:
+                continue
+            wallet = self.wallets[key]
+            self.lines[key].append(("TRANSFER_REVERSAL", -micros, name))
+            if micros > 0:
+                wallet.seize(micros, [wallet.plain])
+            else:
+                wallet.credit(transfer["taken"][key][::-1], self.now)
 
     def Record(self, caller, scope, sale=None, transfer=None):
         if sale:

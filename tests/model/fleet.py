@@ -1,7 +1,8 @@
 """Makes each call on both the service and the model, and compares the answers."""
 
 from fleetledger.v1.types_pb2 import OrderState, Reason
-from tests.model.refusals import Refusal
+from tests.model.refusals import Refusal, refuse_if
+from tests.model.support import SUPPORT
 from tests.support.api import Refused
 
 GAME_SERVER_CALLS = {"Record", "Charge", "Hold", "Capture", "Release", "Refund", "Consume"}
@@ -37,9 +38,11 @@ class Fleet:
         # pytest shows this only when the test has failed.
         print(self.model.now, caller, name, request)
         try:
-            if caller and name not in GAME_SERVER_CALLS:
-                raise Refusal("FORBIDDEN")
-            expected = getattr(self.model, name)(caller, **request)
+            if caller == SUPPORT:
+                expected = self.model.as_support(name, request)
+            else:
+                refuse_if(caller and name not in GAME_SERVER_CALLS, "FORBIDDEN")
+                expected = getattr(self.model, name)(caller, **request)
         except Refusal as refusal:
             self.outcomes[name, str(refusal)] += 1
             return str(refusal)

@@ -67,6 +67,13 @@ class Wallet:
         self.below_zero += short
         return [*parts, (self.plain, short)]
 
+    def restore(self, parts, now):
+        """Undoes `seize`. What went below zero cancels that debt before any lot repays it."""
+        *from_lots, (_, short) = parts
+        cancelled = min(short, self.below_zero)
+        self.below_zero -= cancelled
+        self.credit([*from_lots, (self.plain, short - cancelled)], now)
+
     def credit(self, parts, now):
         for lot, micros in parts:
             lot.left += micros

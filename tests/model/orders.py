@@ -175,6 +175,7 @@ class Orders:
         refuse_if(order.state != "PAID", "WRONG_STATE")
         micros, currency = amount_micros or order.paid - order.refunded, order.wallet[1]
         self._check_refund(caller, order, order.refunded + micros)
+        self.use_daily_limit(currency, micros)
         order.refunds[refund_id] = amount_micros, micros
         order.refunded += micros
         self._return("REFUND", order, micros, ("revenue", ""))

@@ -5,6 +5,7 @@ import random
 from datetime import timedelta
 
 from tests.model.store import CONSUMABLE, DURABLE, TIMED
+from tests.model.support import SUPPORT
 from tests.support.api import order, sale
 
 OWNERS, SCOPES, PLATFORMS = ["ann", "bob", "cy"], ["east", "west"], ["", "", "xbox", "psn"]
@@ -16,11 +17,31 @@ HOUR = timedelta(hours=1)
 LIFETIME = timedelta(days=30)
 
 WEIGHTS = {
-    **{"sell": 22, "sell_a_batch": 6, "refund": 12, "end_a_hold": 7, "transfer": 5, "repeat": 6},
-    **{"top_up": 12, "top_up_a_batch": 2, "charge_back": 6, "reverse_a_chargeback": 3},
-    **{"put_an_offer": 6, "adjust_items": 4, "consume": 5, "limit": 3, "grant": 4, "revoke": 1},
-    **{"pay_out": 3, "reverse_a_payout": 1, "settle": 2, "drain": 2, "configure": 2, "freeze": 1},
+    "sell": 22,
+    "sell_a_batch": 6,
+    "refund": 12,
+    "end_a_hold": 7,
+    "transfer": 5,
+    "repeat": 6,
+    "top_up": 12,
+    "top_up_a_batch": 2,
+    "charge_back": 6,
+    "reverse_a_chargeback": 3,
+    "put_an_offer": 6,
+    "adjust_items": 4,
+    "consume": 5,
+    "limit": 3,
+    "grant": 4,
+    "revoke": 1,
+    "pay_out": 3,
+    "reverse_a_payout": 1,
+    "settle": 2,
+    "drain": 2,
+    "configure": 2,
+    "freeze": 1,
     "wait": 5,
+    "give_support": 5,
+    "undo_a_trade": 2,
 }
 
 
@@ -242,7 +263,28 @@ class Steps:
     def revoke(self):
         scope, owner = self.pick(*SCOPES), self.pick(*OWNERS * 3, "")
         live = [each["grant_id"] for each in self.model.allowances_of(scope, owner)]
-        self.call("RevokeAllowances", scope=scope, owner_id=owner, grant_id=self.pick("", *live))
+        everywhere = self._rarely(0.4)
+        named = {"scope": "" if everywhere else scope, "every_scope": everywhere, "owner_id": owner}
+        caller = self.pick(None, SUPPORT)
+        self.call("RevokeAllowances", caller, grant_id=self.pick("", *live), **named)
+
+    def give_support(self):
+        self.call("TopUp", SUPPORT, **self._top_up() | {"top_up_id": f"s{next(self._serials)}"})
+        (key, _), name = self._order("PAID"), f"s{next(self._serials)}"
+        self.call("Refund", SUPPORT, refund_id=name, order=key, amount_micros=self._part())
+
+    def undo_a_trade(self):
+        """In a scope of its own, so that Undo finds nothing else. Other steps come in between."""
+        scope = f"bazaar{next(self._serials)}"
+        request = {"scope": scope, "transfer": self._transfer() | {"transfer_id": scope}}
+        period = {"start_time": self.model.now - HOUR, "end_time": self.model.now + HOUR}
+        self.call("Record", **request)
+        self.sell_a_batch()
+        self.charge_back()
+        if scope in self.model.transfers:
+            self.fleet.apis[None].Undo(selection={"scope": scope} | period, note="an exploit")
+            self.model.reverse_transfer(scope)
+        self.call("Record", **request)
 
     def pay_out(self):
         wallets = list(itertools.product(self.model.owners, STEPS))

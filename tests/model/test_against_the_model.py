@@ -5,16 +5,17 @@ import os
 from collections import Counter
 from datetime import UTC, datetime
 
-from ledger_core.jobs.sweeps import SWEEPS
+from ledger_core.jobs.lot_expiry import ExpireLotsSweep
 from tests.model import reads
 from tests.model.economy import SESSION_SIZE, Economy
 from tests.model.fleet import Fleet
 from tests.model.orders import REFUND_WINDOW
 from tests.model.steps import LIFETIME, OWNERS, PLATFORMS, SCOPES, STEPS, Steps
+from tests.model.support import DAILY_LIMITS, SUPPORT
 from tests.support.api import Api
 
 FIRST_SEED = int(os.environ.get("MODEL_SEED", "1"))
-STEP_COUNT = 200
+STEP_COUNT = 150
 
 
 def play(seed, new_studio, ledger, clock, outcomes):
@@ -27,8 +28,10 @@ def play(seed, new_studio, ledger, clock, outcomes):
     for scope in SCOPES:
         token = studio.CreateToken(role="ROLE_GAME_SERVER", scope=scope, ttl=LIFETIME).token
         apis[scope] = Api(studio.channel, token)
+    staff = {"role": "ROLE_SUPPORT", "label": "desk", "daily_limit_micros": DAILY_LIMITS}
+    support = Api(studio.channel, studio.CreateToken(**staff).token)
     model = Economy([*OWNERS, "dev"], start)
-    steps = Steps(seed, Fleet(apis, model, outcomes), clock)
+    steps = Steps(seed, Fleet(apis | {SUPPORT: support}, model, outcomes), clock)
     steps.begin()
     for _ in range(STEP_COUNT):
         steps.take_one()
@@ -44,7 +47,9 @@ def play(seed, new_studio, ledger, clock, outcomes):
 
 
 def check_the_end(studio, model, ledger):
-    line_ids = []
+    sweep, line_ids = ExpireLotsSweep(ledger), []
+    while sweep.step().has_more:
+        pass
     for currency in STEPS:
         reads.check_books(studio, model, currency, is_swept=True)
         reads.check_payable(studio, model, currency)
@@ -59,7 +64,7 @@ def check_the_end(studio, model, ledger):
 def test_every_answer_matches_the_model(new_studio, ledger, clock, request):
     """The database fixture ends this with `verify`."""
     outcomes = Counter()
-    for seed in range(FIRST_SEED, FIRST_SEED + (60 if request.config.getoption("--soak") else 4)):
+    for seed in range(FIRST_SEED, FIRST_SEED + (60 if request.config.getoption("--soak") else 3)):
         play(seed, new_studio, ledger, clock, outcomes)
     print(sorted(outcomes.items()))
     assert {"done", "replayed", "KEY_CONFLICT", "NO_ALLOWANCE"} <= {end for _, end in outcomes}

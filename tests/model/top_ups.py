@@ -47,6 +47,7 @@ class TopUps:
         if first:
             refuse_if(first.money != money, "KEY_CONFLICT")
             return self.answer(None, key, replayed=True)
+        self.use_daily_limit(currency, amount_micros)
         wallet, age, paid = self.wallets[key], len(self.top_ups), amount_micros - bonus
         lots = [Lot(top_up_id, paid, age, platform, None, price, source)] if price else []
         if bonus or (not price and (ends or platform)):
@@ -85,7 +86,7 @@ class TopUps:
         taken = top_up.chargebacks[chargeback_id]
         replayed, taken.is_reversed = taken.is_reversed, True
         if not replayed:
-            self.wallets[top_up.wallet].credit(taken.parts, self.now)
+            self.wallets[top_up.wallet].restore(taken.parts, self.now)
             self.post(
                 "CHARGEBACK_REVERSAL", top_up.wallet, taken.micros, top_up_id, ("issuance", "")
             )
