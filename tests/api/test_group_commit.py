@@ -13,16 +13,20 @@ from ledger_core.model.rows import Accrual
 from ledger_core.reports.orders import receipt
 from ledger_core.rules import access, chargebacks, holds, netting, payouts, subscriptions, top_ups
 from ledger_core.rules.accruals import DrainSeller
+from ledger_core.rules.actions import Logged
+from ledger_core.rules.entitlements import Consume, Grant, GrantItems, TakeItems
 from ledger_core.rules.operation import Confirmation
 from ledger_core.rules.orders import FollowUp, OrderKey
 from ledger_core.rules.purchases import Charges, RecordSales
 from ledger_core.rules.refunds import Refund
 from ledger_core.rules.sales import Sale
+from ledger_core.rules.spending_limits import SetSpendingLimit, new_limit
 from ledger_core.rules.transfers import Leg, PostTransfer, RecordTransfer, Transfer
 from tests.api.calls import figures, grant, payout, seconds
 from tests.support.api import order, sale
 
 OWNERS = ("ann", "cy", "new")
+SKUS = ("cape", "edition", "potions")
 DAY = 86_400 * 10**6
 
 
@@ -97,6 +101,107 @@ def mixed_operations(context, seed):
     return operations
 
 
+def prepare_a_store(studio, paid_first):
+    """Leaves many small lots, so that a commit reads only some of them, and orders of offers."""
+    studio.PutCurrency(currency={"code": "GEM", "paid_first": paid_first})
+    offer = {"currency": "GEM", "price_micros": 25}
+    potions = [{"item_id": "potion", "count": 2}]
+    studio.PutCatalogue(
+        items=[
+            {"item_id": "cape", "kind": "ITEM_KIND_DURABLE"},
+            {"item_id": "potion", "kind": "ITEM_KIND_CONSUMABLE"},
+        ],
+        offers=[
+            offer | {"sku": "cape", "grants": [{"item_id": "cape"}], "paid_only": True},
+            offer | {"sku": "edition", "grants": potions, "stock": 5, "per_buyer_limit": 4},
+            offer | {"sku": "potions", "grants": potions},
+        ],
+    )
+    price = {"currency": "USD", "amount_micros": 999}
+    kinds = [
+        {"price": price},
+        {"price": price, "bonus_micros": 4, "expire_time": {"seconds": 2**32}},
+        {"price": price, "bonus_micros": 4, "platform": "xbox"},
+        {"price": price, "bonus_micros": 4},
+    ]
+    pack = {"owner_id": "ann", "currency": "GEM", "amount_micros": 10}
+    studio.BatchTopUp(requests=[pack | kinds[n % 4] | {"top_up_id": f"p{n}"} for n in range(60)])
+    for sku in SKUS:
+        studio.Charge(sale=sale(sku, "ann", 25, sku=sku))
+    studio.Hold(sale=sale("held", "ann", 25, sku="edition"))
+    studio.Chargeback(top_up_id="p1", chargeback_id="won")
+    return studio
+
+
+def store_operations(context, seed):
+    """A change to the catalogue never shares a commit with a sale, so none is among them."""
+    backend, pick = context.caller, random.Random(seed).choice
+    ids = [f"o{n}" for n in range(40)]
+
+    def a_sale():
+        buyer, terms = pick(["ann", "ann", "cy"]), {"platform": pick(["", "xbox"])}
+        if sku := pick([*SKUS, ""]):
+            terms["recipient_id"] = pick(["", "", "new"])
+        return Sale(pick(ids), buyer, "GEM", 25, sku=sku, **terms)
+
+    def a_top_up():
+        terms = {"price": top_ups.Price("USD", 7), "bonus_micros": pick([0, 5])}
+        terms = pick([terms, terms, {}, {"expire_time": 2**31 * 10**6}, {"platform": "xbox"}])
+        return top_ups.TopUp(backend, pick(ids), pick(["ann", "cy"]), "GEM", 30, **terms)
+
+    def a_change_of_items():
+        change, owner = pick([Consume, GrantItems, TakeItems]), pick(OWNERS)
+        grant = (
+            Grant("potion", 2) if change is Consume else pick([Grant("cape"), Grant("potion", 1)])
+        )
+        return change(backend, pick(ids), owner, [grant])
+
+    def a_limit():
+        """Logged by itself, as a call's is, since its action says which debits came before it."""
+        return Logged(backend, [SetSpendingLimit("cy", "GEM", pick([None, new_limit(30, 3)]))])
+
+    def a_reversal():
+        reversal = chargebacks.ReverseChargeback(backend, "p1", "", "won")
+        with context.read() as tx:
+            claims = evidence.verified_claims(tx, [reversal.chargeback_key])
+            follow_ups.show_origins(tx, [reversal])
+        reversal.see_chargeback(claims[reversal.chargeback_key][0])
+        return reversal
+
+    def a_chargeback():
+        top_up_id = f"p{pick([0, 1, 2, 3, 9, 22, 40, 59])}"
+        return chargebacks.Chargeback(backend, top_up_id, "", pick("ab"), pick([None, 3]))
+
+    legs = [Leg("ann", "GEM", -35), Leg("cy", "GEM", 35)]
+    makers = [
+        *[a_top_up, a_change_of_items, a_chargeback] * 2,
+        *[lambda: pick([Charges, RecordSales])(backend, "arena", [a_sale()])] * 5,
+        *[lambda: Refund(backend, pick("ab"), OrderKey("ann", pick(SKUS)), pick([None, 7]))] * 2,
+        a_reversal,
+        lambda: holds.Hold(backend, "arena", a_sale()),
+        lambda: pick([holds.Capture, holds.Release])(backend, OrderKey("ann", "held")),
+        lambda: PostTransfer(backend, Transfer(pick(ids), legs)),
+        a_limit,
+    ]
+    # Few debits reach only the front of the queues, and many empty the wallet.
+    operations = [pick(makers)() for _ in range(pick([12, 30, 80]))]
+    unshown = [op for op in operations if not isinstance(op, chargebacks.ReverseChargeback)]
+    with context.read() as tx:
+        follow_ups.show_origins(tx, [op for op in unshown if isinstance(op, FollowUp)])
+    return operations
+
+
+def store_state(studio):
+    return (
+        studio.books(),
+        studio.GetBalances(owner_ids=OWNERS, currency="GEM"),
+        [studio.ListLots(owner_id=o, currency="GEM", page_size=1_000).lots for o in OWNERS],
+        [studio.ListEntitlements(owner_id=owner) for owner in OWNERS],
+        studio.ListOffers(),
+        studio.GetOutstanding(currency="GEM"),
+    )
+
+
 def without_ids(outcome):
     if isinstance(outcome, list):
         return list(map(without_ids, outcome))
@@ -129,6 +234,16 @@ def test_one_commit_equals_one_commit_each(new_studio, ledger, seed):
     single = [apart.run_all([operation])[0] for operation in mixed_operations(apart, seed)]
     assert list(map(without_ids, grouped)) == list(map(without_ids, single))
     assert state(studios[0]) == state(studios[1])
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_one_commit_of_offers_and_lots_equals_one_commit_each(new_studio, ledger, seed):
+    studios = [prepare_a_store(new_studio(), paid_first=seed % 2 == 0) for _ in range(2)]
+    together, apart = (ledger.tenant(studio.name) for studio in studios)
+    grouped = together.run_all(store_operations(together, seed))
+    single = [apart.run_all([operation])[0] for operation in store_operations(apart, seed)]
+    assert list(map(without_ids, grouped)) == list(map(without_ids, single))
+    assert store_state(studios[0]) == store_state(studios[1])
 
 
 def test_nets_are_not_posted_for_a_journal_that_grew_in_the_same_commit(shop, ledger):
