@@ -1,10 +1,10 @@
 """Compares what clients were told with what the ledger shows. It shares no code with the ledger."""
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from tests.faults.load import STAR, Answer, Effect, seller_of
+from tests.faults.load import BADGE_STOCK, OFFER_MICROS, STAR, Answer, Effect, seller_of, sku_of
 
 
 class Event(NamedTuple):
@@ -14,6 +14,8 @@ class Event(NamedTuple):
     renewal: int
     place: str
     by_service: bool
+    # ((top-up, whether it is the paid lot), micros). Plain money has no top-up.
+    lots: tuple = ()
 
 
 @dataclass
@@ -26,12 +28,17 @@ class Evidence:
     # By owner: (available, unsettled, held, parked, earned less debt).
     balances: dict[str, tuple[int, int, int, int, int]]
     totals: dict[str, int]
+    # By (owner, item), and by (owner, top-up, whether it is the paid lot).
+    items: dict[tuple, int] = field(default_factory=dict)
+    lots: dict[tuple, int] = field(default_factory=dict)
+    badges_left: int = BADGE_STOCK
+    outstanding_micros: int = 0
 
 
 def check(tenant, evidence):
     """Gives the findings by kind, with a few examples of each. None is a pass."""
     findings = defaultdict(list)
-    for rule in (_answers, _holds, _renewals, _wallets, _earnings, _totals, _feed):
+    for rule in (_answers, _holds, _renewals, _wallets, _earnings, _totals, _items, _lots, _feed):
         for kind, example in rule(tenant, evidence):
             if len(findings[kind]) < 5:
                 findings[kind].append(example)
@@ -117,6 +124,41 @@ def _totals(tenant, evidence):
             yield f"wrong {kind}", (evidence.totals.get(kind, 0), micros)
     if sum(evidence.totals.values()):
         yield "unbalanced", evidence.totals
+
+
+def _items(tenant, evidence):
+    bought, badges = Counter(), 0
+    for event in sorted(evidence.events):
+        _, owner_id, order_id, micros = event.effect
+        if sku := sku_of(order_id):
+            bought[owner_id, sku] -= micros // OFFER_MICROS
+            badges -= micros // OFFER_MICROS if sku == "badge" else 0
+            if badges > BADGE_STOCK:
+                yield "oversold", event
+    if evidence.badges_left != BADGE_STOCK - badges:
+        yield "wrong stock", (evidence.badges_left, badges)
+    tries = Counter(((owner_id, "potion"), answer) for owner_id, answer in tenant.consumed)
+    for key in bought.keys() | evidence.items.keys() | {key for key, _ in tries}:
+        most = bought[key] - tries[key, Answer.CONFIRMED]
+        if not most - tries[key, Answer.UNSURE] <= evidence.items.get(key, 0) <= most:
+            yield "wrong items", (key, evidence.items.get(key, 0), most)
+
+
+def _lots(_, evidence):
+    left = Counter()
+    for event in sorted(evidence.events):
+        if event.lots and sum(micros for _, micros in event.lots) != event.effect.micros:
+            yield "lots do not add up to their line", event
+        for lot, micros in event.lots or [(("", False), event.effect.micros)]:
+            left[event.effect.owner_id, *lot] += micros
+            if left[event.effect.owner_id, *lot] < 0:
+                yield "lot overdrawn", event
+    for key in left.keys() | evidence.lots.keys():
+        if left[key] != evidence.lots.get(key, 0):
+            yield "wrong lot", (key, evidence.lots.get(key, 0), left[key])
+    paid = sum(micros for (*_, is_paid), micros in left.items() if is_paid)
+    if paid != evidence.outstanding_micros:
+        yield "wrong outstanding", (evidence.outstanding_micros, paid)
 
 
 def _feed(_, evidence):

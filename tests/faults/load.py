@@ -22,6 +22,10 @@ SCOPES = [f"world-{n}" for n in range(3)]
 # Amounts are multiples of this, so the fee of a tenth is exact.
 STEP = 1_000
 TOO_MUCH = 10**15
+# Each offer costs this, and grants one of the consumable of its own name. Only potions are used up,
+# and only badges are refunded, so what an owner has does not depend on the order of the calls.
+OFFER_MICROS, BADGE_STOCK = 3 * STEP, 20
+_REFUSALS = ("INSUFFICIENT_FUNDS", "HOLD_EXPIRED", "NOT_FOUND", "SOLD_OUT", "NOT_ENOUGH_ITEMS")
 
 _UNKNOWN = (
     grpc.StatusCode.UNAVAILABLE,
@@ -56,10 +60,16 @@ class Tenant:
         self.answers = []
         # Signed amounts. These make no statement line.
         self.external_payouts = []
+        # (owner, answer) for each try at using up one potion.
+        self.consumed = []
 
 
 def seller_of(order_id):
     return order_id.partition("/")[2]
+
+
+def sku_of(order_id):
+    return order_id.partition("/")[0].partition("+")[2]
 
 
 class Client:
@@ -84,9 +94,7 @@ class Client:
             try:
                 reply = api.send(name, payload, _ATTEMPT_SECONDS)
             except Refused as refused:
-                assert refused.reason in ("INSUFFICIENT_FUNDS", "HOLD_EXPIRED", "NOT_FOUND"), (
-                    refused
-                )
+                assert refused.reason in _REFUSALS, refused
                 return None, refusal
             except grpc.RpcError as error:
                 if error.code() not in _UNKNOWN or time.monotonic() > give_up:
@@ -123,6 +131,17 @@ class Client:
         second = {"seconds": 1}
         self.ask("PutCurrency", currency=currency)
         self.ask("UpdateSettings", settings={"drain_interval": second, "session_max_age": second})
+        shares = [{"seller_id": SELLERS[0], "basis_points": 10_000}]
+        terms = {"currency": "GEM", "price_micros": OFFER_MICROS, "shares": shares}
+        stocks = {"potion": None, "badge": BADGE_STOCK}
+        self.ask(
+            "PutCatalogue",
+            items=[{"item_id": sku, "kind": "ITEM_KIND_CONSUMABLE"} for sku in stocks],
+            offers=[
+                terms | {"sku": sku, "stock": stock, "grants": [{"item_id": sku, "count": 1}]}
+                for sku, stock in stocks.items()
+            ],
+        )
         self.top_up_everyone(100 * STEP)
         self.top_up_everyone(10**12, ["patron"])
         order_id = f"{next(self._ids)}/{STAR}"
@@ -146,7 +165,7 @@ class Client:
     def play(self, batch_size):
         """One story of one to three calls. With no batch size it leaves the batches out."""
         stories = [self._buy, self._buy, self._hold, self._hold, self._trade, self._dispute]
-        stories += [self._pay_out, self._subscribe, self._tidy]
+        stories += [self._pay_out, self._subscribe, self._tidy, self._shop, self._shop]
         if batch_size and self.random.random() < 0.4:
             self._batch(self.random.randint(batch_size // 2, batch_size))
         else:
@@ -158,6 +177,9 @@ class Client:
     def _top_up(self, owner_id, micros):
         top_up_id = next(self._ids)
         request = {"top_up_id": top_up_id, "owner_id": owner_id, "amount_micros": micros}
+        if self.random.random() < 0.5:
+            request["price"] = {"currency": "USD", "amount_micros": 990_000}
+            request["bonus_micros"] = self.random.choice([0, STEP // 4])
         return [Effect("TOP_UP", owner_id, top_up_id, micros)], request | {"currency": "GEM"}
 
     def _sale(self, kind="SALE"):
@@ -183,6 +205,21 @@ class Client:
             key = order(paid.reference_id, paid.owner_id)
             back = paid._replace(kind="REFUND", micros=micros)
             self.move("Refund", [back], refund_id="ticket", order=key, amount_micros=micros)
+
+    def _shop(self):
+        buyer_id, sku = self.random.choice(PLAYERS), self.random.choice(["potion", "badge"])
+        order_id, quantity = f"{next(self._ids)}+{sku}/{SELLERS[0]}", self.random.randint(1, 3)
+        paid = Effect("SALE", buyer_id, order_id, -quantity * OFFER_MICROS)
+        bought = sale(order_id, buyer_id, -paid.micros, sku=sku, quantity=quantity)
+        name, scope = self.random.choice(["Charge", "Record"]), self.random.choice(SCOPES)
+        is_bought = self.move(name, [paid], scope=scope, sale=bought)
+        if sku == "potion":
+            used = {"consume_id": next(self._ids), "owner_id": buyer_id, "item_id": sku}
+            reply, refusal = self.call("Consume", count=1, **used)
+            self.tenant.consumed.append((buyer_id, refusal if reply is None else Answer.CONFIRMED))
+        elif is_bought and self.random.random() < 0.6:
+            back = paid._replace(kind="REFUND", micros=-paid.micros)
+            self.move("Refund", [back], refund_id="ticket", order=order(order_id, buyer_id))
 
     def _hold(self):
         (held,), request = self._sale("HOLD")

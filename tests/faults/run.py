@@ -27,13 +27,38 @@ class Reader(Client):
         self.events.extend(map(_event, page.lines))
         return len(page.lines)
 
+    def read_holdings(self):
+        """The items and lots of everyone who is in the feed, as fields of `Evidence`."""
+        items, lots = {}, {}
+        for owner_id in {event.effect.owner_id for event in self.events}:
+            for each in self.ask("ListEntitlements", owner_id=owner_id).entitlements:
+                items[owner_id, each.item_id] = each.count
+            for lot in self._lots_of(owner_id):
+                lots[owner_id, lot.top_up_id, lot.HasField("value")] = lot.amount_micros
+        (badge,) = self.ask("ListOffers", sku_prefix="badge").listings
+        outstanding = self.ask("GetOutstanding", currency="GEM").outstanding
+        return {
+            "items": items,
+            "lots": lots,
+            "badges_left": badge.stock_left,
+            "outstanding_micros": sum(int(each.paid_micros) for each in outstanding),
+        }
+
+    def _lots_of(self, owner_id, page_token=""):
+        wallet = {"owner_id": owner_id, "currency": "GEM"}
+        page = self.ask("ListLots", page_size=1_000, page_token=page_token, **wallet)
+        yield from page.lots
+        if page.next_page_token:
+            yield from self._lots_of(owner_id, page.next_page_token)
+
 
 def _event(line):
     effect = Effect(
         _KINDS[line.kind], sys.intern(line.owner_id), line.reference_id, line.amount_micros
     )
     place, nanos = line.transaction_id or line.session_id, line.time.ToNanoseconds()
-    return Event(nanos, int(line.line_id), effect, line.renewal, place, not line.token_id)
+    lots = tuple(((move.top_up_id, move.paid), move.amount_micros) for move in line.lots)
+    return Event(nanos, int(line.line_id), effect, line.renewal, place, not line.token_id, lots)
 
 
 class Run:
@@ -108,7 +133,8 @@ class Run:
         stored = sql(
             database_url, "select id from lines where tenant_id = %s order by id", tenant.id
         )
-        return Evidence(reader.events, [line_id for (line_id,) in stored], balances, studio.books())
+        line_ids, owned = [line_id for (line_id,) in stored], reader.read_holdings()
+        return Evidence(reader.events, line_ids, balances, studio.books(), **owned)
 
     def _play(self, client):
         while not self._stopping.is_set():

@@ -47,16 +47,20 @@ def history(*effects):
     events = [Event(n, n, effect, 0, "1", False) for n, effect in enumerate(effects)]
     balances = {"ann": (10, 0, 0, 0, 0), "maker": (0, 0, 0, 0, 81)}
     totals = {"issuance": -100, "wallet": 10, "earned": 81, "revenue": 9}
-    return tenant, Evidence(events, list(range(len(events))), balances, totals)
+    lots = {("ann", "", False): 10}
+    return tenant, Evidence(events, list(range(len(events))), balances, totals, lots=lots)
 
 
 def test_wrong_figures_are_found():
     top_up, bought = Effect("TOP_UP", "ann", "t", 100), Effect("SALE", "ann", "o/maker", -90)
     tenant, sound = history(top_up, bought)
     assert check(tenant, sound) == {}
-    assert check(*history(bought, top_up)).keys() == {"overdrawn"}
+    assert check(*history(bought, top_up)).keys() == {"overdrawn", "lot overdrawn"}
     stranded = replace(sound, totals=sound.totals | {"revenue": 0, "netting_clearing": 9})
     assert check(tenant, stranded).keys() == {"wrong netting_clearing"}
     paid_twice = replace(sound, balances=sound.balances | {"maker": (0, 0, 0, 0, 162)})
     assert check(tenant, paid_twice).keys() == {"wrong earnings"}
+    assert check(tenant, replace(sound, items={("ann", "potion"): 1})).keys() == {"wrong items"}
+    assert check(tenant, replace(sound, badges_left=0)).keys() == {"wrong stock"}
+    assert check(tenant, replace(sound, lots={("ann", "t", True): 10})).keys() == {"wrong lot"}
     assert "hold not ended once" in check(*history(top_up, bought._replace(kind="HOLD")))

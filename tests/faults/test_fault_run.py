@@ -27,7 +27,7 @@ SOAK = {"kill": 36, "cut": 46, "freeze": 6, "crash": 10, "fail_over": 2}
 MONEY_CALLS = {
     *("TopUp", "BatchTopUp", "Chargeback", "ReverseChargeback", "PostTransfer", "Payout"),
     *("ReversePayout", "Subscribe", "CancelSubscription", "DrainAccruals", "Record", "Settle"),
-    *("BatchRecord", "Charge", "BatchCharge", "Refund", "Hold", "Capture", "Release"),
+    *("BatchRecord", "Charge", "BatchCharge", "Refund", "Hold", "Capture", "Release", "Consume"),
 }
 
 
