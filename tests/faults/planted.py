@@ -13,11 +13,12 @@ def confirm_before_commit():
     from ledger_core.postgres.database import Mode
     from ledger_core.rules.needs import Features
 
-    def hurried(self, requests, attempt):
+    def hurried(self, requests, *_):
         for request in requests:
             config = self._tenants.config(request.caller.tenant_id)
             with self._database.transaction(config.tenant_id, Mode.COMMIT) as tx:
-                (written,) = write(tx, [Batch(config, request.operations, range(16), Features())])
+                features = Features(offers=True, buyer_limits=True, lots=True)
+                (written,) = write(tx, [Batch(config, request.operations, range(16), features)])
                 if isinstance(written, Exception):
                     raise written
                 request.finish(written.outcomes)
