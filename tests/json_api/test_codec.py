@@ -9,9 +9,14 @@ from google.protobuf.message_factory import GetMessageClass
 from fleetledger.v1.backend_pb2 import CreateTokenRequest, RevokeAllowancesRequest, SetFrozenRequest
 from fleetledger.v1.ledger_pb2 import GetBalancesRequest, RecordRequest, RefundRequest
 from fleetledger.v1.report_pb2 import GetTrialBalanceRequest, ListEventsRequest
-from fleetledger_server.transports.json_codec import decode
+from fleetledger_server.transports.json_codec import decode, encode
 from ledger_core.errors import Reason, Refusal
 from tests.sdk.scripted import METHODS
+
+
+def sample(field: Any) -> Any:
+    texts = {FieldDescriptor.TYPE_STRING: "é\U0001f48e", FieldDescriptor.TYPE_BYTES: b"\xfb\xff"}
+    return texts.get(field.type, 1)
 
 
 def fill(message: Any) -> Any:
@@ -19,13 +24,13 @@ def fill(message: Any) -> Any:
     for field in message.DESCRIPTOR.fields:
         target = getattr(message, field.name)
         if field.message_type and field.message_type.GetOptions().map_entry:
-            target["key"] = "é\U0001f48e"
+            target["key"] = sample(field.message_type.fields_by_name["value"])
         elif field.message_type:
             fill(target.add() if field.is_repeated else target)
         elif field.is_repeated:
-            target.append("item")
+            target.append(sample(field))
         else:
-            setattr(message, field.name, "text" if field.type == FieldDescriptor.TYPE_STRING else 1)
+            setattr(message, field.name, sample(field))
     return message
 
 
@@ -35,6 +40,21 @@ def test_every_request_reads_back_from_protobufs_own_json(proto_names: bool) -> 
         request = fill(GetMessageClass(method.input_type)())
         text = json_format.MessageToJson(request, preserving_proto_field_name=proto_names)
         assert decode(text.encode(), type(request)) == request
+
+
+def test_every_reply_is_written_as_protobuf_would_with_its_zeros() -> None:
+    for method in METHODS.values():
+        reply_class = GetMessageClass(method.output_type)
+        for reply in (fill(reply_class()), reply_class()):
+            expected = json_format.MessageToDict(reply, always_print_fields_with_no_presence=True)
+            written = json.loads(encode(reply))
+            assert json.dumps(written, sort_keys=True) == json.dumps(expected, sort_keys=True)
+
+
+def test_an_empty_object_or_a_zero_is_still_given() -> None:
+    assert decode(b'{"sale": {}}', RecordRequest).HasField("sale")
+    assert decode(b'{"ttl": "0s"}', CreateTokenRequest).HasField("ttl")
+    assert decode(b'{"amountMicros": 0}', RefundRequest).HasField("amount_micros")
 
 
 def test_brackets_in_text_are_not_nesting() -> None:
@@ -101,6 +121,8 @@ def test_an_amount_that_may_have_changed_on_its_way_is_refused(amount: str) -> N
         (CreateTokenRequest, b'{"ttl": null}', "ttl must not be null"),
         (CreateTokenRequest, b'{"storedBytesPerHour": "-1"}', "storedBytesPerHour is out of range"),
         (RefundRequest, b'{"note": "]]]]", "a": ' + b'{"a":' * 32, "nested too deeply"),
+        (RefundRequest, rb'["\\", "\"]", "", ' + b"[" * 32, "nested too deeply"),
+        (GetBalancesRequest, b'{"ownerIds": ["a", "b", 1]}', "ownerIds[2] must be a string"),
         (GetBalancesRequest, b'{"ownerIds": "ada"}', "ownerIds must be an array"),
         (GetBalancesRequest, b'{"ownerIds": [null]}', "ownerIds[0] must be a string"),
     ],
