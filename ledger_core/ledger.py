@@ -14,7 +14,7 @@ from ledger_core.commit.timing import Wait
 from ledger_core.errors import Reason, Refusal
 from ledger_core.model.callers import NO_TENANT, Caller
 from ledger_core.observer import Observer
-from ledger_core.postgres.database import DEFAULT_POOL_SIZE, Database, Mode
+from ledger_core.postgres.database import DEFAULT_POOL_SIZE, ON_PRIMARY, Database, Mode
 from ledger_core.postgres.line_watcher import LineWatcher
 from ledger_core.postgres.queries import Tx
 from ledger_core.rules.actions import Heading, Logged
@@ -44,9 +44,14 @@ class Ledger:
         observer: Observer | None = None,
         allow_fsync_off: bool = False,
         is_staff: bool = False,
+        standby_url: str | None = None,
     ) -> None:
         self.database = Database(
-            url, pool_size=pool_size, observer=observer, allow_fsync_off=allow_fsync_off
+            url,
+            pool_size=pool_size,
+            observer=observer,
+            allow_fsync_off=allow_fsync_off,
+            standby_url=standby_url,
         )
         self._operator = Caller(
             NO_TENANT, actor=f"{self.database.login} ({_system_user()})", is_staff=is_staff
@@ -168,7 +173,7 @@ class Context:
     def read(self, mode: Mode = Mode.READ) -> AbstractContextManager[Tx]:
         """One snapshot of the tenant's rows."""
         transaction = self.ledger.database.transaction(self.caller.tenant_id, mode)
-        is_shared = mode is Mode.READ or mode is Mode.SCAN
+        is_shared = mode is Mode.READ or mode is Mode.SCAN or mode in ON_PRIMARY
         return self.gate.read(transaction) if self.gate and is_shared else transaction
 
     def step_aside(self) -> None:

@@ -21,5 +21,8 @@ class Observer:
     def database_failed(self, cause: str) -> None:
         """A statement or an attempt to connect failed, for a cause in `failures.TROUBLES`."""
 
+    def report_read(self, source: str, reason: str) -> None:
+        """A read that the standby may serve went to the "standby" or the "primary"."""
+
     def chain_broken(self, tenant: str) -> None:
         """Stored rows did not match their hash, so money was left where it is."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
+from functools import partial
 
 import msgspec
 import psycopg
@@ -12,6 +13,7 @@ from ledger_core.audit.checkpoints import Checkpoint
 from ledger_core.audit.findings import MOST_LISTED, Finding, Report
 from ledger_core.postgres.database import Database, Mode
 from ledger_core.postgres.queries import Query, Tx, named_queries
+from ledger_core.postgres.rereading import read_whole
 from ledger_core.spool import open_spool
 
 _SQL = named_queries(__package__, "pages")
@@ -29,8 +31,8 @@ def verify(
     progress: Progress | None = None,
 ) -> Report:
     """Checks one tenant, or all. The caller has checked the checkpoint's signature."""
-    with database.transaction(tenant_id, Mode.SCAN) as tx:
-        return Audit(tx, progress).run(checkpoint)
+    opener = partial(database.transaction, tenant_id)
+    return read_whole(opener, Mode.STANDBY_SCAN, lambda tx: Audit(tx, progress).run(checkpoint))
 
 
 class Audit:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from enum import Enum, auto
+from functools import partial
 from typing import Any, NamedTuple, Self
 
 import psycopg
@@ -20,6 +21,7 @@ from ledger_core.postgres.failures import Blocked, DatabaseTrouble, translated
 from ledger_core.postgres.libpq import PipelinedTx
 from ledger_core.postgres.pools import Connection, Pools
 from ledger_core.postgres.queries import BatchingTx, Query, Tx, named_queries, value_of
+from ledger_core.postgres.standby import Standby
 
 log = logging.getLogger(__name__)
 
@@ -60,6 +62,13 @@ class Mode(Enum):
     # The worker's reads and short writes, on connections that no caller can take.
     JOB_READ = auto()
     JOB_WRITE = auto()
+    # As READ and SCAN, but on the standby if it has all that was committed when they began. They
+    # can wait for no lock of the primary's. Use them through rereading.py.
+    STANDBY_READ = auto()
+    STANDBY_SCAN = auto()
+
+
+ON_PRIMARY = {Mode.STANDBY_READ: Mode.READ, Mode.STANDBY_SCAN: Mode.SCAN}
 
 
 class _Terms(NamedTuple):
@@ -107,8 +116,10 @@ class Database:
         pool_size: int = DEFAULT_POOL_SIZE,
         observer: Observer | None = None,
         allow_fsync_off: bool = False,
+        standby_url: str | None = None,
     ) -> None:
         self.observer = observer or Observer()
+        self._standby = Standby(standby_url, self._new_mark, self.observer) if standby_url else None
         # Directly, because through a pool a wrong password shows only as a timeout.
         with connect(url) as connection:
             schema.check_version(Tx(connection, None))
@@ -148,6 +159,13 @@ class Database:
 
         BEGIN travels with the first statement, and COMMIT with whatever is still queued.
         """
+        if mode in ON_PRIMARY:
+            mode = ON_PRIMARY[mode]
+            if self._standby:
+                with self._standby.transaction(partial(_begin_on_standby, tenant_id, mode)) as tx:
+                    if tx is not None:
+                        yield tx
+                        return
         with self._begun(tenant_id, mode) as tx:
             yield tx
             # A short read is answered without waiting for its end.
@@ -183,6 +201,12 @@ class Database:
                     log.warning("ended %d database sessions of a frozen replica", ended)
         except (Unavailable, psycopg.Error) as error:
             log.warning("could not look for frozen replicas: %s", error)
+
+    def _new_mark(self) -> str | None:
+        with self.transaction(None, Mode.HOUSEKEEPING) as tx:
+            if tx.value(_SQL["is_read_only"], bool):
+                return None
+            return str(tx.value(_SQL["new_mark"], str))
 
     def _keeps_settings(self, mode: Mode) -> bool:
         """Commits are the most frequent transactions, and their connections do nothing else."""
@@ -232,6 +256,17 @@ class Database:
                 how(tx)
         finally:
             self._pools.give_back(_TERMS[mode].pool, connection)
+
+
+def _begin_on_standby(
+    tenant_id: int | None, mode: Mode, connection: psycopg.Connection[Any], role: str | None
+) -> Tx:
+    settings = {**BASE_SETTINGS, **_TERMS[mode].settings, **({"role": role} if role else {})}
+    tx = Tx(connection, tenant_id)
+    tx.queue(_SQL["begin_reading"])
+    tx.queue(_setting(settings, is_local=True))
+    tx.queue(_SQL["enter_tenant_on_standby"])
+    return tx
 
 
 def enter_tenant(tx: Tx, tenant_id: int | None) -> None:

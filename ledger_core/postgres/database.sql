@@ -12,8 +12,22 @@ begin isolation level read committed
 select set_config('fleetledger.tenant', coalesce(%(tenant)s, 'all'), true),
     case when pg_catalog.current_setting('synchronous_commit') in ('off', 'local')
         then set_config('synchronous_commit', 'on', true) end,
-    -- A standby may lag, so it answers nothing. There, this raises read_only_sql_transaction.
+    -- The primary's address may lead to a lagging standby. There, this raises read_only_sql_transaction.
     case when pg_is_in_recovery() then pg_current_xact_id() end
+
+-- name: enter_tenant_on_standby
+select set_config('fleetledger.tenant', coalesce(%(tenant)s, 'all'), true)
+
+-- name: new_mark
+-- See standby.py. One caller at a time clears old marks, so that none waits for another.
+-- The commit must not wait for a synchronous standby, which may be down.
+with old as (
+    delete from standby_marks where id = any(array(
+        select id from standby_marks where time < now() - interval '1 minute'))
+      and (select pg_try_advisory_xact_lock(hashtext('fleetledger marks'), 0))
+)
+insert into standby_marks default values
+returning to_json(id), set_config('synchronous_commit', 'local', true)
 
 -- name: discard_plans
 discard plans

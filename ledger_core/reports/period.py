@@ -18,6 +18,7 @@ from ledger_core.model.checks import invalid
 from ledger_core.model.history import AccountKind
 from ledger_core.postgres.database import Mode
 from ledger_core.postgres.queries import Tx, named_queries
+from ledger_core.postgres.rereading import read_rows
 from ledger_core.reports import books, lots
 from ledger_core.reports.books import TrialBalance
 
@@ -150,15 +151,14 @@ def report(
         for code in currencies
     }
 
-    def rows() -> Iterator[tuple[str, Row]]:
-        with context.read(Mode.SCAN) as tx:
-            for code, (first, last) in trials.items():
-                opening = _position(tx, code, start_time, first)
-                closing = _position(tx, code, end_time, last)
-                flows = _flows(tx, code, start_time, end_time)
-                yield from ((code, row) for row in _rows(opening, flows, closing))
+    def rows(tx: Tx) -> Iterator[tuple[str, Row]]:
+        for code, (first, last) in trials.items():
+            opening = _position(tx, code, start_time, first)
+            closing = _position(tx, code, end_time, last)
+            flows = _flows(tx, code, start_time, end_time)
+            yield from ((code, row) for row in _rows(opening, flows, closing))
 
-    return rows()
+    return read_rows(context.read, Mode.STANDBY_SCAN, rows)
 
 
 def _position(tx: Tx, currency: str, cutoff: int, trial: TrialBalance) -> _Position:

@@ -10,7 +10,7 @@ from tests.database.writer import wallet
 
 # A tag's seed grants nothing, and the roll has to be whole even in a dump of one tenant.
 # The upgrade's walks go through all tenants at once.
-SHARED = {"migrations", "tenant_roll", "upgrade_walks", "token_seal"}
+SHARED = {"migrations", "tenant_roll", "upgrade_walks", "token_seal", "standby_marks"}
 
 
 @pytest.fixture(params=["serving", "owner"])

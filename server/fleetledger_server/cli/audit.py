@@ -82,5 +82,8 @@ def checkpoint(
 @contextmanager
 def _opened(where: Where, tenant: str | None) -> Iterator[tuple[Database, int | None]]:
     # Nothing is written, so a scratch copy with fsync off will do.
-    with where.url() as url, Database(url, allow_fsync_off=True) as database:
+    with (
+        where.url() as url,
+        Database(url, allow_fsync_off=True, standby_url=where.standby_url) as database,
+    ):
         yield database, None if tenant is None else Tenants(database).id_of(tenant)

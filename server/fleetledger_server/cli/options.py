@@ -30,6 +30,7 @@ class Where:
     database_url: str | None
     data_dir: Path
     allow_fsync_off: bool
+    standby_url: str | None
 
     @contextmanager
     def url(self, *, may_create: bool = False) -> Iterator[str]:
@@ -51,7 +52,12 @@ class Where:
     def ledger(self, *, may_create: bool = False) -> Iterator[Ledger]:
         with (
             self.url(may_create=may_create) as url,
-            Ledger(url, allow_fsync_off=self.allow_fsync_off, is_staff=True) as ledger,
+            Ledger(
+                url,
+                allow_fsync_off=self.allow_fsync_off,
+                is_staff=True,
+                standby_url=self.standby_url,
+            ) as ledger,
         ):
             yield ledger
 
@@ -73,6 +79,12 @@ def with_database(command: Command) -> Command:
         help="PostgreSQL to use. Default: a private one.",
     )
     @setting(
+        "--standby-url",
+        metavar="URL",
+        type=_database_url,
+        help="A streaming standby for reports, exports and verify, used when it has caught up.",
+    )
+    @setting(
         "--data-dir",
         type=click.Path(file_okay=False, path_type=Path),
         default=default_data_dir,
@@ -81,8 +93,14 @@ def with_database(command: Command) -> Command:
     )
     @setting("--allow-fsync-off", is_flag=True, help="Accept a database that a crash can corrupt.")
     @wraps(command)
-    def run(database_url: str | None, data_dir: Path, allow_fsync_off: bool, **rest: Any) -> None:
-        command(where=Where(database_url, data_dir, allow_fsync_off), **rest)
+    def run(
+        database_url: str | None,
+        standby_url: str | None,
+        data_dir: Path,
+        allow_fsync_off: bool,
+        **rest: Any,
+    ) -> None:
+        command(where=Where(database_url, data_dir, allow_fsync_off, standby_url), **rest)
 
     return run
 

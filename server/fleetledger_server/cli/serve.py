@@ -67,7 +67,7 @@ _ADDRESS = {"metavar": "HOST:PORT", "callback": lambda _, __, text: Address.pars
 @with_database
 def serve(where: Where, **options: Any) -> None:
     """Serve the API over gRPC and JSON, and the console, until SIGTERM or Ctrl-C."""
-    settings = Settings(**options)
+    settings = Settings(**options, standby_url=where.standby_url)
     logs.configure(settings.log_level, settings.log_format)
     status = 1
     try:

@@ -54,6 +54,7 @@ class Service:
             pool_size=settings.pool_size,
             observer=self.metrics,
             allow_fsync_off=allow_fsync_off,
+            standby_url=settings.standby_url,
         )
         self.metrics.queue_depth.set_function(lambda: self.ledger.committer.queue.weight)
         self.readiness = Readiness(self.ledger.database)

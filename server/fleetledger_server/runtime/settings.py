@@ -1,6 +1,6 @@
 """What `serve` was asked to do. cli/serve.py has the defaults, and docs/settings.md explains."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from fleetledger_server.addresses import Address
@@ -28,6 +28,8 @@ class Settings:
     max_connection_age_seconds: int
     log_level: str
     log_format: str
+    # It may hold a password.
+    standby_url: str | None = field(repr=False)
 
     def __post_init__(self) -> None:
         if bool(self.tls_cert) != bool(self.tls_key):

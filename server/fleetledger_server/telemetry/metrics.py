@@ -57,6 +57,9 @@ class Metrics(Observer):
         # Starting at zero, so that the first failure shows as an increase.
         for cause in TROUBLES:
             self._troubles.labels(cause)
+        self._report_reads = counter(
+            "report_reads", "Where reads went that a standby may serve.", "source", "reason"
+        )
         self._findings = counter("chain_findings", "Rows found not to match their hash.", "tenant")
         self._failures = counter("worker_failures", "Failures of background work.", "task")
         self._last_success = gauge(
@@ -92,6 +95,9 @@ class Metrics(Observer):
 
     def database_failed(self, cause: str) -> None:
         self._troubles.labels(cause).inc()
+
+    def report_read(self, source: str, reason: str) -> None:
+        self._report_reads.labels(source, reason).inc()
 
     def chain_broken(self, tenant: str) -> None:
         self._findings.labels(tenant).inc()

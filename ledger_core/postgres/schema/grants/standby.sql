@@ -1,0 +1,1 @@
+grant select, insert, delete on standby_marks to {role};
