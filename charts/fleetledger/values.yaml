@@ -18,6 +18,9 @@ database:
   # Required. A Secret that holds the PostgreSQL URL of the primary.
   existingSecret: ""
   urlKey: uri
+  # A Secret that holds the URL of a streaming standby, for reports, exports and `verify`.
+  standbySecret: ""
+  standbyUrlKey: uri
   # Connections for reads, in each server process. It opens up to 16 more for writes and upkeep.
   poolSize: 6
   # Accepts a database that a crash can corrupt. For test clusters only.
@@ -42,6 +45,49 @@ migrations:
   podAnnotations:
     sidecar.istio.io/nativeSidecar: "true"
     config.alpha.linkerd.io/proxy-enable-native-sidecar: "true"
+
+# A CronJob that runs `fleetledger export` for every tenant, with the serving URL.
+export:
+  enabled: false
+  schedule: "15 * * * *"
+  timeZone: Etc/UTC
+  # Set one of these two: "s3://BUCKET/PREFIX?region=REGION", or a PersistentVolumeClaim.
+  s3Url: ""
+  existingClaim: ""
+  # A Secret with AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY. Not needed if the account has a role.
+  s3Secret: ""
+  # An existing ServiceAccount for these pods alone. Defaults to that of the other pods.
+  serviceAccountName: ""
+  # NetworkPolicy egress rules, for DNS, PostgreSQL and S3. If empty, egress is not limited.
+  egress: []
+  backoffLimit: 2
+  activeDeadlineSeconds: 21600
+  # Added to migrations.podAnnotations.
+  podAnnotations: {}
+  resources:
+    requests: {cpu: "1", memory: 1Gi}
+    limits: {memory: 2Gi}
+
+# A CronJob for each tenant that runs `fleetledger archive`, with the URL that migrations use.
+# It deletes from PostgreSQL, so its files become the only copy. The other keys are as for export.
+archive:
+  enabled: false
+  # Both are required.
+  tenants: []
+  olderThanDays: 0
+  schedule: "45 3 * * *"
+  timeZone: Etc/UTC
+  s3Url: ""
+  existingClaim: ""
+  s3Secret: ""
+  serviceAccountName: ""
+  egress: []
+  backoffLimit: 2
+  activeDeadlineSeconds: 21600
+  podAnnotations: {}
+  resources:
+    requests: {cpu: "1", memory: 1Gi}
+    limits: {memory: 2Gi}
 
 # Set either existingSecret or allowPlaintext.
 tls:
@@ -168,7 +214,7 @@ affinity: {}
 # If empty, replicas prefer different nodes.
 topologySpreadConstraints: []
 
-# For the server and the migration Job, such as the database's CA certificate.
+# For the server and all jobs, such as the database's CA certificate.
 extraEnv: []
 extraVolumes: []
 extraVolumeMounts: []

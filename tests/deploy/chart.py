@@ -23,8 +23,25 @@ MESH: Document = {"tls": {"existingSecret": "", "allowPlaintext": True}}
 CLOUDNATIVE_PG: Document = yaml.safe_load(
     (CHART / "examples" / "cloudnative-pg-values.yaml").read_text()
 )
+CRON_JOBS: Document = {
+    "export": {
+        "enabled": True,
+        "s3Url": "s3://lake/ledger?region=eu-west-1",
+        "s3Secret": "lake-keys",
+        "serviceAccountName": "exporter",
+        "egress": [{"ports": [{"port": 443}]}],
+    },
+    "archive": {
+        "enabled": True,
+        "tenants": ["My_Game", "g" * 63],
+        "olderThanDays": 400,
+        "existingClaim": "old-history",
+    },
+}
 EVERYTHING: Document = {
     **CLOUDNATIVE_PG,
+    **CRON_JOBS,
+    "database": CLOUDNATIVE_PG["database"] | {"standbySecret": "standby-url"},
     "imagePullSecrets": [{"name": "pull"}],
     "tls": {"clientCASecret": "game-ca"},
     "migrations": {

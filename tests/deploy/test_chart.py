@@ -74,7 +74,7 @@ def test_optional_resources_are_off_until_asked_for(
     kinds = {document["kind"] for document in default}
     assert kinds == {*POD_KINDS, "Service", "PodDisruptionBudget", "NetworkPolicy"}
     added = {document["kind"] for document in everything} - kinds
-    assert added == {*CUSTOM_KINDS, "HorizontalPodAutoscaler", "ConfigMap"}
+    assert added == {*CUSTOM_KINDS, "HorizontalPodAutoscaler", "ConfigMap", "CronJob"}
 
 
 @pytest.mark.parametrize("kind", POD_KINDS)

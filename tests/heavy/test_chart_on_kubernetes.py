@@ -12,13 +12,14 @@ import urllib.error
 import pytest
 
 from tests.database.released import check_out
-from tests.deploy.chart import CHART, REQUIRED
+from tests.deploy.chart import CHART, CRON_JOBS, REQUIRED
 from tests.heavy.kubernetes import api_server
 from tests.support.tools import ROOT
 
 VERSION = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
 PODS = "/api/v1/namespaces/money/pods"
 JOBS = "/apis/batch/v1/namespaces/money/jobs"
+SCHEDULES = "/apis/batch/v1/namespaces/money/cronjobs"
 DEPLOYMENT = "/apis/apps/v1/namespaces/money/deployments/fleetledger"
 POLICIES = "/apis/networking.k8s.io/v1/namespaces/money/networkpolicies"
 MOMENT = "2020-01-01T00:00:00Z"
@@ -85,3 +86,14 @@ def test_the_released_chart_upgrades_and_rolls_back(server, tmp_path):
     assert helm(server, *back) == ([VERSION], VERSION)
     assert helm(server, "rollback", "fleetledger", "1") == ([], "0.1.0")
     assert server.ask("GET", POLICIES)["items"] == []
+
+
+def test_the_cron_jobs_are_accepted_and_their_pods_admitted(server, tmp_path):
+    account = {"metadata": {"name": CRON_JOBS["export"]["serviceAccountName"]}}
+    server.ask("POST", "/api/v1/namespaces/money/serviceaccounts", account)
+    values = tmp_path / "values.json"
+    values.write_text(json.dumps(REQUIRED | CRON_JOBS))
+    helm(server, "upgrade", "--install", "fleetledger", CHART, "-f", values)
+    jobs = [each["spec"]["jobTemplate"] for each in server.ask("GET", SCHEDULES)["items"]]
+    assert [admitted_tag(server, job["spec"]["template"]) for job in jobs] == [VERSION] * 3
+    assert len(server.ask("GET", POLICIES)["items"]) == 3

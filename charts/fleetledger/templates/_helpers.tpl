@@ -14,7 +14,7 @@ app.kubernetes.io/name: {{ include "fleetledger.name" . | quote }}
 app.kubernetes.io/instance: {{ .Release.Name | quote }}
 {{- end -}}
 
-{{/* The component keeps the migration and test pods out of the Services. */}}
+{{/* The component keeps the pods of jobs and tests out of the Services. */}}
 {{- define "fleetledger.serverLabels" -}}
 {{ include "fleetledger.instanceLabels" . }}
 app.kubernetes.io/component: server
@@ -27,7 +27,7 @@ app.kubernetes.io/managed-by: {{ .Release.Service }}
 helm.sh/chart: {{ printf "%s-%s" .Chart.Name .Chart.Version | replace "+" "_" }}
 {{- end -}}
 
-{{/* What the server, migration and test containers share. */}}
+{{/* What all containers share. */}}
 {{- define "fleetledger.container" -}}
 {{- $image := .Values.image -}}
 {{- $version := ternary (printf ":%s" (default .Chart.AppVersion $image.tag)) (printf "@%s" $image.digest) (empty $image.digest) -}}
@@ -58,6 +58,22 @@ securityContext: {{- toYaml .Values.podSecurityContext | nindent 2 }}
     secretKeyRef:
       name: {{ .existingSecret | quote }}
       key: {{ .urlKey | quote }}
+{{- end -}}
+
+{{- define "fleetledger.servingEnv" -}}
+{{ include "fleetledger.databaseEnv" .Values.database }}
+{{- with .Values.database.standbySecret }}
+- name: FLEETLEDGER_STANDBY_URL
+  valueFrom:
+    secretKeyRef:
+      name: {{ quote . }}
+      key: {{ quote $.Values.database.standbyUrlKey }}
+{{- end }}
+{{- end -}}
+
+{{/* With no separate role for migrations, the serving role owns the schema. */}}
+{{- define "fleetledger.ownerEnv" -}}
+{{ include "fleetledger.databaseEnv" (ternary .Values.database .Values.migrations (empty .Values.migrations.existingSecret)) }}
 {{- end -}}
 
 {{- define "fleetledger.logEnv" -}}

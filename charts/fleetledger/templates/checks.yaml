@@ -15,6 +15,14 @@
 {{- if and .migrations.enabled .migrations.existingSecret (not .migrations.servingRole) }}
 {{- fail "migrations.existingSecret needs migrations.servingRole, or the server gets no rights." }}
 {{- end }}
+{{- range $name, $job := pick . "export" "archive" }}
+{{- if and $job.enabled (eq (empty $job.s3Url) (empty $job.existingClaim)) }}
+{{- fail (printf "Set exactly one of %s.s3Url and %s.existingClaim, or the files would vanish with the pod." $name $name) }}
+{{- end }}
+{{- end }}
+{{- if and .archive.enabled (not (and .archive.tenants .archive.olderThanDays)) }}
+{{- fail "Set archive.tenants and archive.olderThanDays. Nothing is archived unless it is named." }}
+{{- end }}
 {{- if and .autoscaling.enabled (gt (int .autoscaling.minReplicas) (int .autoscaling.maxReplicas)) }}
 {{- fail "autoscaling.minReplicas is above autoscaling.maxReplicas." }}
 {{- end }}

@@ -51,7 +51,7 @@ spec:
           {{- include "fleetledger.container" . | nindent 10 }}
           args: [serve]
           env:
-            {{- include "fleetledger.databaseEnv" .Values.database | nindent 12 }}
+            {{- include "fleetledger.servingEnv" . | nindent 12 }}
             {{- include "fleetledger.logEnv" . | nindent 12 }}
             - name: FLEETLEDGER_LISTEN
               value: "{{ $server.listenHost }}:{{ .Values.ports.grpc }}"

@@ -31,7 +31,7 @@ spec:
           {{- include "fleetledger.container" . | nindent 10 }}
           args: [migrate]
           env:
-            {{- include "fleetledger.databaseEnv" (ternary .Values.database $migrations (empty $migrations.existingSecret)) | nindent 12 }}
+            {{- include "fleetledger.ownerEnv" . | nindent 12 }}
             {{- with $migrations.waitSeconds }}
             - name: FLEETLEDGER_WAIT_SECONDS
               value: {{ int . | quote }}
