@@ -98,6 +98,12 @@ def check_entitlements(studio, model, owner):
     ]
 
 
+def check_limit(studio, model, owner, currency):
+    if limit := model.limits.get((owner, currency)):
+        found = studio.GetSpendingLimit(owner_id=owner, currency=currency)
+        assert found.used_micros == limit.used(model.now)
+
+
 def check_offers(api, model, caller):
     assert [
         (each.offer.sku, each.stock_left if each.HasField("stock_left") else None)

@@ -63,6 +63,8 @@ class Steps:
                 self.call("TopUp", **self._top_up() | {"owner_id": owner, "currency": currency})
             for scope in SCOPES:
                 self.grant(scope=scope, owner_id=owner, currency="GEM", cap_micros=5_000)
+        limit = {"cap_micros": 300, "period": "PERIOD_DAY", "time_zone": "Asia/Tokyo"}
+        self.call("SetSpendingLimit", owner_id="ann", currency="GEM", limit=limit)
 
     def take_one(self):
         getattr(self, *self.random.choices(list(WEIGHTS), WEIGHTS.values()))()
@@ -107,7 +109,8 @@ class Steps:
         sellers = self.pick(None, "dev", "dev", {"dev": 3_333, "cy": 6_667})
         offer = {"sku": sku, "currency": self.pick(*["GEM"] * 7, "COIN"), "grants": self._grants(0)}
         offer |= {"price_micros": self.pick(10, 30), "shares": sale("", "", 0, sellers)["shares"]}
-        offer |= self._some(0.35, stock=self.pick(0, 2, 4, 9), per_buyer_limit=self.pick(1, 2, 4))
+        offer |= self._some(0.7, stock=self.pick(2, 4, 9, 30, 30))
+        offer |= self._some(0.3, per_buyer_limit=self.pick(1, 2, 4))
         offer |= self._some(0.2, fee_basis_points=self.pick(0, 2_500), paid_only=True)
         offer |= self._some(0.15, scope_prefix="ea")
         return offer | self._some(
@@ -241,7 +244,7 @@ class Steps:
 
     def limit(self):
         limit = {"cap_micros": self.pick(0, 100, 200, 400)}
-        limit["period"] = self.pick("PERIOD_DAY", "PERIOD_WEEK", "PERIOD_MONTH")
+        limit["period"] = self.pick("PERIOD_DAY", "PERIOD_DAY", "PERIOD_WEEK", "PERIOD_MONTH")
         limit["time_zone"] = self.pick("", "Asia/Tokyo", "America/New_York")
         wallet = self.pick(*OWNERS), self._currency()
         if wallet in self.model.limits:

@@ -39,6 +39,7 @@ def play(seed, new_studio, ledger, clock, outcomes):
         caller = steps.pick(*apis)
         reads.check_balances(studio, model, currency, steps.pick(*PLATFORMS))
         reads.check_lots(studio, model, owner, currency)
+        reads.check_limit(studio, model, owner, currency)
         reads.check_entitlements(studio, model, owner)
         reads.check_offers(apis[caller], model, caller)
         reads.check_outstanding(studio, model, currency)
