@@ -66,16 +66,16 @@ class Orders:
         shares, quantity = points_by_seller(sale["shares"]), sale.get("quantity") or 1
         refuse_if(buyer in shares or (way == "record" and not scope), "INVALID_REQUEST")
         wallet, first = (buyer, currency), self.orders.get((buyer, sale["order_id"]))
-        offer = self.offers.get(sale["sku"])
-        refuse_if(not first and offer and quantity > 1 and self.durables(offer), "INVALID_REQUEST")
-        self.check_amounts((currency, micros))
-        if caller and not (first and first.maker == caller):
-            refuse_if((caller, *wallet) not in self.allowances, "NO_ALLOWANCE")
         family = {"hold": ("hold", scope), "subscribe": ("subscribe",)}.get(way, ("sale",))
         money = family, currency, micros, shares, sale["sku"], quantity
         money += sale.get("recipient_id"), sale.get("fee_basis_points")
+        offer, is_new = self.offers.get(sale["sku"]), not first or first.money != money
+        refuse_if(is_new and offer and quantity > 1 and self.durables(offer), "INVALID_REQUEST")
+        self.check_amounts((currency, micros))
+        if caller and not (first and first.maker == caller):
+            refuse_if((caller, *wallet) not in self.allowances, "NO_ALLOWANCE")
         if first:
-            refuse_if(first.money != money, "KEY_CONFLICT")
+            refuse_if(is_new, "KEY_CONFLICT")
             return self.answer(caller, wallet, True, first, first.place)
         order = self.orders[buyer, sale["order_id"]] = self._order(caller, scope, sale, money)
         if way == "hold":
@@ -174,8 +174,10 @@ class Orders:
         refuse_if(order.state == "REFUNDED", "ALREADY_REFUNDED")
         refuse_if(order.state != "PAID", "WRONG_STATE")
         micros, currency = amount_micros or order.paid - order.refunded, order.wallet[1]
+        # A refusal for the daily limit settles nothing.
+        if order.refunded + micros <= order.paid:
+            self.use_daily_limit(currency, micros)
         self._check_refund(caller, order, order.refunded + micros)
-        self.use_daily_limit(currency, micros)
         order.refunds[refund_id] = amount_micros, micros
         order.refunded += micros
         self._return("REFUND", order, micros, ("revenue", ""))
