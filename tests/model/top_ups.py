@@ -42,11 +42,11 @@ class TopUps:
         key, first = (owner_id, currency), self.top_ups.get(top_up_id)
         money = key, amount_micros, price, bonus, ends, platform
         refuse_if(bonus and (not price or bonus >= amount_micros), "INVALID_REQUEST")
-        is_replay = first and first.money == money
-        refuse_if(ends and ends <= self.now and not is_replay, "INVALID_REQUEST")
+        # Under a used id, a time that has passed is compared as money, like any other.
+        refuse_if(ends and ends <= self.now and not first, "INVALID_REQUEST")
         self.check_amounts((currency, amount_micros), (currency, bonus or amount_micros))
         if first:
-            refuse_if(not is_replay, "KEY_CONFLICT")
+            refuse_if(first.money != money, "KEY_CONFLICT")
             return self.answer(None, key, replayed=True)
         self.use_daily_limit(currency, amount_micros)
         wallet, age, paid = self.wallets[key], len(self.top_ups), amount_micros - bonus
