@@ -12,6 +12,7 @@ def confirm_before_commit():
     from ledger_core.commit.write import Batch, write
     from ledger_core.postgres.database import Mode
     from ledger_core.rules.needs import Features
+    from ledger_core.rules.purchases import Purchases
 
     def hurried(self, requests, *_):
         for request in requests:
@@ -21,6 +22,10 @@ def confirm_before_commit():
                 (written,) = write(tx, [Batch(config, request.operations, range(16), features)])
                 if isinstance(written, Exception):
                     raise written
+                # Only sales, or a client's next call could be refused for coming too soon.
+                if is_early := isinstance(request.operations[0], Purchases):
+                    request.finish(written.outcomes)
+            if not is_early:
                 request.finish(written.outcomes)
         return []
 
