@@ -30,11 +30,22 @@ from (
 join transactions t on t.id = p.transaction_id
 
 -- name: drained
-select json_agg(json_build_array(
-    (select line_document(first_line_id) from transactions where id = w.id),
-    s.parked_micros) order by w.place)
-from unnest(%(ids)s::bigint[]) with ordinality w (id, place),
-    lateral (select * from share_of(w.id, %(owner_id)s) offset 0) s
+-- The shares of these sales, newest first. Sales of one commit and block have their shares in one
+-- row and their lines side by side, so each such group is looked up once.
+with sales as (
+    select block_of(t.id) as block, t.time, array_agg(t.id) as ids,
+        min(t.first_line_id) as first_id, max(t.first_line_id) as last_id
+    from transactions t where t.id = any (%(ids)s::bigint[]) group by 1, 2
+)
+select json_agg(json_build_array(l.document, a.amounts[array_position(a.transaction_ids, l.number)])
+    order by l.number desc)
+from sales s, lateral (
+    select transaction_ids, amounts from accruals
+    where (block, time, seller_id, currency) = (s.block, s.time, %(owner_id)s, %(currency)s) offset 0
+) a, lateral (
+    select number, document from lines_between(s.first_id, s.last_id)
+    where may_name(bodies, %(owner_id)s) and transaction_id = any (s.ids) offset 0
+) l
 
 -- name: mentioning
 -- The session's sales that may have a share for the seller.

@@ -7,7 +7,7 @@
 select json_agg(line_document(id)) from unnest(%(ids)s::bigint[]) w (id)
 
 -- name: statement
--- A tally says between which ids to look.
+-- A tally says between which ids to look. It may span a whole batch, of which only the end is read.
 select json_agg(document order by time desc, id desc) from (
     select * from (
         select l.id, t.time, l.document from (
@@ -20,7 +20,7 @@ select json_agg(document order by time desc, id desc) from (
             where session_id is not distinct from t.session_id and may_name(bodies, %(owner_id)s)
               and is_of_wallet(body, %(owner_id)s, %(currency)s)
               and (t.time < moment(%(time)s) or id < %(id)s::bigint)
-            offset 0
+            order by segment_id desc fetch first (%(limit)s::integer) rows with ties
         ) l
         order by t.time desc fetch first (%(limit)s::integer) rows with ties
     ) latest

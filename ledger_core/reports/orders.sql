@@ -9,13 +9,15 @@ select exists (
 
 -- name: follow_ups
 -- For each order, the transaction of every follow-up, and the first and the latest one's lines.
-select json_agg(json_build_array(
-    array(
-        select l.transaction_id from follow_ups f,
-            lateral (select * from lines_between(f.line_id, f.line_id) offset 0) l
-        where f.origin_id = w.id order by f.step),
-    follow_up_documents(w.id)
-) order by w.place)
+-- Most orders have none, which one look at the index shows.
+select json_agg(case when exists (select from follow_ups where origin_id = w.id offset 0)
+    then json_build_array(
+        array(
+            select l.transaction_id from follow_ups f,
+                lateral (select * from lines_between(f.line_id, f.line_id) offset 0) l
+            where f.origin_id = w.id order by f.step),
+        follow_up_documents(w.id))
+    else '[[], []]' end order by w.place)
 from unnest(%(ids)s::bigint[]) with ordinality w (id, place)
 
 -- name: nets

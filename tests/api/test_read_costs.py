@@ -11,7 +11,7 @@ from ledger_core.ledger import Context
 from ledger_core.model.callers import Caller, Role
 from ledger_core.postgres.database import Mode
 from ledger_core.postgres.queries import Query, Tx
-from ledger_core.reports import balances, lines, orders
+from ledger_core.reports import balances, earnings, lines, orders
 from ledger_core.rules.needs import Features
 from ledger_core.rules.payouts import Payout
 from tests.faults.tools import sql
@@ -71,6 +71,29 @@ def test_a_page_of_five_does_not_read_two_thousand_lines(new_studio, cost):
     page, rows = cost(studio, orders.receipts_of_scope, "a", page_size=5)
     assert [each.order.line.reference_id for each in page.items] == newest
     assert rows.total() < 25, rows
+
+
+def test_a_short_page_does_not_read_the_whole_of_a_batch(studio, cost):
+    studio.top_up("ann", 500)
+    studio.BatchCharge(requests=[{"sale": sale(str(n), "ann", 1)} for n in range(500)])
+    page, rows = cost(studio, lines.statement, "ann", "GEM", page_size=30)
+    assert references(page) == [str(n) for n in range(499, 469, -1)]
+    assert rows["segments_pkey"] < 10, rows
+    page, _ = cost(studio, lines.statement, "ann", "GEM", page_size=30, page_token=page.next_token)
+    assert references(page) == [str(n) for n in range(469, 439, -1)]
+
+
+def test_drained_shares_are_looked_up_a_commit_at_a_time(new_studio, cost):
+    studio = new_studio(fee=0, shards=1)
+    studio.top_up("ann", 100_000)
+    for numbers in (range(1, 100), range(100, 200)):
+        sales = [sale(str(n), "ann", n, "maker" if n % 3 else "other") for n in numbers]
+        studio.BatchCharge(requests=[{"sale": each} for each in sales])
+    studio.DrainAccruals()
+    page, rows = cost(studio, earnings.earnings, "maker", "GEM", page_size=100)
+    listed = [(each.line.reference_id, each.amount_micros) for each in page.items]
+    assert listed == [(str(n), n) for n in range(199, 0, -1) if n % 3][:100]
+    assert rows["segments_pkey"] + rows["accruals_pkey"] < 20, rows
 
 
 def rows_read_by_payout(ledger, studio, payout_id):
