@@ -68,13 +68,19 @@ def take(database: Database, tenant_id: int | None = None) -> Checkpoint:
 
 def compare(tx: Tx, checkpoint: Checkpoint) -> Iterator[Finding]:
     """Compares stored hashes only. The other checks prove that those cover the rows."""
-    names = pages.tenant_names(tx)
+    names, deleted = pages.tenant_names(tx), pages.delete_times(tx)
     for tenant in checkpoint.tenants:
-        if names.get(tenant.id) != tenant.name:
+        # Still a finding: nobody signed the deletion, and it is the surest way to hide a history.
+        if tenant.id in deleted:
+            problem = (
+                f"it has the tenant {tenant.name!r}, which was deleted at {deleted[tenant.id]}"
+            )
+            yield Finding(0, "checkpoint", problem)
+        elif names.get(tenant.id) != tenant.name:
             problem = f"it has the tenant {tenant.name!r}, which is gone or renamed"
             yield Finding(tenant.id, "checkpoint", problem)
 
-    shards = _shards_of(checkpoint)
+    shards = {key: each for key, each in _shards_of(checkpoint).items() if key[0] not in deleted}
     transactions = [
         (ids.shard_id(*key), shard.transaction_count, shard.hash)
         for key, shard in shards.items()

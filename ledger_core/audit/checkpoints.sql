@@ -18,7 +18,7 @@ select json_build_object(
         where s.id between first_shard(t.tenant_id) and last_shard(t.tenant_id)
           and (s.last_transaction_id > base.id or s.last_session_id > base.session_id)
         order by s.id)) order by tenant_id), '[]'))
-from tenants t
+from tenants t where not is_deleted(tenant_id)
 
 -- name: session_heads
 select json_agg(json_build_array(id, encode(head_hash, 'hex')) order by id) from (

@@ -25,6 +25,9 @@ def finding_at(noun: str, minted_id: int, problem: str) -> Finding:
 @dataclass
 class Report:
     tenant_names: dict[int, str] = field(default_factory=dict)
+    deleted_count: int = 0
+    # Tenants whose rows are being deleted. What is missing of those is no news.
+    half_deleted: set[int] = field(default_factory=set)
     transaction_count: int = 0
     session_count: int = 0
     line_count: int = 0
@@ -34,6 +37,8 @@ class Report:
 
     def add(self, findings: Iterable[Finding]) -> None:
         for finding in findings:
+            if finding.tenant_id in self.half_deleted:
+                continue
             self.finding_count += 1
             if len(self.findings) < MOST_LISTED:
                 self.findings.append(finding)
@@ -46,6 +51,8 @@ class Report:
 
     def summary(self) -> str:
         if not self.tenant_names and not self.finding_count:
+            if self.deleted_count:
+                return "Nothing was checked: every tenant of this ledger has been deleted."
             return (
                 "Nothing was checked: this ledger is new, and has never had a tenant. "
                 "If it was meant to be a restored one, the restore failed."

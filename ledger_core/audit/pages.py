@@ -121,6 +121,11 @@ def tenant_names(tx: Tx) -> dict[int, str]:
     return dict(tx.documents(_SQL["tenants"], tuple[int, str]))
 
 
+def delete_times(tx: Tx) -> dict[int, str]:
+    """By tenant, when its deletion began."""
+    return dict(tx.documents(_SQL["deleted_tenants"], tuple[int, str]))
+
+
 def posting_pages(tx: Tx, span: Span) -> Iterator[PostingPage]:
     after, last = span
     while page := tx.documents(

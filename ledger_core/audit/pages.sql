@@ -14,6 +14,10 @@ select set_config('enable_seqscan', %(allowed)s, true),
 -- name: tenants
 select json_agg(json_build_array(tenant_id, name)) from tenants
 
+-- name: deleted_tenants
+select json_agg(json_build_array(id, to_char(delete_time at time zone 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS"Z"')))
+from tenant_roll where delete_time is not null
+
 -- name: row_count
 -- Each line is read twice: in its chain, and with the rows that lead to it.
 select coalesce(sum(count_of(last_transaction_id) + 2 * count_of(last_line_id)), 0) from shards

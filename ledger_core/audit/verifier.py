@@ -49,6 +49,7 @@ class Audit:
 
     def run(self, checkpoint: Checkpoint | None = None) -> Report:
         self._tx.run(_SQL["allow_scans"], allowed="off")
+        self._note_deletions()
         if checkpoint is not None:
             with self._stage("checkpoint"):
                 self._report.add(checkpoints.compare(self._tx, checkpoint))
@@ -66,6 +67,14 @@ class Audit:
                 self._report.add(self._findings_of(query))
             self._advance(1)
         return self._report
+
+    def _note_deletions(self) -> None:
+        deleted = pages.delete_times(self._tx)
+        unfinished = deleted.keys() & self._report.tenant_names.keys()
+        for tenant_id in sorted(unfinished):
+            problem = f"began at {deleted[tenant_id]} and has not ended; `tenant delete` ends it"
+            self._report.add([Finding(tenant_id, "its deletion", problem)])
+        self._report.deleted_count, self._report.half_deleted = len(deleted), unfinished
 
     def _show_postings(self, every: list[Check]) -> None:
         coming = pages.posting_pages(self._tx, self._span)

@@ -13,7 +13,7 @@ from ledger_core.commit.reader import ANYBODY, Held, StaleConfig
 from ledger_core.commit.retry import Attempt, Holders, Step
 from ledger_core.commit.timing import CommitTiming, Wait
 from ledger_core.commit.write import Batch, Written, needs_of, write
-from ledger_core.errors import DeadlinePassed, Unavailable
+from ledger_core.errors import DeadlinePassed, Refusal, Unavailable
 from ledger_core.model.callers import Caller
 from ledger_core.postgres.database import COMMITTERS, Database, Mode, commit_only_within
 from ledger_core.postgres.failures import KeyTaken
@@ -234,7 +234,7 @@ class Committer:
     def _needs_any(self, request: Request, held: Held) -> bool:
         try:
             config = self._tenants.config(request.caller.tenant_id)
-        except Unavailable:
+        except (Unavailable, Refusal):
             return True
         needs = needs_of(config, self._features[config.tenant_id], request.operations)
         locked = {lock: needs.locked(lock) for lock in {row.lock for row in held.rows}}

@@ -4,7 +4,7 @@ import re
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 from msgspec.structs import asdict, replace
@@ -21,6 +21,8 @@ from ledger_core.postgres.database import Database, Mode
 from ledger_core.postgres.queries import Tx, named_queries
 from ledger_core.tenancy import action_log
 
+T = TypeVar("T")
+
 DEFAULT_SHARDS = 16
 
 _SQL = named_queries(__package__, "tenants")
@@ -32,8 +34,14 @@ _NOBODY = Caller(NO_TENANT)
 
 
 def read_config(tx: Tx) -> Config:
-    (config,) = tx.documents(_SQL["configs"], Config, ids=[tx.tenant_id])
-    return config
+    return _only(tx.documents(_SQL["configs"], Config, ids=[tx.tenant_id]))
+
+
+def _only(configs: list[T]) -> T:
+    """Every writer reads its tenant's configuration, so this shuts a deleted tenant's out."""
+    if not configs:
+        raise Refusal(Reason.NOT_FOUND, "the tenant has been deleted")
+    return configs[0]
 
 
 def find_tenant_id(tx: Tx, name: str) -> int:
@@ -61,8 +69,7 @@ class Tenants:
         return self._configs.get(tenant_id) or self.fresh_config(tenant_id)
 
     def fresh_config(self, tenant_id: int) -> Config:
-        (document,) = self._fetch([tenant_id])
-        return self._keep(document)
+        return self._keep(_only(self._fetch([tenant_id])))
 
     def configs(self, tenant_ids: Iterable[int]) -> dict[int, Config]:
         """In one round trip at most. A tenant whose settings cannot be read is left out."""

@@ -13,7 +13,7 @@ from unnest(%(ids)s::integer[]) w (id)
 where not exists (select from shards s where s.id = w.id)
 
 -- name: id_of
-select tenant_id from tenants where name = %(name)s
+select tenant_id from tenants where name = %(name)s and not is_deleted(tenant_id)
 
 -- name: all_ids
 select json_agg(tenant_id) from tenants
@@ -25,7 +25,7 @@ select json_agg(json_build_array(
         code, step_micros, fee_basis_points, earnings_wait_micros, paid_first) order by code), '{}')
      from currencies c where c.tenant_id = t.tenant_id)
 ) order by tenant_id)
-from tenants t where tenant_id = any (%(ids)s::integer[])
+from tenants t where tenant_id = any (%(ids)s::integer[]) and not is_deleted(tenant_id)
 
 -- name: bump_version
 -- Also locks the row, so that changes to one tenant's configuration take turns.

@@ -30,6 +30,7 @@ _COMMANDS = {
     "revoke-allowances": "staff",
     "actions": "staff",
     "undo": "undo",
+    "owner": "owner",
     "lots": "lots",
     "chargeback": "lots",
     "reverse-chargeback": "lots",

@@ -114,7 +114,7 @@ def earnings(
     check_owner(context, seller, new_owner)
     found = paged(partial(read_earnings, context, seller, currency), limit)
     columns = ("time", "kind", "amount", "buyer_id", "order_id", "sku", "payout_id")
-    print_table(map(_earnings_record, found), as_json, columns, empty="No earnings.")
+    print_table(map(earnings_record, found), as_json, columns, empty="No earnings.")
 
 
 @click.command()
@@ -235,7 +235,7 @@ def _backlog(count: int, age: int, micros: dict[str, int]) -> Record:
     return {"count": count, "oldest_age_seconds": age // SECOND, "amounts": amounts}
 
 
-def _earnings_record(item: EarningsLine) -> Record:
+def earnings_record(item: EarningsLine) -> Record:
     line = item.line
     return {
         "time": moment(item.time),

@@ -44,7 +44,7 @@ def lots(context: Context, owner: str, currency: str, new_owner: bool, as_json: 
     """
     check_owner(context, owner, new_owner)
     found = paged(partial(reports.lots, context, owner, currency))
-    print_table(map(_lot_record, found), as_json, empty="The wallet has no money.")
+    print_table(map(lot_record, found), as_json, empty="The wallet has no money.")
 
 
 @click.command(epilog=arguments.TIME_HELP)
@@ -198,7 +198,7 @@ def lot_fields(context: Context, lines: list[Line]) -> Iterator[Record]:
         }
 
 
-def _lot_record(lot: Lot) -> Record:
+def lot_record(lot: Lot) -> Record:
     return {
         "top_up_id": lot.top_up_id,
         "kind": "paid" if lot.is_paid else "free" if lot.line_id else "plain",

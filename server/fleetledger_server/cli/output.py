@@ -66,6 +66,15 @@ def print_json(document: object) -> None:
     click.echo(_json(document))
 
 
+def print_sections(heading: Record, sections: Iterable[tuple[str, Iterable[Record]]]) -> None:
+    """Streams one JSON object: the heading's fields, and then an array for each section."""
+    click.echo(_json(heading).removesuffix("}"), nl=False)
+    for name, records in sections:
+        click.echo(f",{_json(name)}: ", nl=False)
+        _print_array(records)
+    click.echo("}")
+
+
 def print_record(record: Record, as_json: bool = False) -> None:
     """A JSON object, or a line for each field that has something in it."""
     if as_json:

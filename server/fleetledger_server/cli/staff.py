@@ -12,12 +12,21 @@ from fleetledger_server.cli.listing import (
     text_id,
 )
 from fleetledger_server.cli.options import with_tenant
-from fleetledger_server.cli.output import json_option, moment, print_json, print_table, say, units
+from fleetledger_server.cli.output import (
+    Record,
+    json_option,
+    moment,
+    print_json,
+    print_table,
+    say,
+    units,
+)
 from ledger_core.jobs import follow_ups
 from ledger_core.jobs.revocations import revoke
 from ledger_core.ledger import Context
 from ledger_core.model import ids
 from ledger_core.model.checks import check_id
+from ledger_core.model.rows import Allowance
 from ledger_core.reports import actions as log
 from ledger_core.reports import balances
 from ledger_core.rules.access import RevokeAllowances
@@ -45,18 +54,7 @@ def actions(
     """
     if (token := 0 if token_id is None else ids.parse(token_id)) == ids.UNKNOWN_ID:
         raise click.ClickException("ID is a token's number; `fleetledger token list` shows them")
-    records = (
-        {
-            "time": moment(each.time),
-            "actor": each.actor,
-            "token_id": text_id(each.token_id),
-            "method": each.method,
-            "owner_id": each.owner_id,
-            "summary": each.summary,
-            "transaction_id": text_id(each.transaction_id),
-        }
-        for each in paged(partial(log.actions, context, owner or "", token), limit)
-    )
+    records = map(action_record, paged(partial(log.actions, context, owner or "", token), limit))
     columns = ("time", "actor", "token_id", "method", "summary")
     print_table(records, as_json, columns, empty="No actions.")
 
@@ -67,16 +65,8 @@ def actions(
 @with_tenant
 def allowances(context: Context, owner: str, as_json: bool) -> None:
     """List the game servers that may spend an owner's money."""
-    records = (
-        {
-            "scope": each.scope,
-            "currency": each.currency,
-            "cap": units(each.cap_micros),
-            "used": units(each.used_micros),
-            "grant_id": each.grant_id,
-            "expires": moment(each.expire_time),
-        }
-        for each in paged(partial(balances.allowances, context, "", owner, every_scope=True))
+    records = map(
+        allowance_record, paged(partial(balances.allowances, context, "", owner, every_scope=True))
     )
     print_table(records, as_json, empty=f"{owner} has no live allowance.")
 
@@ -148,3 +138,26 @@ def cancel_subscription(
         print_json({"buyer_id": buyer, "order_id": order_id})
     else:
         say(f"{order_id} will not be renewed for {buyer}.")
+
+
+def action_record(each: log.LoggedAction) -> Record:
+    return {
+        "time": moment(each.time),
+        "actor": each.actor,
+        "token_id": text_id(each.token_id),
+        "method": each.method,
+        "owner_id": each.owner_id,
+        "summary": each.summary,
+        "transaction_id": text_id(each.transaction_id),
+    }
+
+
+def allowance_record(each: Allowance) -> Record:
+    return {
+        "scope": each.scope,
+        "currency": each.currency,
+        "cap": units(each.cap_micros),
+        "used": units(each.used_micros),
+        "grant_id": each.grant_id,
+        "expires": moment(each.expire_time),
+    }

@@ -30,7 +30,7 @@ from ledger_core.ledger import Context
 from ledger_core.limits import DAY, MINUTE, SECOND
 from ledger_core.model.catalogue import Entitlement
 from ledger_core.model.lines import ItemKind
-from ledger_core.model.rows import Period
+from ledger_core.model.rows import Period, SpendingLimit
 from ledger_core.reports import orders, owned, store
 from ledger_core.rules.entitlements import Grant, GrantItems, TakeItems
 from ledger_core.rules.orders import OrderKey
@@ -93,7 +93,7 @@ def list_items(context: Context, owner: str, new_owner: bool, as_json: bool) -> 
     """List what an owner has now."""
     check_owner(context, owner, new_owner)
     found = paged(partial(store.entitlements, context, owner, ()))
-    print_table(map(_entitlement_record, found), as_json, empty="No items.")
+    print_table(map(entitlement_record, found), as_json, empty="No items.")
 
 
 @items.command()
@@ -105,7 +105,7 @@ def list_items(context: Context, owner: str, new_owner: bool, as_json: bool) -> 
 def history(context: Context, owner: str, new_owner: bool, limit: int, as_json: bool) -> None:
     """List every change to an owner's items, newest first."""
     check_owner(context, owner, new_owner)
-    found = map(_event_record, paged(partial(owned.item_history, context, owner), limit))
+    found = map(event_record, paged(partial(owned.item_history, context, owner), limit))
     columns = ("time", "kind", "items", "reference_id", "buyer_id", "sku", "scope", "note")
     print_table(found, as_json, columns, empty="No changes.")
 
@@ -240,14 +240,7 @@ def resume(context: Context, buyer: str, order_id: str) -> None:
 
 def _print_limit(context: Context, owner: str, currency: str, as_json: bool = False) -> None:
     if limit := owned.spending_limit(context, owner, currency):
-        record = {
-            "cap": units(limit.cap_micros),
-            "period": limit.period.name.lower(),
-            "time_zone": limit.time_zone or "UTC",
-            "used": units(limit.used_micros),
-            "period_end_time": moment(limit.end_time),
-        }
-        print_record(record, as_json)
+        print_record(limit_record(limit), as_json)
     else:
         say("null" if as_json else f"{owner} has no spending limit in {currency}.")
 
@@ -256,7 +249,7 @@ def _say_owned(context: Context, owner: str, grants: list[Grant], did: str, repl
     say("Replay, nothing changed: this id has done that already." if replayed else did)
     item_ids = [each.item_id for each in grants]
     found = paged(partial(store.entitlements, context, owner, item_ids))
-    print_table(map(_entitlement_record, found), empty=f"{owner} now has none of them.")
+    print_table(map(entitlement_record, found), empty=f"{owner} now has none of them.")
 
 
 def _amounts(grants: Iterable[tuple[str, ItemKind, int]]) -> Record:
@@ -290,7 +283,7 @@ def _offer_record(listing: store.Listing) -> Record:
     }
 
 
-def _entitlement_record(stored: Entitlement) -> Record:
+def entitlement_record(stored: Entitlement) -> Record:
     is_timed = stored.kind is ItemKind.TIMED
     return {
         "item_id": stored.item_id,
@@ -300,7 +293,7 @@ def _entitlement_record(stored: Entitlement) -> Record:
     }
 
 
-def _event_record(event: owned.ItemEvent) -> Record:
+def event_record(event: owned.ItemEvent) -> Record:
     line = event.line
     return {
         "time": moment(event.time),
@@ -315,4 +308,14 @@ def _event_record(event: owned.ItemEvent) -> Record:
         "note": event.note,
         "transaction_id": text_id(event.transaction_id),
         "session_id": text_id(event.session_id),
+    }
+
+
+def limit_record(limit: SpendingLimit) -> Record:
+    return {
+        "cap": units(limit.cap_micros),
+        "period": limit.period.name.lower(),
+        "time_zone": limit.time_zone or "UTC",
+        "used": units(limit.used_micros),
+        "period_end_time": moment(limit.end_time),
     }

@@ -100,7 +100,7 @@ def statement(
     """
     arguments.check_order(start, end)
     check_owner(context, owner, new_owner)
-    found = _line_records(
+    found = line_records(
         context, partial(lines.statement, context, owner, currency, start, end), limit
     )
     columns = (
@@ -131,7 +131,7 @@ def activity(context: Context, token_id: str, limit: int, as_json: bool) -> None
     Example:
       fleetledger activity 42 --limit 0
     """
-    found = _line_records(context, partial(lines.token_lines, context, ids.parse(token_id)), limit)
+    found = line_records(context, partial(lines.token_lines, context, ids.parse(token_id)), limit)
     columns = ("time", "kind", "owner_id", "amount", "currency", "reference_id", "sku")
     print_table(found, as_json, columns, empty="The token has moved nothing.")
 
@@ -149,13 +149,17 @@ def order(context: Context, buyer: str, order_id: str, renewal: int, as_json: bo
     Example:
       fleetledger order ada match-7/hat
     """
-    stored, transaction_ids = orders.receipt(context, OrderKey(buyer, order_id, renewal))
+    print_record(order_record(orders.receipt(context, OrderKey(buyer, order_id, renewal))), as_json)
+
+
+def order_record(receipt: orders.Receipt) -> Record:
+    stored, transaction_ids = receipt
     line = stored.line
     sellers = {seller: micros for seller, _, micros in (stored.payment or stored.row).line().parts}
-    record = {
+    return {
         "order_id": line.reference_id,
         "buyer_id": line.owner_id,
-        "renewal": renewal or None,
+        "renewal": line.detail.renewal or None,
         "state": stored.state.name.lower(),
         "time": moment(stored.row.time),
         "expire_time": moment(line.detail.end_time) if line.kind is Kind.HOLD else None,
@@ -172,7 +176,6 @@ def order(context: Context, buyer: str, order_id: str, renewal: int, as_json: bo
         "transaction_ids": list(map(text_id, transaction_ids)),
         "metadata": line.detail.metadata or {},
     }
-    print_record(record, as_json)
 
 
 @click.command()
@@ -306,7 +309,7 @@ def freeze(
         say(f"{owner} is {'not frozen' if unfreeze else 'frozen'}.")
 
 
-def _line_records(
+def line_records(
     context: Context, fetch: Callable[[int, str], Page[lines.StatementLine]], limit: int
 ) -> Iterator[Record]:
     def records(page_size: int, page_token: str) -> Page[Record]:

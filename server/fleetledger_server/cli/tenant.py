@@ -3,14 +3,15 @@
 import click
 
 from fleetledger_server.cli.options import Where, with_database
-from fleetledger_server.cli.output import json_option, print_table, say
+from fleetledger_server.cli.output import json_option, print_table, progress, say
 from ledger_core.model.callers import Role
+from ledger_core.privacy.deleting import deletion_of
 from ledger_core.tenancy.tenants import DEFAULT_SHARDS
 
 
 @click.group()
 def tenant() -> None:
-    """Create, list and grow tenants: economies that share nothing."""
+    """Create, list, grow and delete tenants: economies that share nothing."""
 
 
 @tenant.command()
@@ -48,3 +49,26 @@ def grow(where: Where, name: str, shards: int) -> None:
     with where.ledger() as ledger:
         ledger.tenants.grow(ledger.tenants.id_of(name), shards)
     say(f"{name} has {shards} shards.")
+
+
+@tenant.command()
+@click.argument("name")
+@click.option("--confirm", metavar="NAME", help="The name again, in place of typing it.")
+@with_database
+def delete(where: Where, name: str, confirm: str | None) -> None:
+    """Delete a tenant and all of its history, for good. Only the schema's owner can.
+
+    If it is interrupted, run it again.
+    """
+    with where.url() as url, deletion_of(url, name) as deletion:
+        if deletion is None:
+            say(f"{name} has been deleted already.")
+            return
+        if confirm is None:
+            say(f"This deletes {name}, with its money and history. It cannot be undone.", err=True)
+            confirm = click.prompt("Type its name to go on", err=True)
+        if confirm != name:
+            raise click.ClickException("that is not the tenant's name; nothing was deleted")
+        with progress("Deleting") as advance:
+            row_count = deletion.run(advance)
+    say(f"Deleted {name}: {row_count:,} rows. Exports, archives and backups still have theirs.")

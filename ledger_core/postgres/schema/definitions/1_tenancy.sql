@@ -48,3 +48,8 @@ begin
         $policies$, tenant_table, tenant);
     end loop;
 end $$;
+
+-- True from the moment that the tenant's deletion begins.
+create or replace function is_deleted(tenant integer) returns boolean
+language sql stable
+return exists (select from fleetledger.tenant_roll where id = tenant and delete_time is not null);

@@ -26,7 +26,8 @@ declare
 begin
     for used in
         select w.tenant_id, token_block(w.id) as block, jsonb_object_agg(w.id, w.time) as times
-        from unnest($1, $2, $3) w (tenant_id, id, time) group by 1, 2 order by 1, 2
+        from unnest($1, $2, $3) w (tenant_id, id, time) where not is_deleted(w.tenant_id)
+        group by 1, 2 order by 1, 2
     loop
         perform set_config('fleetledger.tenant', used.tenant_id::pg_catalog.text, true);
         insert into token_uses as u values (used.block, used.tenant_id, used.times)

@@ -1,6 +1,11 @@
 -- The id of every tenant that was ever created. Row-level security does not apply to it, so a dump
 -- that left tenants out still has it whole, and `verify` can tell.
-create table tenant_roll (id integer primary key);
+create table tenant_roll (
+    id integer primary key,
+    -- Set when its deletion begins, which ends when it has no row in `tenants`.
+    delete_time timestamptz,
+    deleted_name text collate "C"
+);
 
 -- This database may itself be such a dump, taken at version 1. It then has one tenant or none, and
 -- sequences that gave out more ids than it has rows. A gap among the tenants proves nothing alone,
@@ -26,7 +31,7 @@ gap_ends as (
     except
     select noun, id + 32 from present
 )
-insert into tenant_roll
+insert into tenant_roll (id)
 select tenant_id from tenants
 union
 select generate_series(1, last_id) from given
