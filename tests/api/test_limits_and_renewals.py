@@ -4,11 +4,14 @@ from datetime import datetime
 
 import pytest
 
+from ledger_core.importing.progress import Progress
+from ledger_core.importing.reconciliation import reconcile
 from ledger_core.jobs import follow_ups
 from ledger_core.model import calendar
 from ledger_core.model.rows import Period
 from ledger_core.rules.orders import OrderKey
 from ledger_core.rules.subscriptions import Renew
+from tests.adoption.conftest import csv_file
 from tests.api.calls import events, outcome, seconds
 from tests.api.store import DAY, buying, changes, offer, potions, put, stock_left
 from tests.audit.tampering import tamper
@@ -184,6 +187,16 @@ def test_a_frozen_subscriber_waits_and_one_past_their_limit_lapses(shop, at, ren
     assert renew_at("2101-02-02T01:02Z").state == LAPSED
     assert shop.ListStatement(**WALLET).lines[0].note == "SPENDING_LIMIT"
     assert shop.balance("ann").available_micros == 800
+
+
+def test_reconcile_expects_a_renewal_and_no_lapse_of_the_old_ledger(shop, ledger, at, renew_at):
+    at("2101-01-01T00:00Z")
+    shop.Subscribe(sale=sale("club", "ann", 400), period=seconds(DAY))
+    assert [renew_at(f"2101-01-0{day}T00:01Z").state for day in "23"] == [ACTIVE, LAPSED]
+    old = csv_file("reference_id,owner_id,currency,amount\nclub,ann,GEM,-0.0004\n")
+    with reconcile(ledger.tenant(shop.name), old, Progress()) as compared:
+        found = [each for each in compared.discrepancies if each.reference_id == "club"]
+    assert [(each.finding, each.journal_micros) for each in found] == [("extra", -400)]
 
 
 def test_resuming_charges_nothing_and_needs_paid_time(shop, at, renew_at):

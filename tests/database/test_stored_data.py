@@ -63,6 +63,22 @@ def carry_on(studio):
     assert studio.ReverseChargeback(**part).confirmation.available_micros == 9 * UNIT
 
 
+def undo_old_scopes(studio):
+    """Lines that an earlier release wrote are found, verified and mirrored."""
+
+    def undo(scope):
+        period = {"start_time": {"seconds": 1}, "end_time": {"seconds": 2**33}}
+        part = studio.Undo(selection={"scope": scope, **period}, note="leak").part
+        assert not part.failures
+        return part.refund_count, part.reversal_count, part.done_count
+
+    before = [studio.balance(owner_id).available_micros for owner_id in ("ann", "bob")]
+    assert [undo(scope) for scope in ("arena", "zero", "shop")] == [(4, 2, 0), (0, 2, 0), (1, 0, 0)]
+    assert undo("arena") == (0, 0, 6)
+    after = [studio.balance(owner_id).available_micros for owner_id in ("ann", "bob")]
+    assert after == [before[0] + 25 * UNIT, before[1] + 11 * UNIT]
+
+
 def test_every_released_schema_version_has_a_stored_database():
     for version in range(1, released.SCHEMA_VERSION + 1):
         assert (STORED / f"version_{version}.gz").exists(), "see make_stored.py"
@@ -79,6 +95,7 @@ def test_a_stored_database_migrates_verifies_and_carries_on(fresh_cluster, dump,
             studio = Studio(replica.channel, token, name, tenant_id)
             assert readings(studio) == expected
             carry_on(studio)
+            undo_old_scopes(studio)
     signed = ("--checkpoint", dump.with_suffix(".checkpoint"))
     run_command(url, "verify", *signed, "--public-key", dump.with_suffix(".pub"))
 
