@@ -30,7 +30,7 @@ ASIDE_SECONDS = 0.05
 
 # A tenant, and a kind of work. Each kind has commits of its own:
 # - "service", so that no flood of calls starves settlement, and no call waits inside a large one.
-# - "stock", the sales of offers that have one, so that no other call waits for a stock's lock.
+# - "stock", whatever takes from or returns to one, so that no other call waits for its lock.
 # - "catalogue". See Operation.changes_offers.
 Lane = tuple[int, Literal["calls", "service", "stock", "catalogue"]]
 

@@ -40,6 +40,7 @@ class Logged(Operation[list[Any]]):
         self.heading = heading
         self.weight = sum(operation.weight for operation in operations)
         self.changes_offers = any(operation.changes_offers for operation in operations)
+        self.skus = {sku for operation in operations for sku in operation.skus}
         self.item_count = sum(operation.item_count for operation in operations)
 
     def declare(self, needs: Needs) -> None:

@@ -97,6 +97,8 @@ class Capture(_EndsHold):
 class Release(_EndsHold):
     """Returns the funds. Past the ttl this is the hold's expiry, whoever asks."""
 
+    returns_stock = True
+
     def __init__(self, caller: Caller, order: OrderKey, note: str = "") -> None:
         super().__init__(caller, order)
         check_note("note", note)

@@ -28,13 +28,11 @@ def declare_sales(needs: Needs, sales: Iterable[Sale], skus: Set[str]) -> None:
             needs[BuyerCount].update([(sale.buyer_id, sale.sku) for sale in sales if sale.sku])
 
 
-def declare_order(needs: Needs, line: Line) -> None:
-    """For what follows an order. Its line has the terms, so the offer itself plays no part."""
-    terms = line.detail
-    declare_items(needs, line)
-    if terms.uses_stock:
+def declare_return(needs: Needs, line: Line) -> None:
+    """For `put_back`. The order's line has the terms, so the offer itself plays no part."""
+    if line.detail.uses_stock:
         needs.locks[Lock.STOCK].add(line.sku)
-    if terms.uses_buyer_limit:
+    if line.detail.uses_buyer_limit:
         needs[BuyerCount].add((line.owner_id, line.sku))
 
 

@@ -31,7 +31,7 @@ class Operation(ABC, Generic[Outcome]):
     is_always_logged = False
     # The caller's reason, for that log.
     note = ""
-    # The skus that it sells.
+    # The skus whose stocks it may lock.
     skus: Set[str] = frozenset()
     # A commit reads what sales need by their offers as stored, so no sale may share one with this.
     changes_offers = False

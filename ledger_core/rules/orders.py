@@ -119,6 +119,8 @@ class FollowUp(Operation[Outcome]):
     """
 
     origin_name: ClassVar[str] = "the order"
+    # Whether it may return what the order used of a stock. Nothing else waits for that lock.
+    returns_stock: ClassVar[bool] = False
 
     def __init__(self, caller: Caller, origin_key: str) -> None:
         self.caller = caller
@@ -129,12 +131,16 @@ class FollowUp(Operation[Outcome]):
             raise not_found(self.origin_name)
         self.seen = Order(row, follow_ups)
         self.wallet = (self.seen.line.owner_id, self.seen.line.currency)
+        if self.returns_stock and self.seen.line.detail.uses_stock:
+            self.skus = {self.seen.line.sku}
 
     def declare(self, needs: Needs) -> None:
         needs[Claim].add(self.origin_key)
         needs[Balance].add(self.wallet)
         lots.declare_moved(needs, self.seen.line.detail.lots)
-        offers.declare_order(needs, self.seen.line)
+        offers.declare_items(needs, self.seen.line)
+        if self.returns_stock:
+            offers.declare_return(needs, self.seen.line)
         erasure.declare_copy(needs, self.seen.line)
         if self.caller.scope:
             needs[Allowance].add((self.caller.scope, *self.wallet))

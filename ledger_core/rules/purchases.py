@@ -159,6 +159,8 @@ class Purchases(Operation[Outcomes]):
             detail = Detail(sale.metadata) if sale.metadata else NO_DETAIL
         if taken:
             detail = replace(detail, lots=taken)
+        if sale.platform:
+            detail = replace(detail, platform=sale.platform)
         fee = currency.fee_basis_points if fee is None else fee
         if (fee_given := sale.fee_basis_points is not None) or self.keeps_fee:
             detail = replace(detail, fee_basis_points=fee, fee_given=fee_given)

@@ -33,6 +33,8 @@ class SettleFirst(NamedTuple):
 
 
 class Refund(FollowUp[Confirmation | SettleFirst]):
+    returns_stock = True
+
     def __init__(
         self,
         caller: Caller,

@@ -74,8 +74,8 @@ class Subscribe(Charges):
         return OrderState.EXPIRED if is_over else order.state
 
     def write(self, books: Books, line: Line, key: str) -> LineRow:
-        (period, months, grace), platform = self.terms, self.sales[0].platform
-        terms = replace(line.detail, period=period, months=months, grace=grace, platform=platform)
+        period, months, grace = self.terms
+        terms = replace(line.detail, period=period, months=months, grace=grace)
         line.detail = _next_period(terms, books.now)
         row = super().write(books, line, key)
         books[Subscription][key] = Subscription(

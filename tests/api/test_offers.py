@@ -7,15 +7,23 @@ from functools import partial
 import psycopg
 import pytest
 
+from fleetledger.v1 import types_pb2
 from ledger_core import Charge, CoWriter, Posted
+from ledger_core.commit.queue import Request
 from ledger_core.commit.write import Batch, write
+from ledger_core.jobs import follow_ups
 from ledger_core.postgres.database import Mode
 from ledger_core.reports import store
+from ledger_core.rules.actions import Logged
+from ledger_core.rules.holds import Capture, Release
 from ledger_core.rules.needs import Features
+from ledger_core.rules.orders import OrderKey
 from ledger_core.rules.purchases import Charges
+from ledger_core.rules.refunds import Refund
 from ledger_core.rules.sales import Sale
 from tests.api.calls import Counting, every, figures, outcome, reasons, seconds
 from tests.api.store import DAY, SKIN, buying, days, offer, owned, potions, put, stock_left
+from tests.audit.tampering import superuser
 from tests.support.api import Refused, at_once, order, refused, sale, transfer
 
 
@@ -229,6 +237,35 @@ def test_replicas_sell_exactly_the_stock_while_it_changes(studio, second_replica
     put(studio, offer("rare", stock=100))
     assert stock_left(studio, "rare") == 100 - sold
     assert sum(owned(studio, buyer).get("potion", 0) for buyer in buyers) == sold
+
+
+def test_only_what_changes_a_stock_waits_for_it(shop, ledger, database_url):
+    put(shop, offer("hat", SKIN, stock=9))
+    shop.Hold(sale=buying("o", "hat"))
+    context, key = ledger.tenant(shop.name), OrderKey("ann", "o")
+    caller = context.caller
+    operations = [Capture(caller, key), Release(caller, key), Refund(caller, "r", key)]
+    with context.read() as tx:
+        follow_ups.show_origins(tx, operations)
+    operations.append(Logged(caller, operations[-1:]))
+    lanes = [Request(caller, [each], 0, False, stocked={"hat"}).lane[1] for each in operations]
+    assert [lane == "stock" for lane in lanes] == [False, True, True, True]
+    with superuser(database_url) as other, other.transaction():
+        locked = other.execute(
+            "select from stocks where tenant_id = %s for update", [shop.tenant_id]
+        )
+        assert locked.rowcount == 1
+        shop.Capture(order=order("o", "ann"))
+    assert (owned(shop), stock_left(shop, "hat")) == ({"skin": 1}, 8)
+
+
+def test_a_receipt_has_all_of_the_sale_that_a_backend_sent(shop):
+    put(shop, offer("crate", potions(1)))
+    more = {"recipient_id": "bob", "fee_basis_points": 0, "platform": "psn"}
+    sent = buying("o", "crate", quantity=2, shares=offer("")["shares"], **more)
+    shop.Charge(sale=sent)
+    assert shop.GetOrder(order=order("o", "ann")).order.sale == types_pb2.Sale(**sent)
+    assert shop.Charge(sale=sent | {"platform": "pc"}).confirmation.replayed
 
 
 def test_offers_that_a_commit_does_not_name_cost_it_nothing(shop, ledger):

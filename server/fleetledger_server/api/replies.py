@@ -114,6 +114,7 @@ def order(receipt: Receipt) -> ledger_pb2.Order:
             quantity=line.detail.quantity,
             recipient_id=line.detail.recipient_id,
             fee_basis_points=line.detail.fee_basis_points if line.detail.fee_given else None,
+            platform=line.detail.platform,
         ),
         scope=line.scope,
         state=f"ORDER_STATE_{stored.state.name}",
