@@ -131,11 +131,15 @@ class Standby:
         has_begun, has_ended = threading.Event(), threading.Event()
         # A copy, so that a late cut cannot hit another socket that has taken over the number.
         line = socket.socket(fileno=os.dup(connection.fileno()))
+        info = connection.info
+        same_server = make_conninfo(
+            self._url, host=info.host, hostaddr=info.hostaddr, port=info.port
+        )
 
         def watch() -> None:
             with line, suppress(OSError):
                 if has_begun.wait(ANSWER_SECONDS):
-                    while not has_ended.wait(WATCH_SECONDS) and self._answers():
+                    while not has_ended.wait(WATCH_SECONDS) and _answers(same_server):
                         pass
                 line.shutdown(socket.SHUT_RDWR)
 
@@ -146,10 +150,11 @@ class Standby:
             has_ended.set()
             has_begun.set()
 
-    def _answers(self) -> bool:
-        """A refusal, such as for too many connections, is an answer."""
-        try:
-            psycopg.connect(self._url, **connection_options(self._url)).close()
-        except psycopg.Error as error:
-            return not isinstance(error, psycopg.errors.ConnectionTimeout)
-        return True
+
+def _answers(url: str) -> bool:
+    """A refusal, such as for too many connections, is an answer."""
+    try:
+        psycopg.connect(url, **connection_options(url)).close()
+    except psycopg.Error as error:
+        return not isinstance(error, psycopg.errors.ConnectionTimeout)
+    return True

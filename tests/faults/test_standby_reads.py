@@ -9,6 +9,7 @@ import pytest
 from ledger_core.audit import verify
 from ledger_core.errors import SetupError
 from ledger_core.ledger import Ledger
+from ledger_core.model.callers import Role
 from ledger_core.observer import Observer
 from ledger_core.postgres import standby
 from ledger_core.postgres.database import Mode
@@ -17,10 +18,12 @@ from ledger_core.postgres.rereading import read_rows, read_whole
 from ledger_core.postgres.schema import migrate
 from ledger_core.reports import books, period
 from ledger_core.reports.supply import supply
-from tests.faults.standby import Pair
+from tests.faults.standby import Pair, url_with_hosts
 from tests.faults.tools import new_tenant, sql, top_up
+from tests.server.probes import Scrape
+from tests.support.api import Studio
 from tests.support.postgres import HOST, free_port
-from tests.support.replica import eventually, run_command
+from tests.support.replica import Replica, eventually, run_command
 
 WHERE_AND_HOW_MUCH = Query(
     "select json_build_array(pg_is_in_recovery(), (select sum(available) from balances))"
@@ -66,6 +69,10 @@ def tenant_with(pair, monkeypatch):
 @pytest.fixture
 def impatient(tenant_with, monkeypatch):
     monkeypatch.setattr(standby, "CATCH_UP_SECONDS", 0.05)
+
+
+def folder_of(member):
+    return member.log_path.with_suffix("")
 
 
 def look(tx):
@@ -170,6 +177,23 @@ def test_the_command_line_says_when_it_does_without_the_standby(pair, tenant_wit
     assert "not the standby: it lags" in done.stderr
 
 
+def test_a_replica_counts_where_its_reads_went(pair, tenant_with):
+    tenant = tenant_with()
+    tenant_id = tenant.caller.tenant_id
+    token = tenant.ledger.tokens.create(tenant_id, Role.BACKEND).token
+    with Replica(pair.primary.url, "--no-worker", "--standby-url", pair.standby.url) as replica:
+        studio = Studio(replica.channel, token, "", tenant_id)
+
+        def count(**labels):
+            (found,) = studio.GetSupply(currency="GEM", times=[{"seconds": 2**32}]).supplies
+            assert found.issued_micros == "7"
+            return Scrape(replica)("report_reads_total", **labels)
+
+        eventually(lambda: count(source="standby", reason="caught_up"))
+        with paused(pair):
+            assert count(source="primary", reason="behind")
+
+
 def conflict(pair, tx):
     """Replaying this lock makes the standby end the transaction, which has read the table."""
     if look(tx)[0]:
@@ -199,8 +223,9 @@ def test_rows_go_on_from_the_primary_only_if_it_agrees_so_far(pair, tenant_with)
 
 def test_a_standby_that_freezes_in_a_read_is_given_up(pair, tenant_with, monkeypatch):
     monkeypatch.setattr(standby, "WATCH_SECONDS", 0.05)
-    tenant = tenant_with()
-    pid_file = pair.standby.log_path.with_suffix("") / "postmaster.pid"
+    # That the URL's other host answers says nothing about this one.
+    tenant = tenant_with(url_with_hosts([pair.standby.port, pair.primary.port]))
+    pid_file = folder_of(pair.standby) / "postmaster.pid"
     with ExitStack() as thaw:
 
         def freeze_and_look(tx):
@@ -229,12 +254,24 @@ def test_a_read_only_primary_answers_by_itself(pair, tenant_with):
         assert read(ledger.tenant(name)) == (False, 7)
 
 
-def test_a_promoted_standby_is_not_used_and_no_read_waits_for_it(pair, tenant_with):
+def test_a_promoted_or_diverged_standby_is_not_used(pair, tenant_with, monkeypatch):
     """This one is last, since it parts the pair."""
-    tenant, waiting = tenant_with(), tenant_with()
+    tenant, other = tenant_with(), tenant_with()
     assert read(tenant) == (True, 7)
+    sql(pair.standby.url, "alter system reset primary_conninfo")
     sql(pair.standby.url, "select pg_promote(true, 120)")
     top_up(tenant, "ann", 1)
     assert (read(tenant), went(tenant)[-1]) == ((False, 8), ("primary", "unusable"))
+
+    # It becomes a standby again: of the same cluster, further on in its log, and out of date.
+    top_up(other, "ann", 1)
+    sql(pair.standby.url, "select pg_switch_wal()")
+    pair.standby.stop()
+    (folder_of(pair.standby) / "standby.signal").touch()
+    pair.standby.start()
+    ((replayed,),) = sql(pair.standby.url, "select pg_last_wal_replay_lsn()::text")
+    assert sql(pair.primary.url, "select pg_current_wal_lsn() < %s::pg_lsn", replayed) == [(True,)]
+    # Nor does the read wait for a synchronous standby, of which there is none now.
     pair.primary.wait_for_standbys("*")
-    assert waiting.ledger.database._new_mark()
+    monkeypatch.setattr(standby, "CATCH_UP_SECONDS", 0.05)
+    assert (read(other), went(other)) == ((False, 8), [("primary", "behind")])
