@@ -67,7 +67,7 @@ def test_the_private_key_is_private_and_is_never_replaced(copy_url, files):
 @pytest.mark.parametrize(
     ("rewrite", "expected"),
     [
-        ("update transactions set memo = replace(memo, 'bounced', 'mistake')", "transaction"),
+        ("update transactions set memo = replace(memo, 'EXTERNAL', 'ELSEWHERE')", "transaction"),
         (
             "update segments set bodies = replace(bodies, 'sword', 'spear') "
             "where bodies like '%open%'",
