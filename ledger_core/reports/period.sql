@@ -3,8 +3,8 @@
 
 -- name: negative_wallets
 -- Only chargebacks and transfers' reversals overdraw, so only wallets that have had one are wound
--- back to the cutoff. They
--- are found among the tenant's follow-ups, by the index on their origin.
+-- back to the cutoff. No index leads with the kind, so finding them reads every one of the tenant's
+-- transactions that has an origin: its refunds, captures and releases too, and none of its sales.
 select json_build_array(count(*), coalesce(sum(amount), 0)) from (
     select b.available - (
         select coalesce(sum(amount_micros), 0) from tallies
