@@ -31,8 +31,8 @@ lint: .venv/.installed-dev ## Check style, types, layers, protos and generated f
 test-pythons: tools ## Run the transport and SDK tests on every other supported Python
 	scripts/test_pythons.sh $(ARGS)
 
-test-heavy: tools ## Run the tests that need Kubernetes, C#, C++ or Go (needs micromamba and apt)
-	@scripts/install_tools.sh chromium etcd kube-apiserver dotnet grpc-cpp go grpc-go
+test-heavy: tools ## Run the tests that need Kubernetes, S3, C#, C++ or Go (needs micromamba and apt)
+	@scripts/install_tools.sh chromium etcd kube-apiserver dotnet grpc-cpp go grpc-go weed
 	$(BIN)/pytest tests/heavy $(ARGS)
 
 test-postgres-18: tools ## Run the test suite on PostgreSQL 18 (needs micromamba)

@@ -33,6 +33,7 @@ install_tool() {
     node) from_conda node nodejs || apt_install nodejs || dnf_install nodejs || brew_install node ;;
     chromium) apt_install chromium ;;
     etcd) from_conda etcd etcd || brew_install etcd ;;
+    weed) from_conda weed seaweedfs || brew_install seaweedfs ;;
     kube-apiserver) from_conda kube-apiserver kubernetes-server ;;
     postgresql-18) conda_install postgresql-18 postgresql=18 ;;
     dotnet) conda_install dotnet dotnet-sdk && ln -sf ../dotnet/lib/dotnet/dotnet .tools/bin/ ;;

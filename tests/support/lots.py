@@ -50,7 +50,7 @@ def write_lots(context):
     follow_ups.run(context, Capture(caller, OrderKey("ann", "bid"), 300))
     follow_ups.refund(context, Refund(caller, "half", OrderKey("ann", "hat"), 150))
     legs = [Leg("ann", "GEM", -100), Leg("bob", "GEM", 100)]
-    context.run(PostTransfer(caller, Transfer("gift", legs)))
+    context.run(PostTransfer(caller, Transfer("tip", legs)))
     times.append(books.now(context))
     follow_ups.run(context, Chargeback(caller, "yen", "", "part", 100))
     follow_ups.reverse_chargeback(context, ReverseChargeback(caller, "yen", "", "part"))

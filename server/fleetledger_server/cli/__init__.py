@@ -48,6 +48,7 @@ _COMMANDS = {
     "report": "finance",
     "verify": "audit",
     "checkpoint": "audit",
+    "export": "export",
     "import": "adoption",
     "co-write": "adoption",
     "reconcile": "adoption",
