@@ -20,6 +20,7 @@ from ledger_core.model.history import read_memo
 from ledger_core.model.lines import line_decoder
 from ledger_core.postgres.database import Database, Mode
 from ledger_core.postgres.queries import Tx, decode, named_queries
+from ledger_core.postgres.rereading import read_whole
 
 _SQL = named_queries(__package__, "export")
 BATCH_IDS = 16_384
@@ -50,8 +51,8 @@ Rows = dict[str, pa.Table]
 
 
 @contextmanager
-def snapshot(database: Database, tenant_id: int | None) -> Iterator[Tx]:
-    with database.transaction(tenant_id, Mode.SCAN) as tx:
+def snapshot(database: Database, tenant_id: int | None, mode: Mode = Mode.SCAN) -> Iterator[Tx]:
+    with database.transaction(tenant_id, mode) as tx:
         tx.queue(_SQL["walk_indexes"])
         yield tx
 
@@ -69,8 +70,7 @@ def make(
     reads += [partial(_read_postings, ids) for ids in _batches(transaction_ids)]
 
     def run(read: Callable[[Tx], Rows]) -> Rows:
-        with snapshot(database, tenant_id) as tx:
-            return read(tx)
+        return read_whole(partial(snapshot, database, tenant_id), Mode.STANDBY_SCAN, read)
 
     def keep(rows: Rows) -> None:
         for name, table in rows.items():

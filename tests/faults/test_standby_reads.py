@@ -6,6 +6,8 @@ from contextlib import ExitStack, contextmanager
 
 import pytest
 
+from ledger_core.archive.export import export
+from ledger_core.archive.place import Place
 from ledger_core.audit import verify
 from ledger_core.errors import SetupError
 from ledger_core.ledger import Ledger
@@ -108,6 +110,13 @@ def test_reports_charts_and_verify_use_the_standby(tenant_with):
     report = verify(tenant.ledger.database, tenant.caller.tenant_id)
     assert (report.finding_count, report.line_count) == (0, 1)
     assert went(tenant) == [ON_STANDBY] * 3
+
+
+def test_an_export_uses_the_standby(tenant_with, tmp_path):
+    tenant = tenant_with()
+    name = tenant.ledger.tenants.config(tenant.caller.tenant_id).name
+    (outcome,) = export(tenant.ledger.database, Place(str(tmp_path)), name)
+    assert (outcome.line_count, outcome.error, set(went(tenant))) == (1, "", {ON_STANDBY})
 
 
 def test_a_read_sees_the_commit_before_it_and_only_its_own_tenant(tenant_with):
