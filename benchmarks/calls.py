@@ -2,14 +2,25 @@
 
 import itertools
 from collections.abc import Callable, Iterator
-from datetime import timedelta
 from functools import partial
 from statistics import median
 from typing import Any, NamedTuple
 
+from benchmarks.commands import time_commands
+from benchmarks.stage import (
+    BUYER,
+    COLLECTOR,
+    EARNINGS,
+    OLD_SCOPE,
+    SCOPE,
+    SELLER,
+    WALLET,
+    Fields,
+    Stage,
+)
 from benchmarks.transports import Transport, new_request, open_transports
 from fleetledger_server.bench.figures import BenchFailed, Figure, milliseconds
-from fleetledger_server.bench.fleet import BATCH_CHARGE, CURRENCY, Fleet, open_fleet, scope_of
+from fleetledger_server.bench.fleet import CURRENCY, open_fleet
 from fleetledger_server.bench.rig import Rig
 from ledger_core import Charge, CoWriter
 from ledger_core.limits import (
@@ -23,112 +34,8 @@ from ledger_core.limits import (
 from ledger_core.postgres.connecting import connect
 from ledger_core.reports.supply import MAX_TIMES
 
-Fields = dict[str, Any]
-
-_SCOPE = scope_of(0)
-_BUYER, _SELLER = "player-0", "seller-0"
-_WALLET = {"owner_id": _BUYER, "currency": CURRENCY}
+_PAGE_SIZE = "page size"
 _CHILD = {"owner_id": "child", "currency": CURRENCY}
-_EARNINGS = {"owner_id": _SELLER, "currency": CURRENCY}
-
-
-class Stage:
-    """Writes requests, and first makes whatever they need. None of this is timed."""
-
-    def __init__(self, worlds: Fleet, transport: Transport) -> None:
-        self.worlds, self._transport = worlds, transport
-        self._numbers = itertools.count()
-
-    def do(self, method: str, fields: Fields) -> Any:
-        return self._transport(method, new_request(method, **fields))()
-
-    def made(self, method: str, fields: Fields, key: str) -> Fields:
-        """Makes something, and returns the field that names it."""
-        reply = self.do(method, fields)
-        return {key: fields.get(key) or getattr(getattr(reply, "confirmation", reply), key)}
-
-    def order(self, method: str, fields: Fields) -> Fields:
-        self.do(method, fields)
-        return {"order": {"buyer_id": _BUYER, "order_id": fields["sale"]["order_id"]}}
-
-    def new_id(self) -> str:
-        return f"bench-{next(self._numbers)}"
-
-    def sale(self, sellers: int = 1, scope: str = _SCOPE) -> Fields:
-        shares = [
-            {"seller_id": f"seller-{n}", "basis_points": 10_000 // sellers} for n in range(sellers)
-        ]
-        sale = {"order_id": self.new_id(), "buyer_id": _BUYER, "currency": CURRENCY}
-        return {"scope": scope, "sale": sale | {"amount_micros": 100 * UNIT, "shares": shares}}
-
-    def sales(self, count: int, scope: str = _SCOPE) -> Fields:
-        return {"requests": [self.sale(scope=scope) for _ in range(count)]}
-
-    def subscription(self) -> Fields:
-        return {"sale": self.sale()["sale"], "period": timedelta(days=30)}
-
-    def top_up(self) -> Fields:
-        return {**_WALLET, "top_up_id": self.new_id(), "amount_micros": UNIT}
-
-    def payout(self) -> Fields:
-        outside = {"amount_micros": 1, "destination": "PAYOUT_DESTINATION_EXTERNAL"}
-        return {**_EARNINGS, **outside, "payout_id": self.new_id()}
-
-    def transfer(self, legs: int) -> Fields:
-        amounts = enumerate([1 - legs, *[1] * (legs - 1)])
-        moved = [{**_WALLET, "owner_id": f"player-{n}", "amount_micros": a} for n, a in amounts]
-        return {"transfer": {"transfer_id": self.new_id(), "legs": moved}}
-
-    def token(self) -> Fields:
-        return {"role": "ROLE_GAME_SERVER", "scope": "spare"}
-
-    def grants(self, count: int, scope: str) -> Fields:
-        grant = {
-            "grant_id": self.new_id(),
-            "scope": scope,
-            "currency": CURRENCY,
-            "cap_micros": UNIT,
-        }
-        return {"allowances": [{**grant, "owner_id": f"player-{n}"} for n in range(count)]}
-
-    def granted(self, count: int) -> Fields:
-        self.do("GrantAllowances", self.grants(count, scope := self.new_id()))
-        return {"scope": scope}
-
-    def recorded(self, count: int) -> Fields:
-        self.do("BatchRecord", self.sales(count, scope := self.new_id()))
-        return {"scope": scope}
-
-    def selection(self, count: int) -> Fields:
-        always = {"start_time": {"seconds": 1}, "end_time": {"seconds": 2**33}}
-        return {"selection": self.recorded(count) | always}
-
-    def parked(self, count: int) -> Fields:
-        self.do("DrainAccruals", {})
-        self.do("BatchCharge", self.sales(count))
-        return {}
-
-    def catalogue(self, count: int) -> Fields:
-        offer = {"currency": CURRENCY, "price_micros": UNIT}
-        return {"offers": [offer | {"sku": self.new_id()} for _ in range(count)]}
-
-    def items(self, count: int, id_field: str) -> Fields:
-        """Puts the items in the catalogue, for a request that grants or takes them."""
-        names = [{"item_id": f"item-{n}"} for n in range(count)]
-        self.do("PutCatalogue", {"items": [n | {"kind": "ITEM_KIND_CONSUMABLE"} for n in names]})
-        grants = [name | {"count": 2} for name in names]
-        return {id_field: self.new_id(), "owner_id": _BUYER, "grants": grants}
-
-    def consumable(self) -> Fields:
-        self.do("GrantItems", self.items(1, "grant_id"))
-        return {"consume_id": self.new_id(), "owner_id": _BUYER, "item_id": "item-0", "count": 1}
-
-    def cancelled(self) -> Fields:
-        self.do("CancelSubscription", key := self.order("Subscribe", self.subscription()))
-        return key
-
-    def charged_back(self) -> Fields:
-        return self.made("Chargeback", self.made("TopUp", self.top_up(), "top_up_id"), "top_up_id")
 
 
 class Case(NamedTuple):
@@ -145,7 +52,7 @@ def _batch(method: str, fields: Callable[[Stage, int], Fields], what: str) -> Ca
 
 
 def _listing(method: str, fields: Callable[[Stage], Fields]) -> Case:
-    return Case(method, lambda s, n: fields(s) | {"page_size": n}, MAX_PAGE_SIZE, "page size")
+    return Case(method, lambda s, n: fields(s) | {"page_size": n}, MAX_PAGE_SIZE, _PAGE_SIZE)
 
 
 CASES = [
@@ -170,7 +77,7 @@ CASES = [
     ),
     Case("GetOrder", lambda s, n: s.order("Charge", s.sale(n)), MAX_SHARES, "sellers"),
     Case("GetSession", lambda s, _: s.made("Record", s.sale(), "session_id")),
-    _listing("ListOrders", lambda _: {"scope": _SCOPE}),
+    _listing("ListOrders", lambda _: {"scope": SCOPE}),
     Case("PutCurrency", lambda *_: {"currency": {"code": "GOLD", "fee_basis_points": 500}}),
     Case("UpdateSettings", lambda *_: {"settings": {"accrual_split": True}}),
     Case("CreateToken", lambda s, _: s.token()),
@@ -199,11 +106,11 @@ CASES = [
     Case("GrantItems", lambda s, n: s.items(n, "grant_id"), MAX_GRANTS, "items"),
     Case("Consume", lambda s, _: s.consumable()),
     Case("GetToken", lambda s, _: {"token_id": s.worlds.tokens[0].token_id}),
-    _listing("ListHolds", lambda _: {"owner_id": _BUYER}),
-    _listing("ListSubscriptions", lambda _: {"owner_id": _BUYER}),
+    _listing("ListHolds", lambda _: {"owner_id": COLLECTOR}),
+    _listing("ListSubscriptions", lambda _: {"owner_id": COLLECTOR}),
     Case("ListOrderLines", lambda s, _: s.order("Charge", s.sale())),
     Case("GetOrderShares", lambda s, n: s.order("Charge", s.sale(n)), MAX_SHARES, "sellers"),
-    _listing("ListSessions", lambda _: {"scope": _SCOPE}),
+    _listing("ListSessions", lambda _: {"scope": OLD_SCOPE}),
     Case(
         "GetSupply",
         lambda _, n: {"currency": CURRENCY, "times": [{"seconds": 2**33}] * n},
@@ -211,19 +118,19 @@ CASES = [
         "times",
     ),
     _listing("ListOffers", lambda _: {}),
-    _listing("ListEntitlements", lambda _: {"owner_id": _BUYER}),
+    _listing("ListEntitlements", lambda _: {"owner_id": COLLECTOR}),
     Case("TakeItems", lambda s, n: s.items(n, "take_id"), MAX_GRANTS, "items"),
-    _listing("ListItemHistory", lambda _: {"owner_id": _BUYER}),
-    _listing("ListOwnerOrders", lambda _: _WALLET),
+    _listing("ListItemHistory", lambda _: {"owner_id": COLLECTOR}),
+    _listing("ListOwnerOrders", lambda _: WALLET),
     Case(
         "SetSpendingLimit",
         lambda *_: _CHILD | {"limit": {"cap_micros": UNIT, "period": "PERIOD_MONTH"}},
     ),
     Case("GetSpendingLimit", lambda *_: _CHILD),
-    _listing("ListLots", lambda _: _WALLET),
+    _listing("ListLots", lambda _: WALLET | {"owner_id": COLLECTOR}),
     Case("GetOutstanding", lambda *_: {"currency": CURRENCY}),
     _batch("DrainAccruals", Stage.parked, "rows"),
-    _listing("ListStatement", lambda _: _WALLET),
+    _listing("ListStatement", lambda _: WALLET),
     _listing("ListEvents", lambda _: {}),
     Case(
         "GetTransaction",
@@ -235,30 +142,32 @@ CASES = [
     Case("GetSubscription", lambda s, _: s.order("Subscribe", s.subscription())),
     Case("GetTrialBalance", lambda *_: {"currency": CURRENCY}),
     Case("GetCapacity", lambda *_: {}),
-    _listing("ListEarnings", lambda _: _EARNINGS),
+    _listing("ListEarnings", lambda _: EARNINGS),
     _listing("ListPayable", lambda _: {"currency": CURRENCY}),
     _listing("ListPayouts", lambda _: {"currency": CURRENCY}),
     Case("ListCurrencies", lambda *_: {}),
     _listing("ListTokens", lambda _: {}),
-    _listing("ListAllowances", lambda _: {"scope": _SCOPE}),
+    _listing("ListAllowances", lambda _: {"scope": SCOPE}),
     _listing("ListActions", lambda _: {}),
     _listing("ListTokenLines", lambda s: {"token_id": s.worlds.tokens[0].token_id}),
 ]
 
 
 def calls(rig: Rig) -> Iterator[Figure]:
-    """Every call, small and large, through gRPC, JSON, the SDK and the library."""
+    """Every call, small and large, by gRPC, JSON, SDK and library, and the main commands."""
     with (
         open_fleet(rig, no_worker=True) as worlds,
         open_transports(worlds.deployment) as transports,
     ):
         stage = Stage(worlds, transports["gRPC"])
-        _fill_pages(rig, stage)
+        stage.fill_pages(page := rig.at_most(MAX_PAGE_SIZE, least=MAX_SHARES))
+        _check_pages_are_full(stage, page)
         for name, case, size in _forms(rig):
             turns = rig.size(5 if size > MAX_SHARES else 25)
             for _, through in itertools.product(range(rig.repeats), transports):
                 times = [_time(stage, transports[through], case, size) for _ in range(turns)]
                 yield Figure(name, median(times), "ms", through)
+        yield from time_commands(rig, stage)
 
 
 def co_write(rig: Rig) -> Iterator[Figure]:
@@ -273,7 +182,7 @@ def co_write(rig: Rig) -> Iterator[Figure]:
 
         for repeat in range(rig.repeats):
             charges = [
-                Charge(f"{repeat}-{n}", _BUYER, CURRENCY, 1, shares={_SELLER: 10_000})
+                Charge(f"{repeat}-{n}", BUYER, CURRENCY, 1, shares={SELLER: 10_000})
                 for n in range(rig.size(500, least=5))
             ]
             times = [milliseconds(partial(post, charge)) for charge in charges]
@@ -292,16 +201,16 @@ def _forms(rig: Rig) -> Iterator[tuple[str, Case, int]]:
             yield f"{case.method}, {case.what}: {size:,}", case, size
 
 
-def _fill_pages(rig: Rig, stage: Stage) -> None:
-    """Enough of everything for a large page, as far as the cases do not make it themselves."""
-    worlds, page = stage.worlds, rig.at_most(MAX_PAGE_SIZE, least=MAX_SHARES)
-    worlds.send(worlds.plan("BatchCharge", [page], world=0), callers=1)
-    worlds.run_path(BATCH_CHARGE, 20 * page)
-    stage.do("GrantAllowances", stage.grants(page, _SCOPE))
-    stage.parked(page)
-    stage.do("DrainAccruals", {})
-    for _ in range(page):
-        stage.do("CreateToken", stage.token())
+def _check_pages_are_full(stage: Stage, page: int) -> None:
+    """A listing with nothing to list would look fast."""
+    for case in CASES:
+        if case.what == _PAGE_SIZE:
+            reply = stage.do(case.method, case.fields(stage, page))
+            listed = next(field.name for field in reply.DESCRIPTOR.fields if field.is_repeated)
+            # Some listings cut a page short to bound its bytes.
+            has_more = getattr(reply, "next_page_token", "")
+            if (count := len(getattr(reply, listed))) < page and not has_more:
+                raise BenchFailed(f"{case.method} has only {count} of {page} to list")
 
 
 def _time(stage: Stage, transport: Transport, case: Case, size: int) -> float:

@@ -4,15 +4,19 @@ import math
 
 import psutil
 import pytest
+from click.testing import CliRunner
 
 from benchmarks import __main__ as ours
 from benchmarks import pinning
 from benchmarks.calls import CASES, calls
+from benchmarks.commands import COMMANDS
+from fleetledger.testing import ThrowawayServer
 from fleetledger_server.bench import suites
 from fleetledger_server.bench.figures import BenchFailed, Figure, percentile, summarise
 from fleetledger_server.bench.fleet import BATCH_CHARGE, open_fleet
 from fleetledger_server.bench.load import METHODS
 from fleetledger_server.bench.rig import find_pgbench
+from fleetledger_server.cli import main
 from fleetledger_server.cli.bench import measure
 
 SUITES = {suite.__name__: suite for suite in suites.SUITES + ours.SUITES}
@@ -44,9 +48,15 @@ def test_no_rpc_and_no_suite_is_left_out():
     assert {*EXPECTED, "calls", "live", "pinning", "settle"} == set(SUITES)
 
 
-def test_every_call_is_made_through_every_transport(rig):
+def test_every_call_is_made_through_every_transport(rig, monkeypatch):
+    def run_in_this_process(server, *words):
+        result = CliRunner().invoke(main, words, env=server._environment)
+        assert result.exit_code == 0, result.output
+
+    monkeypatch.setattr(ThrowawayServer, "run", run_in_this_process)
     made = {(f["name"].partition(",")[0], f["through"]) for f in measure(rig, calls, None)}
-    assert made == {(rpc, way) for rpc in TIMED for way in ("gRPC", "JSON", "SDK", "library")}
+    rpcs = {(rpc, way) for rpc in TIMED for way in ("gRPC", "JSON", "SDK", "library")}
+    assert made == rpcs | {(name.partition(",")[0], "command") for name in COMMANDS}
 
 
 @pytest.mark.parametrize("suite", EXPECTED)
