@@ -1,5 +1,6 @@
 """`python -m benchmarks`, from the root of a clone."""
 
+from benchmarks.archiving import archive
 from benchmarks.calls import calls, co_write
 from benchmarks.console import console
 from benchmarks.limited import limited
@@ -24,6 +25,7 @@ SUITES: list[Suite] = [
     importing,
     undo,
     large,
+    archive,
     lots,
     console,
 ]

@@ -32,6 +32,8 @@ class Reason(IntEnum):
     BALANCE_LIMIT = 160
     CHAIN_BROKEN = 170
     CURSOR_LOST = 180
+    # For an id, it is decided at KEY_CONFLICT's place.
+    ARCHIVED = 190
 
 
 class LedgerError(Exception):

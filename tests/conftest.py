@@ -9,6 +9,7 @@ from ledger_core.ledger import Ledger
 from ledger_core.model.callers import Role
 from ledger_core.postgres.schema import migrate
 from tests.support.api import Studio
+from tests.support.archive import Shelf
 from tests.support.pgbouncer import PgBouncer
 from tests.support.postgres import Cluster
 from tests.support.replica import Replica, run_command
@@ -88,6 +89,12 @@ def new_studio(ledger, replica):
         return studio
 
     return create
+
+
+@pytest.fixture
+def shelf_of(database_url, ledger, tmp_path):
+    """Gives what archives a studio's history into a folder of the test's own."""
+    return lambda studio: Shelf(database_url, ledger, studio.name, tmp_path / "place")
 
 
 @pytest.fixture

@@ -1633,6 +1633,9 @@ namespace FleetLedger
         /// <summary>FAILED_PRECONDITION: the cursor is from a history that a restore has
         /// undone.</summary>
         CursorLost = 180,
+        /// <summary>FAILED_PRECONDITION: the id was used, or the cursor points, in history that has
+        /// been archived. For an id, it is decided at REASON_KEY_CONFLICT's place.</summary>
+        Archived = 190,
     }
 
     public enum SessionState
@@ -1702,6 +1705,7 @@ namespace FleetLedger
             "REASON_BALANCE_LIMIT" => Reason.BalanceLimit,
             "REASON_CHAIN_BROKEN" => Reason.ChainBroken,
             "REASON_CURSOR_LOST" => Reason.CursorLost,
+            "REASON_ARCHIVED" => Reason.Archived,
             _ => Reason.Unknown,
         };
 

@@ -197,3 +197,9 @@ class CursorLost(Refusal):
     """The cursor is from a history that a restore has undone. Start again from a time."""
 
     reason = "CURSOR_LOST"
+
+
+class Archived(Refusal):
+    """The id was used, or the read reaches, in history that has been archived."""
+
+    reason = "ARCHIVED"

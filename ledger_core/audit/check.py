@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from ledger_core.audit.edge import Edge
 from ledger_core.audit.findings import Finding
 from ledger_core.audit.pages import LinePage, PostingPage, SessionPage
 from ledger_core.postgres.queries import Tx, named_queries
@@ -15,6 +16,11 @@ class Check:
 
     def __init__(self, spool: Spool) -> None:
         self._spool = spool
+        self._edge = Edge()
+
+    def begin(self, tx: Tx, edge: Edge) -> None:
+        """Of the history before the edge, it is shown only the rows that have stayed."""
+        self._edge = edge
 
     def postings(self, page: PostingPage) -> Iterable[Finding]:
         return ()
@@ -26,5 +32,5 @@ class Check:
         return ()
 
     def finish(self, tx: Tx) -> Iterable[Finding]:
-        """Only now may it query, since until then the next page is being read."""
+        """It may query only here and in `begin`. In between, the next page is being read."""
         return ()

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ledger_core.model import ids
+from ledger_core.model.cuts import time_text
 
 MOST_LISTED = 100
 _LONGEST_TEXT = 600
@@ -31,6 +32,12 @@ class Report:
     transaction_count: int = 0
     session_count: int = 0
     line_count: int = 0
+    # By tenant: the time before which its history is archived.
+    cut_times: dict[int, int] = field(default_factory=dict)
+    # None unless the archive was read.
+    file_count: int | None = None
+    filed_transaction_count: int = 0
+    filed_line_count: int = 0
     finding_count: int = 0
     # The first MOST_LISTED of them.
     findings: list[Finding] = field(default_factory=list)
@@ -48,6 +55,19 @@ class Report:
         tenant = self.tenant_names.get(finding.tenant_id, f"#{finding.tenant_id}")
         prefix = f"tenant {tenant}: " if finding.tenant_id else ""
         return f"{prefix}{finding.place}: {finding.problem}"[:_LONGEST_TEXT]
+
+    def archive_notes(self) -> list[str]:
+        """What was, or was not, checked of archived history."""
+        if self.file_count is None:
+            return [
+                f"The history of {self.tenant_names.get(tenant_id)} before {time_text(time)} is "
+                "archived, and only `verify --archive PLACE` checks all of it."
+                for tenant_id, time in sorted(self.cut_times.items())
+            ]
+        return [
+            f"Proved {_counted(self.filed_transaction_count, 'transaction')} and "
+            f"{_counted(self.filed_line_count, 'line')} from {_counted(self.file_count, 'file')}."
+        ]
 
     def summary(self) -> str:
         if not self.tenant_names and not self.finding_count:

@@ -51,11 +51,15 @@ class Outstanding(_OfLots[Any, Change, Change | None]):
     query = """
         select tenant_id,
             json_build_array(currency, source, price_currency, shard::text, micros(time)::text),
-            json_build_array(paid_change, value_change,
-                paid_micros = sum(paid_change) over so_far
-                and value_micros = sum(value_change) over so_far)
-        from outstanding window so_far as (
-            partition by currency, tenant_id, source, price_currency, shard order by time)"""
+            json_build_array(paid_change, value_change, adds_up)
+        from (
+            select *, paid_micros = paid_change + lag(paid_micros, 1, 0) over so_far
+                and value_micros = value_change + lag(value_micros, 1, 0) over so_far as adds_up
+            from outstanding window so_far as (
+                partition by currency, tenant_id, source, price_currency, shard order by time)
+        ) o
+        where not exists (
+            select from archive_times where tenant_id = o.tenant_id and o.time < cut_time)"""
     row_type = Any
     fact_type = Change
     start = None
@@ -71,3 +75,16 @@ class Outstanding(_OfLots[Any, Change, Change | None]):
 
     def place(self, key: Key, row: Any, state: Change | None) -> str:
         return "outstanding {} from {!r} in {} on shard {} at {}".format(*key)
+
+
+class OutstandingTotals(Outstanding):
+    """Each running total's latest row is the sum of all its changes, archived ones too."""
+
+    query = """
+        select distinct on (currency, tenant_id, source, price_currency, shard) tenant_id,
+            json_build_array(currency, source, price_currency, shard::text),
+            json_build_array(paid_micros, value_micros, true)
+        from outstanding order by currency, tenant_id, source, price_currency, shard, time desc"""
+
+    def place(self, key: Key, row: Any, state: Change | None) -> str:
+        return "outstanding {} from {!r} in {} on shard {}".format(*key)

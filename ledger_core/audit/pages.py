@@ -105,7 +105,8 @@ class _InLineOrder:
         self._tx, self._row_type = tx, row_type
         self._fetch = f"fetch 1 from {name}_by_line"
         self._ahead: list[Any] = []
-        tx.run(_SQL[f"open_{name}"], **span._asdict())
+        edge = tx.run(_SQL["edge"]).get_value(0, 0)
+        tx.run(_SQL[f"open_{name}"], **span._asdict(), edge=edge)
 
     def up_to(self, last_id: int) -> list[Any]:
         while not self._ahead or self._ahead[-1][0] <= last_id:

@@ -20,7 +20,10 @@ from tenant_roll where delete_time is not null
 
 -- name: row_count
 -- Each line is read twice: in its chain, and with the rows that lead to it.
-select coalesce(sum(count_of(last_transaction_id) + 2 * count_of(last_line_id)), 0) from shards
+select coalesce(sum(count_of(last_transaction_id) + 2 * count_of(last_line_id)), 0) - (
+    select coalesce(sum(count_of(last_transaction_id) + 2 * count_of(last_line_id)), 0)
+    from archive_heads where not %(reads_files)s::boolean)
+from shards
 
 -- name: span
 select json_build_array(
@@ -103,16 +106,21 @@ from (
     order by first_line_id limit 250000
 ) page
 
+-- name: edge
+select coalesce(json_object_agg(shard_id, last_line_id), '{}') from archive_heads
+
 -- name: open_claims
--- This cursor and the next give a few thousand rows at each fetch.
+-- This cursor and the next give a few thousand rows at each fetch, and none of archived lines.
 declare claims_by_line no scroll cursor for
 select json_agg(json_build_array(line_id, replace(key::text, '-', '')) order by line_id)
 from claims where line_id > %(after)s::bigint and line_id <= %(last)s::bigint
+  and line_id > coalesce((%(edge)s::jsonb -> shard_of(line_id)::text)::bigint, line_id - 1)
 group by line_id / 4096 order by line_id / 4096
 
 -- name: open_follow_ups
 declare follow_ups_by_line no scroll cursor for
 select json_agg(json_build_array(line_id, origin_id, step, tenant_id) order by line_id)
-from follow_ups where origin_id > %(after)s::bigint and origin_id <= %(last)s::bigint
-  or line_id > %(after)s and line_id <= %(last)s
+from follow_ups where (origin_id > %(after)s::bigint and origin_id <= %(last)s::bigint
+    or line_id > %(after)s and line_id <= %(last)s)
+  and line_id > coalesce((%(edge)s::jsonb -> shard_of(line_id)::text)::bigint, line_id - 1)
 group by line_id / 4096 order by line_id / 4096

@@ -12,3 +12,6 @@ insert into steps values (?, ?, ?, ?, ?, ?, ?)
 -- A stored row has no time, so it sorts first.
 select tenant_id, key, time, line_id, transaction_id, document from steps where check_name = ?
 order by tenant_id, key, time, line_id, transaction_id
+
+-- name: keys
+select distinct key from steps where check_name = ?

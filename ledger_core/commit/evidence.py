@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from psycopg import errors
 
 from ledger_core.errors import Refusal
-from ledger_core.model import chains, ids
+from ledger_core.model import chains, cuts, ids
 from ledger_core.model.history import LineRow, Segment, Transaction
 from ledger_core.model.lines import Line, line_decoder
 from ledger_core.model.rows import Session
@@ -117,12 +117,14 @@ def verified_posting(tx: Tx, key: str) -> Transaction | None:
 @unreadable_is_broken("an earlier line")
 def verified_claims(tx: Tx, keys: list[str]) -> dict[str, Claim | Refusal]:
     """Each key's line with its follow-ups, or a refusal. Unknown keys are left out."""
-    answer = tuple[list[tuple[str, int, Raw]], Postings | None, dict[int, Raw] | None]
+    answer = tuple[list[tuple[str, int, Raw, bool]], Postings | None, dict[int, Raw] | None]
     claims, postings, links = tx.value(_SQL["claims"], answer, keys=keys) or ([], None, None)
     items = _posted_items(postings) | _recorded_items(links or {})
     return {
-        key: _sound_claim(key, document, items) or chains.broken(f"line {line_id}")
-        for key, line_id, document in claims
+        key: cuts.archived("the id")
+        if is_archived
+        else _sound_claim(key, document, items) or chains.broken(f"line {line_id}")
+        for key, line_id, document, is_archived in claims
     }
 
 

@@ -39,7 +39,7 @@ checked as (
     from found f
 )
 select json_build_array(
-    json_agg(json_build_array(replace(key::text, '-', ''), origin_id, evidence)),
+    json_agg(json_build_array(replace(key::text, '-', ''), origin_id, evidence, is_archived)),
     postings(array(select transaction_id from found where transaction_id is not null)),
     -- A recorded line is hashed by its segment, together with its session and the hash before.
     (select json_object_agg(g.first_line_id, json_build_array(s.document, g.document, g.bodies,
@@ -61,7 +61,9 @@ from (
         json_agg(json_build_array(document, segment_id) order by step),
         -- A deleted follow-up leaves its transaction behind.
         (select count(*) from transactions t where t.origin_id = c.origin_id),
-        bool_or(is_misdrained)) as evidence
+        bool_or(is_misdrained)) as evidence,
+        case when bool_or(step = 0 and document is null) then is_archived_line(origin_id)
+            else false end as is_archived
     from checked c group by key, origin_id
 ) each_claim
 having count(*) > 0

@@ -2,15 +2,19 @@
 -- columns of its row's class for one row `w` of the values asked for.
 
 -- name: claimed_lines_by_key
-select key, line_document(line_id) as row, follow_up_documents(line_id) as follow_ups
-from claims where key = w.key
+select key, row, case when row is null then '{}' else follow_up_documents(line_id) end as follow_ups,
+    case when row is null then is_archived_line(line_id) else false end as is_archived
+from (select key, line_id, line_document(line_id) as row from claims where key = w.key offset 0) c
 
 -- name: claimed_postings_by_key
-select t.key, t.id, t.line_count, t.memo, e.owner_id, e.currency, e.amount_micros
+select t.key, t.id, t.line_count, t.memo, e.owner_id, e.currency, e.amount_micros,
+    false as is_archived
 from transactions t left join lateral (
     select * from entries where transaction_id = t.id and leg = 0 offset 0
 ) e on true
 where t.key = w.key
+union all
+select key, transaction_id, 0::smallint, '', null, null, null, true from archived_keys where key = w.key
 
 -- name: later_lines_by_origin_id_and_step
 select origin_id, step, line_document(line_id) as row from follow_ups

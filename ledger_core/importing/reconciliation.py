@@ -15,6 +15,7 @@ from ledger_core.model import ids
 from ledger_core.model.lines import Line
 from ledger_core.postgres.database import Mode
 from ledger_core.postgres.queries import Tx, named_queries
+from ledger_core.reports import archived
 from ledger_core.spool import Spool, open_spool
 
 _SQL = named_queries(__package__, "adoption")
@@ -141,7 +142,8 @@ def _balances(tx: Tx, progress: Progress) -> Iterator[tuple[object, ...]]:
 def _journal(
     tx: Tx, since: int, until: int | None, progress: Progress
 ) -> Iterator[tuple[object, ...]]:
-    """Every change to a wallet but the opening balances. A shard's line ids have no gaps."""
+    """Every change to a wallet but the opening balances. It walks each shard's line ids."""
+    archived.floor(tx).check(since, "the reconciliation's start")
     ends = tx.documents(_SQL["last_line_ids"], int)
     progress.begin("Reading the journal", sum(map(ids.count_of, ends)))
     done = 0

@@ -13,7 +13,7 @@ from ledger_core.jobs.batches import cut
 from ledger_core.jobs.claims import Item
 from ledger_core.ledger import Context
 from ledger_core.limits import MAX_SESSION_BYTES
-from ledger_core.model import chains, ids
+from ledger_core.model import chains, cuts, ids
 from ledger_core.model.checks import not_found
 from ledger_core.model.rows import Session, SessionState
 from ledger_core.postgres.queries import Tx, named_queries
@@ -36,7 +36,12 @@ _Outcomes = dict[int, Settlement | Exception]
 def find_session(context: Context, session_id: int) -> Session:
     with context.read() as tx, evidence.unreadable_is_broken(f"session {session_id}"):
         found = _read_sessions(tx, [session_id]).get(session_id)
-    if not found or context.caller.scope not in ("", found.scope):
+        if found and context.caller.scope not in ("", found.scope):
+            raise not_found("the session")
+        is_over = not found or found.state is SessionState.SETTLED
+        if is_over and tx.holds(_SQL["is_archived"], id=session_id):
+            raise cuts.archived("the session")
+    if not found:
         raise not_found("the session")
     return found
 

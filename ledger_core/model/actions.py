@@ -33,6 +33,8 @@ class Subject(StrEnum):
     ITEM = auto()
     OFFER = auto()
     TOKEN = auto()
+    # The cut's number.
+    ARCHIVE = auto()
     # These have no name.
     FREEZE = auto()
     ERASURE = auto()

@@ -73,8 +73,13 @@ class Claim(Row):
     table = Table("claimed_lines", ("key",), is_stored=False)
 
     key: Key
-    row: LineRow
+    row: LineRow | None
     follow_ups: list[LineRow]
+    is_archived: bool = False
+
+    def __post_init__(self) -> None:
+        if self.row is None and not self.is_archived:
+            raise ValueError("a claim's line is missing")
 
 
 class NewClaim(Row):
@@ -251,6 +256,8 @@ class PostingClaim(Row):
     owner_id: str | None = None
     currency: str | None = None
     amount_micros: int | None = None
+    # Then only its key and its id are left.
+    is_archived: bool = False
 
 
 class LaterLine(Row):

@@ -41,18 +41,21 @@ class Postings(Struct, array_like=True):
     hashes: dict[int, str]
     entries: _Entries | None
 
-    def transactions(self) -> list[Transaction]:
+    def headers(self) -> list[Header]:
         entries = defaultdict(list)
         if self.entries:
             transaction_ids, *columns = astuple(self.entries)
             for transaction_id, entry in zip(transaction_ids, map(Entry, *columns), strict=True):
                 entries[transaction_id].append(entry)
-        *heading, memos, notes, bodies, hashes, _ = astuple(self)
-        headers = map(Header, *heading, [entries[each] for each in self.ids])
+        heading = astuple(self)[: len(Header.__struct_fields__) - 1]
+        return list(map(Header, *heading, [entries[each] for each in self.ids]))
+
+    def transactions(self) -> list[Transaction]:
+        *_, memos, notes, bodies, hashes, _ = astuple(self)
         lines: list[list[str]] = [[] if text is None else text.split("\n") for text in bodies]
         previous = [hashes.get(each - 1, GENESIS) for each in self.ids]
         own = [hashes[each] for each in self.ids]
-        return list(map(Transaction, headers, memos, lines, previous, own, notes))
+        return list(map(Transaction, self.headers(), memos, lines, previous, own, notes))
 
 
 def read_transactions(tx: Tx, transaction_ids: list[int]) -> list[Transaction]:

@@ -3,10 +3,13 @@
 from typing import NamedTuple
 
 from ledger_core.ledger import Context
+from ledger_core.limits import SECOND
+from ledger_core.model import cuts
 from ledger_core.model.checks import invalid, not_found
 from ledger_core.model.history import AccountKind, Transaction
 from ledger_core.postgres.postings import read_transactions
 from ledger_core.postgres.queries import named_queries
+from ledger_core.reports import archived
 
 _SQL = named_queries(__package__, "books")
 _LINES = "lines"
@@ -21,6 +24,8 @@ class TrialBalance(NamedTuple):
 def transaction(context: Context, transaction_id: int) -> Transaction:
     with context.read() as tx:
         found = read_transactions(tx, [transaction_id])
+        if not found and tx.holds(_SQL["is_archived"], id=transaction_id):
+            raise cuts.archived("the transaction")
     if not found:
         raise not_found("the transaction")
     return found[0]
@@ -48,6 +53,9 @@ def trial_balance(context: Context, currency: str, end_time: int | None = None) 
         close_before(context, end_time)
     context.check_currency(currency)
     with context.read() as tx:
+        # Running totals stay, so the start of a minute needs no other row.
+        if end_time is not None and end_time % (60 * SECOND):
+            archived.floor(tx).check(end_time, "end_time")
         rows = tx.documents(
             _SQL["totals"],
             tuple[str, int],

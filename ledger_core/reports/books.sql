@@ -1,6 +1,9 @@
 -- name: now
 select micros(clock_timestamp())
 
+-- name: is_archived
+select is_archived_transaction(%(id)s::bigint) and count_of(%(id)s) > 0
+
 -- name: close
 -- No row for a time that is still to come.
 select 1, wait_out_writers(%(tenant)s) where moment(%(time)s) <= clock_timestamp()

@@ -17,7 +17,8 @@ from ledger_core.model.checks import check_id
 from ledger_core.model.history import LineRow, Memo
 from ledger_core.model.lines import Kind, Line
 from ledger_core.postgres.queries import Tx, named_queries
-from ledger_core.reports import paging
+from ledger_core.reports import archived, paging
+from ledger_core.reports.archived import Of
 from ledger_core.reports.paging import Page
 
 _SQL = named_queries(__package__, "earnings")
@@ -86,7 +87,10 @@ def earnings(
     place, listed = listing.place(page_token, tuple[_Place, _Listed], (_Place(), _Listed()))
     context.check_currency(currency)
     with context.read() as tx:
-        reader = _Reader(tx, owner_id, currency, size + 1)
+        floor = archived.floor(tx, Of.SELLER, owner_id, currency)
+        if not place.parked:
+            floor.check(place.time, "the list of earnings")
+        reader = _Reader(tx, owner_id, currency, size + 1, floor.time)
         if not page_token:
             listed = _Listed(reader.newest_posting_time())
         if place.parked:
@@ -95,11 +99,13 @@ def earnings(
         else:
             lines = chain(reader.posted(place, listed))
         found = list(islice(lines, size + 1))
-    return listing.cut(found, size, lambda line: (line.place, listed))
+    page = listing.cut(found, size, lambda line: (line.place, listed))
+    return floor.ending(page, listing, (_Place(False, 0), listed))
 
 
 class _Reader:
-    def __init__(self, tx: Tx, owner_id: str, currency: str, limit: int) -> None:
+    def __init__(self, tx: Tx, owner_id: str, currency: str, limit: int, start_time: int) -> None:
+        self._start_time = start_time
         self._tx = tx
         self._account = {"owner_id": owner_id, "currency": currency}
         self._limit = limit
@@ -122,9 +128,8 @@ class _Reader:
             time, posting_id = postings[-1].time, postings[-1].id - 1
 
     def _postings(self, time: int, posting_id: int, limit: int) -> list[_Posting]:
-        return self._tx.documents(
-            _SQL["postings"], _Posting, **self._account, time=time, id=posting_id, limit=limit
-        )
+        bounds = {"start": self._start_time, "time": time, "id": posting_id, "limit": limit}
+        return self._tx.documents(_SQL["postings"], _Posting, **self._account, **bounds)
 
     def _unfold(self, posting: _Posting, taken: int, listed: _Listed) -> Iterator[EarningsLine]:
         if posting.kind in (Kind.PAYOUT, Kind.PAYOUT_REVERSAL):

@@ -24,7 +24,7 @@ select json_agg(json_build_array(
 from (
     select transaction_id, sum(amount_micros) as amount from entries
     where (owner_id, currency, tenant_id) = (%(owner_id)s, %(currency)s, %(tenant)s)
-      and time is not null and (time, transaction_id) <= (moment(%(time)s), %(id)s::bigint)
+      and time >= moment(%(start)s) and (time, transaction_id) <= (moment(%(time)s), %(id)s::bigint)
     group by time, transaction_id order by time desc, transaction_id desc limit %(limit)s::integer
 ) p
 join transactions t on t.id = p.transaction_id

@@ -20,7 +20,7 @@ from ledger_core.model.checks import invalid
 from ledger_core.model.history import LineRow
 from ledger_core.model.lines import encode
 from ledger_core.postgres.queries import Tx, named_queries
-from ledger_core.reports import books, paging
+from ledger_core.reports import archived, books, paging
 from ledger_core.reports.lines import StatementLine, described, fitting
 from ledger_core.reports.paging import Page
 
@@ -44,6 +44,8 @@ class _Shard(NamedTuple):
     # Its last line that schema version 1 wrote.
     version_1_end: int
     mark: LineRow | None
+    # Its last line that has been archived, or else `start`.
+    archive_end: int
 
     @property
     def after(self) -> int:
@@ -88,6 +90,9 @@ def _read(
     marks = _marks_before(context, start_time) if start_time and not cursor else place.marks
     with context.read() as tx:
         shards = tx.documents(_SQL["shards"], _Shard, marks=marks)
+        read_to = {ids.shard_of(mark): mark for mark in marks}
+        if any(read_to.get(ids.shard_of(s.start), s.start) < s.archive_end for s in shards):
+            raise archived.floor(tx).refusal("the cursor" if cursor else "the feed's start")
         if cursor and not _is_of_this_history(place, shards):
             raise Refusal(
                 Reason.CURSOR_LOST,
@@ -103,6 +108,7 @@ def _read(
 def _marks_before(context: Context, start_time: int) -> list[int]:
     query = _SQL["last_before" if books.close_if_past(context, start_time) else "ends"]
     with context.read() as tx:
+        archived.floor(tx).check(start_time, "start_time")
         return [mark for mark in tx.documents(query, int, time=start_time) if ids.count_of(mark)]
 
 
@@ -130,7 +136,9 @@ def _is_of_this_history(place: _Cursor, shards: list[_Shard]) -> bool:
 
 
 def _cursor_at(tenant_id: int, marks: list[LineRow]) -> _Cursor:
-    return _Cursor(tenant_id, [row.id for row in marks], ids.digest(encode(marks).decode()))
+    # Not their free text, which may be erased or archived while a cursor is in use.
+    fixed = [(row.id, row.time, row.session_id, row.number, row.body) for row in marks]
+    return _Cursor(tenant_id, [row.id for row in marks], ids.digest(encode(fixed).decode()))
 
 
 def _decode(cursor: str, tenant_id: int) -> _Cursor:

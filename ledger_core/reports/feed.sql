@@ -3,17 +3,21 @@
 select json_agg(json_build_array(
     shard_start(s.id), s.last_line_id,
     coalesce((select last_line_id from version_1_ends where shard_id = s.id), shard_start(s.id)),
-    (select line_document(id) from unnest(%(marks)s::bigint[]) m (id)
-     where shard_of(id) = s.id and id <= s.last_line_id limit 1)
+    (select case when id = h.last_line_id then h.last_line else line_document(id) end
+     from unnest(%(marks)s::bigint[]) m (id)
+     where shard_of(id) = s.id and id <= s.last_line_id limit 1),
+    coalesce(h.last_line_id, shard_start(s.id))
 ) order by s.id)
-from shards s
+from shards s left join lateral (select * from archive_heads where shard_id = s.id offset 0) h on true
 where s.id between (select first_shard(%(tenant)s)) and (select last_shard(%(tenant)s))
 
 -- name: last_before
 -- Each shard's last line before a time. A shard's times never go back, so halving finds it: the
 -- lines up to `low` are earlier, and those after `high` are not.
 with recursive search (low, high) as (
-    select shard_start(id), last_line_id from shards
+    select coalesce((select last_line_id from archive_heads where shard_id = id), shard_start(id)),
+        last_line_id
+    from shards
     where id between (select first_shard(%(tenant)s)) and (select last_shard(%(tenant)s))
     union all
     select case when is_earlier then middle else low end,

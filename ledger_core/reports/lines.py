@@ -21,10 +21,13 @@ from ledger_core.model.checks import check_id, not_found
 from ledger_core.model.history import LineRow
 from ledger_core.model.lines import Kind, Line
 from ledger_core.postgres.queries import Tx, named_queries
-from ledger_core.reports import paging
+from ledger_core.reports import archived, paging
+from ledger_core.reports.archived import Of
 from ledger_core.reports.paging import Listing, Page
 
 _SQL = named_queries(__package__, "lines")
+# The place of a page that would be in the archive.
+BEFORE_ALL = (0, 0)
 
 
 class StatementLine(NamedTuple):
@@ -50,8 +53,12 @@ def statement(
     place = min(place_in(listing, page_token), end)
     context.check_currency(currency)
     with context.read() as tx:
-        rows = of_wallet(tx, owner_id, currency, size + 1, place, start_time or 0)
+        floor = archived.floor(tx, Of.WALLET, owner_id, currency)
+        floor.check(place[0] if start_time is None else min(start_time, place[0]), "the statement")
+        rows = of_wallet(tx, owner_id, currency, size + 1, place, start_time or floor.time)
         page = cut(listing, rows, size)
+        if start_time is None:
+            page = floor.ending(page, listing, BEFORE_ALL)
         return Page(described(tx, page.items), page.next_token)
 
 
@@ -72,7 +79,10 @@ def token_lines(
         scope = tx.value(named_queries(__package__, "tokens")["scope_of"], str, id=token_id)
         if not scope:
             raise not_found("a game server's token with this id")
-        page = cut(listing, _of_scope(tx, scope, token_id, size, place), size)
+        floor = archived.floor(tx, Of.TOKEN, str(token_id))
+        floor.check(place[0], "the token's activity")
+        rows = [r for r in _of_scope(tx, scope, token_id, size, place) if r.time >= floor.time]
+        page = floor.ending(cut(listing, rows, size), listing, BEFORE_ALL)
         return Page(described(tx, page.items), page.next_token)
 
 

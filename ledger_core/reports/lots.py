@@ -12,7 +12,7 @@ from ledger_core.model.lines import Line
 from ledger_core.model.lots import Lot
 from ledger_core.model.rows import Balance
 from ledger_core.postgres.queries import Tx, named_queries
-from ledger_core.reports import books, paging
+from ledger_core.reports import archived, books, paging
 from ledger_core.reports.paging import Page
 from ledger_core.rules.lots import PLAIN, plain_micros, rank, tiers_in_order
 
@@ -85,6 +85,8 @@ def outstanding(context: Context, currency: str, end_time: int | None = None) ->
         books.close_before(context, end_time)
     context.check_currency(currency)
     with context.read() as tx:
+        if end_time is not None:
+            archived.floor(tx).check(end_time, "end_time")
         return read_outstanding(tx, currency, end_time)
 
 

@@ -5,13 +5,15 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from ledger_core.ledger import Context
+from ledger_core.model import chains, cuts
 from ledger_core.model.callers import BACKEND_PREFIX
 from ledger_core.model.checks import check_id, not_found
 from ledger_core.model.history import LineRow
 from ledger_core.model.lines import Kind
 from ledger_core.model.rows import Subscription
 from ledger_core.postgres.queries import Tx, named_queries
-from ledger_core.reports import lines, paging
+from ledger_core.reports import archived, lines, paging
+from ledger_core.reports.archived import Of
 from ledger_core.reports.paging import Page
 from ledger_core.rules.orders import Order, OrderKey
 from ledger_core.rules.subscriptions import subscription_key
@@ -33,7 +35,7 @@ def receipt(context: Context, order: OrderKey) -> Receipt:
     """A game server sees its scope's orders whole, and a part of its own buyers' other orders."""
     key, scope = order.digest(context.caller.tenant_id), context.caller.scope
     with context.read() as tx:
-        for row in tx.documents(_SQL["by_key"], LineRow, key=key):
+        if row := first_line(tx, key):
             line = row.line()
             if scope in ("", line.scope):
                 return _receipts(tx, [row])[0]
@@ -46,6 +48,15 @@ def receipt(context: Context, order: OrderKey) -> Receipt:
     raise not_found("the order")
 
 
+def first_line(tx: Tx, key: str) -> LineRow | None:
+    """None if the order is unknown."""
+    found = tx.value(_SQL["by_key"], tuple[LineRow | None], key=key)
+    if found and found[0] is None:
+        is_archived = tx.holds(_SQL["is_archived"], key=key)
+        raise cuts.archived("the order") if is_archived else chains.broken("the order")
+    return found[0] if found else None
+
+
 def receipts_of_scope(
     context: Context, scope: str, page_size: int = 0, page_token: str = ""
 ) -> Page[Receipt]:
@@ -53,7 +64,11 @@ def receipts_of_scope(
     listing = paging.Listing(context.caller.tenant_id, "orders", scope)
     size, place = paging.page_size(page_size), lines.place_in(listing, page_token)
     with context.read() as tx:
-        return _page(tx, listing, lines.first_lines_of_orders(tx, scope, size, place), size)
+        floor = archived.floor(tx, Of.SCOPE, scope)
+        floor.check(place[0], "the list of orders")
+        found = lines.first_lines_of_orders(tx, scope, size, place)
+        page = _page(tx, listing, [row for row in found if row.time >= floor.time], size)
+    return floor.ending(page, listing, lines.BEFORE_ALL)
 
 
 def receipts_of_wallet(
@@ -66,12 +81,15 @@ def receipts_of_wallet(
     rows: list[LineRow] = []
     searched = 0
     with context.read() as tx:
+        floor = archived.floor(tx, Of.WALLET, owner_id, currency)
+        floor.check(place[0], "the list of orders")
         while searched < MOST_LINES_SEARCHED:
             count = min(max(size + 1, 3 * searched), MOST_LINES_SEARCHED - searched)
-            found = lines.of_wallet(tx, owner_id, currency, count, place)
+            found = lines.of_wallet(tx, owner_id, currency, count, place, floor.time)
             rows += [row for row in found if row.line().kind in (Kind.SALE, Kind.HOLD)]
             if len(rows) > size or len(found) < count:
-                return _page(tx, listing, rows[: size + 1], size)
+                page = _page(tx, listing, rows[: size + 1], size)
+                return floor.ending(page, listing, lines.BEFORE_ALL)
             searched, place = searched + count, (found[-1].time, found[-1].id)
         page = _page(tx, listing, rows, size)
     return Page(page.items, page.next_token or listing.token(place))

@@ -1,6 +1,9 @@
 -- name: by_key
 select json_agg(line_document(line_id)) from claims where key = %(key)s::uuid
 
+-- name: is_archived
+select is_archived_line(line_id) from claims where key = %(key)s::uuid
+
 -- name: is_allowed
 select exists (
     select from allowances

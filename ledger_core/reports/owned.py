@@ -12,7 +12,8 @@ from ledger_core.model.history import LineRow, read_memo
 from ledger_core.model.lines import ItemChange, Kind, Line, encode
 from ledger_core.model.rows import SpendingLimit
 from ledger_core.postgres.queries import named_queries
-from ledger_core.reports import paging
+from ledger_core.reports import archived, paging
+from ledger_core.reports.archived import Of
 from ledger_core.rules import spending_limits
 
 _SQL = named_queries(__package__, "owned")
@@ -58,14 +59,21 @@ def item_history(
     shape = tuple[paging.Time, paging.Id, paging.Id]
     end: tuple[int, int, int] = listing.place(page_token, shape, (END_OF_TIME, 0, 0))
     with context.read() as tx:
+        floor = archived.floor(tx, Of.OWNER_ITEMS, owner_id)
+        floor.check(end[0], "the history of items")
         found = tx.documents(
-            _SQL["item_changes"], _Stored, owner_id=owner_id, time=end[0], limit=size + 1
+            _SQL["item_changes"],
+            _Stored,
+            owner_id=owner_id,
+            start=floor.time,
+            time=end[0],
+            limit=size + 1,
         )
     events = [each for each in map(_event, found) if each.place < end]
     events.sort(key=attrgetter("place"), reverse=True)
     sizes = accumulate(len(encode(each)) for each in events[:size])
     size = max(1, sum(total <= MAX_PAGE_BYTES for total in sizes))
-    return listing.cut(events, size, lambda each: each.place)
+    return floor.ending(listing.cut(events, size, lambda each: each.place), listing, (0, 0, 0))
 
 
 def _event(stored: _Stored) -> ItemEvent:

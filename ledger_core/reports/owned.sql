@@ -3,7 +3,8 @@
 select json_agg(json_build_array(time, line, transaction_id, kind, memo, note)) from (
     select micros(h.time) as time, c.* from (
         select * from item_history
-        where (owner_id, tenant_id) = (%(owner_id)s, %(tenant)s) and time <= moment(%(time)s)
+        where (owner_id, tenant_id) = (%(owner_id)s, %(tenant)s)
+          and time between moment(%(start)s) and moment(%(time)s)
         order by time desc
     ) h, lateral (
         select line_document(id) as line, null::bigint as transaction_id, null as kind,

@@ -19,7 +19,7 @@ from ledger_core.model.history import AccountKind
 from ledger_core.postgres.database import Mode
 from ledger_core.postgres.queries import Tx, named_queries
 from ledger_core.postgres.rereading import read_rows
-from ledger_core.reports import books, lots
+from ledger_core.reports import archived, books, lots
 from ledger_core.reports.books import TrialBalance
 
 _SQL = named_queries(__package__, "period")
@@ -146,12 +146,15 @@ def report(
         raise invalid("start_time", "must be before end_time")
     # From here on nothing before the end can change, so every later snapshot agrees about it.
     books.close_before(context, end_time)
+    with context.read() as tx:
+        archived.floor(tx).check(start_time, "the report")
     trials = {
         code: [books.trial_balance(context, code, time) for time in (start_time, end_time)]
         for code in currencies
     }
 
     def rows(tx: Tx) -> Iterator[tuple[str, Row]]:
+        archived.floor(tx).check(start_time, "the report")
         for code, (first, last) in trials.items():
             opening = _position(tx, code, start_time, first)
             closing = _position(tx, code, end_time, last)

@@ -142,6 +142,7 @@ def _field(field: str, *values: Any) -> str:
 
 
 _WORDS: dict[Subject, Callable[[Fact], str]] = {
+    Subject.ARCHIVE: lambda fact: f"archived history before {(fact.after or {})['before']}",
     Subject.LINE: _movement,
     Subject.POSTING: _movement,
     Subject.SUBSCRIPTION: _subscription,

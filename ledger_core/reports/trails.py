@@ -10,7 +10,8 @@ from ledger_core.model.checks import check_id, not_found
 from ledger_core.model.history import LineRow
 from ledger_core.model.rows import Session
 from ledger_core.postgres.queries import named_queries
-from ledger_core.reports import lines, orders, paging
+from ledger_core.reports import archived, lines, orders, paging
+from ledger_core.reports.archived import Of
 from ledger_core.reports.earnings import EarningsKind
 from ledger_core.reports.lines import StatementLine
 from ledger_core.reports.paging import Page
@@ -35,13 +36,11 @@ def order_lines(
     listing = paging.Listing(context.caller.tenant_id, "order lines", key)
     after = listing.place(page_token, _Step, 0)
     with context.read() as tx:
-        first = tx.documents(named_queries(__package__, "orders")["by_key"], LineRow, key=key)
+        first = orders.first_line(tx, key)
         if not first:
             raise not_found("the order")
-        later = tx.documents(
-            _SQL["later_lines"], LineRow, id=first[0].id, after=after, limit=size + 1
-        )
-    rows = later if page_token else first + later
+        later = tx.documents(_SQL["later_lines"], LineRow, id=first.id, after=after, limit=size + 1)
+    rows = later if page_token else [first, *later]
     found = [StatementLine(row, row.line()) for row in rows]
     return listing.cut(found, min(size, lines.fitting(rows)), lambda each: each.line.detail.step)
 
@@ -88,7 +87,10 @@ def sessions(
     listing = paging.Listing(context.caller.tenant_id, "sessions", scope)
     before = listing.place(page_token, paging.Id, INT64_MAX)
     with context.read() as tx:
+        floor = archived.floor(tx, Of.SCOPE, scope)
+        if floor.time and not before:
+            raise floor.refusal("the list of sessions")
         found = tx.documents(
             _SQL["sessions"], tuple[Session, list[int]], scope=scope, before=before, limit=size + 1
         )
-    return listing.cut(found, size, lambda each: each[0].epoch)
+    return floor.ending(listing.cut(found, size, lambda each: each[0].epoch), listing, 0)

@@ -23,5 +23,6 @@ select json_agg(json_build_array(
 from (
     select * from session_documents
     where (scope, tenant_id) = (%(scope)s, %(tenant)s) and epoch < %(before)s::bigint
+      and coalesce(settle_time >= (select archived_before(%(tenant)s)), true)
     order by epoch desc limit %(limit)s::integer
 ) page

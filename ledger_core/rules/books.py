@@ -6,7 +6,7 @@ from operator import attrgetter
 from typing import Any, TypeVar
 
 from ledger_core.limits import MAX_SESSION_BYTES
-from ledger_core.model import chains, ids
+from ledger_core.model import chains, cuts, ids
 from ledger_core.model.config import Config
 from ledger_core.model.history import (
     AccountKind,
@@ -57,9 +57,12 @@ class Books:
         self.tables = tables
         # Every sale uses these.
         self.balances, self.allowances, self.owners = self[Balance], self[Allowance], self[Owner]
-        self.claims = {key: claim.row for key, claim in self[Claim].items()}
+        claims = self[Claim].values()
+        self.claims = {claim.key: claim.row for claim in claims if claim.row}
+        # The keys that were claimed by lines which are now only in the archive.
+        self.archived = {claim.key for claim in claims if claim.is_archived}
         # By the id of the line that they follow: at least the first and the latest, in order.
-        self.follow_ups = {claim.row.id: claim.follow_ups for claim in self[Claim].values()}
+        self.follow_ups = {claim.row.id: claim.follow_ups for claim in claims if claim.row}
         by_epoch = sorted(self[Session].values(), key=attrgetter("epoch"))
         self._latest_sessions = {session.scope: session for session in by_epoch}
         # Each wallet's lots in spending order, which lots.py keeps.
@@ -75,6 +78,10 @@ class Books:
     @property
     def next_transaction_id(self) -> int:
         return self.head.last_transaction_id + 1
+
+    def check_unarchived(self, key: str, what: str) -> None:
+        if key in self.archived:
+            raise cuts.archived(what)
 
     def live_allowance(self, scope: str, owner_id: str, currency: str) -> Allowance | None:
         allowance = self.allowances.get((scope, owner_id, currency))

@@ -7,7 +7,7 @@ import msgspec
 
 from ledger_core import limits
 from ledger_core.errors import Reason, Refusal
-from ledger_core.model import ids
+from ledger_core.model import cuts, ids
 from ledger_core.model.callers import Caller
 from ledger_core.model.catalogue import Entitlement, Item, ItemHistory
 from ledger_core.model.checks import (
@@ -148,8 +148,10 @@ class _ChangeItems(Operation[ItemsChanged]):
         if unknown := [grant.item_id for grant in self.grants if grant.item_id not in items]:
             raise not_found(f"the item {unknown[0]!r}")
         claim = books[PostingClaim].get(self.key)
-        first = msgspec.json.decode(claim.memo, type=Memo) if claim else None
+        first = msgspec.json.decode(claim.memo, type=Memo) if claim and claim.memo else None
         may_see = self.admit(books, first)
+        if claim and claim.is_archived:
+            raise cuts.archived(self.id_field)
         if first is None:
             self.check_owned(books)
             memo = Memo(

@@ -10,7 +10,7 @@ from itertools import chain
 from msgspec.structs import replace
 
 from ledger_core.errors import Reason, Refusal
-from ledger_core.model import ids
+from ledger_core.model import cuts, ids
 from ledger_core.model.callers import Caller
 from ledger_core.model.catalogue import Offer, Stock
 from ledger_core.model.history import LineRow
@@ -126,7 +126,12 @@ class Purchases(Operation[Outcomes]):
         ):
             offers.check_fields(sale, offer)
         currency = books.config.currency(code, amount)
-        named = self.session_id and refusals.named_session(books, self.scope, self.session_id)
+        is_archived = key in books.archived
+        named = (
+            self.session_id
+            and not is_archived
+            and refusals.named_session(books, self.scope, self.session_id)
+        )
         balance = books.balances[buyer_id, code]
         allowance = books.live_allowance(self.scope, buyer_id, code) if caller.scope else None
         if allowance is None and caller.scope:
@@ -135,6 +140,8 @@ class Purchases(Operation[Outcomes]):
             return self._replay(books, sale, key, 0)
         if claim is not None:
             return self._replay(books, sale, key, balance.available)
+        if is_archived:
+            raise cuts.archived("sale.order_id")
         if named:
             refusals.check_open(named)
         shares, fee, paid_only = sale.shares, sale.fee_basis_points, False

@@ -42,6 +42,7 @@ class ReverseTransfer(Operation[Confirmation]):
 
     def apply(self, books: Books) -> Confirmation:
         first = self.first
+        books.check_unarchived(self.origin_key, "the transfer")
         if earlier := books.follow_ups.get(first.id):
             return confirm(earlier[0], replayed=True)
         if first.session_id and books[Session][first.session_id].state != SessionState.SETTLED:

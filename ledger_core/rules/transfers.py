@@ -99,10 +99,15 @@ class _Move(Operation[Confirmation]):
 
     def apply(self, books: Books) -> Confirmation:
         self._check_legs(lambda leg: books.config.currency(leg.currency, leg.amount_micros))
-        named = self.session_id and refusals.named_session(books, self.scope, self.session_id)
+        named = (
+            self.session_id
+            and self.key not in books.archived
+            and refusals.named_session(books, self.scope, self.session_id)
+        )
         claim = books.claims.get(self.key)
         needs_allowances = self.caller.scope and not (claim and self.caller.owns(claim.line()))
         allowances = {leg: self._allowance(books, leg) for leg in self.debits if needs_allowances}
+        books.check_unarchived(self.key, "transfer.transfer_id")
         if claim:
             if claim.line().detail.fingerprint != self.fingerprint:
                 raise refusals.conflict("transfer.transfer_id")

@@ -10,7 +10,8 @@ from ledger_core.model.checks import check_id, invalid, not_found
 from ledger_core.model.history import LineRow
 from ledger_core.model.lines import Line
 from ledger_core.postgres.queries import named_queries
-from ledger_core.reports import books, paging
+from ledger_core.reports import archived, books, paging
+from ledger_core.reports.archived import Of
 
 _SQL = named_queries(__package__, "selection")
 
@@ -69,6 +70,8 @@ def read_page(context: Context, asked: Selection, page_token: str) -> Page:
         books.close_if_past(context, selection.end_time)
     time, line_id = min((time, line_id), (selection.end_time, 0))
     with context.read() as tx, evidence.unreadable_is_broken("a segment"):
+        whom = (Of.SCOPE, scope) if asked.scope else (Of.TOKEN, str(asked.token_id))
+        archived.floor(tx, *whom).check(selection.start_time, "selection.start_time")
         segments = evidence.read_segments(
             tx,
             _SQL["page"],

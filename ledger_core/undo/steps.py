@@ -114,7 +114,9 @@ def _plan(
     tasks = []
     for row, key in keyed:
         claim = claims.get(key)
-        if not isinstance(claim, evidence.Claim) or not _vouches(claim, row, selection):
+        if isinstance(claim, Refusal):
+            _fail(context, part, row, claim)
+        elif not isinstance(claim, evidence.Claim) or not _vouches(claim, row, selection):
             _fail(context, part, row, chains.broken(f"line {row.id}"))
         elif row != claim.row and selection.covers(claim.row, claim.row.line()):
             pass  # A capture, whose order is undone when its hold is reached.

@@ -772,12 +772,14 @@ class GetTokenRequest(_message.Message):
     def __init__(self, token_id: _Optional[str] = ...) -> None: ...
 
 class GetTokenResponse(_message.Message):
-    __slots__ = ("token", "tenant")
+    __slots__ = ("token", "tenant", "archived_before")
     TOKEN_FIELD_NUMBER: _ClassVar[int]
     TENANT_FIELD_NUMBER: _ClassVar[int]
+    ARCHIVED_BEFORE_FIELD_NUMBER: _ClassVar[int]
     token: Token
     tenant: str
-    def __init__(self, token: _Optional[_Union[Token, _Mapping]] = ..., tenant: _Optional[str] = ...) -> None: ...
+    archived_before: _timestamp_pb2.Timestamp
+    def __init__(self, token: _Optional[_Union[Token, _Mapping]] = ..., tenant: _Optional[str] = ..., archived_before: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
 
 class ListHoldsRequest(_message.Message):
     __slots__ = ("owner_id", "page_size", "page_token")

@@ -48,6 +48,7 @@ class Reason(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     REASON_BALANCE_LIMIT: _ClassVar[Reason]
     REASON_CHAIN_BROKEN: _ClassVar[Reason]
     REASON_CURSOR_LOST: _ClassVar[Reason]
+    REASON_ARCHIVED: _ClassVar[Reason]
 
 class SessionState(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = ()
@@ -88,6 +89,7 @@ REASON_NOT_ENOUGH_ITEMS: Reason
 REASON_BALANCE_LIMIT: Reason
 REASON_CHAIN_BROKEN: Reason
 REASON_CURSOR_LOST: Reason
+REASON_ARCHIVED: Reason
 SESSION_STATE_UNSPECIFIED: SessionState
 SESSION_STATE_OPEN: SessionState
 SESSION_STATE_SEALED: SessionState

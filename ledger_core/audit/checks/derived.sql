@@ -58,7 +58,11 @@ from (
     ) sellers using (tenant_id, owner_id, currency), slot_lengths()
     where coalesce(mature_time > summed_after, false)
 ) sides (tenant_id, owner_id, currency, bits, slot, amount)
-group by tenant_id, owner_id, currency, bits, slot having sum(amount) <> 0
+group by tenant_id, owner_id, currency, bits, slot
+-- A slot that began before the cut has lost entries, and is never read again.
+having case when sum(amount) <> 0 then coalesce(
+    slot::numeric * 2::numeric ^ bits >= (
+        select micros(max(end_time)) from archive_cuts c where c.tenant_id = sides.tenant_id), true) end
 limit %(most)s::integer
 
 -- name: payable_sellers
@@ -79,6 +83,11 @@ from (
 group by tenant_id, owner_id, currency
 having bool_or(is_balance) and sum(amount) >= (
     select step_micros from currencies c where (c.tenant_id, c.code) = (sides.tenant_id, currency))
+  -- One who is listed from before the cut has lost entries, and is listed in any case.
+  and not exists (
+    select from waiting_sellers w
+    where (w.currency, w.tenant_id, w.owner_id) = (sides.currency, sides.tenant_id, sides.owner_id)
+      and w.mature_time < archived_before(w.tenant_id))
 limit %(most)s::integer
 
 -- name: scope_segments
@@ -94,5 +103,6 @@ from (
     ) scoped full join since using (tenant_id)
     where coalesce(time > version_1_end, false)
 ) sides
-group by token_id, time, first_line_id, tenant_id, has_orders, scope having sum(side) <> 0
+group by token_id, time, first_line_id, tenant_id, has_orders, scope
+having case when sum(side) <> 0 then time >= archived_before(tenant_id) end
 limit %(most)s::integer

@@ -2,13 +2,15 @@
 
 -- name: drains
 with drains as (
-    select id, tenant_id, memo from transactions
+    select id, tenant_id, memo from unarchived_transactions
     where id > %(after)s::bigint and id <= %(last)s::bigint and kind = 'drain'
 ),
 drained as (
     select * from shares
     where block between block_of(%(after)s) and block_of(%(last)s) and transaction_id > %(after)s
-      and drain_id is not null and parked_micros > 0
+      and drain_id is not null and parked_micros > 0 and not exists (
+        select from archive_heads
+        where shard_id = shard_of(drain_id) and drain_id <= last_transaction_id)
 )
 select tenant_id, 'accrual of transaction ' || sale_id,
     format('its drain_id and the memo of transaction %s disagree', drain_id)

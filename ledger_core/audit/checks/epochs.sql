@@ -7,5 +7,6 @@ from (
     from sessions where id > %(after)s::bigint and id <= %(last)s::bigint
     window turns as (partition by tenant_id, scope order by epoch)
 ) s
-where epoch::numeric - previous <> 1 or (state = 'open' and next_id is not null)
+where case when epoch::numeric - previous <> 1 then not is_archived_session(id) end
+   or (state = 'open' and next_id is not null)
 limit %(most)s::integer

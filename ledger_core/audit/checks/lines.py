@@ -22,10 +22,13 @@ class Lines(Check):
         self._open: dict[tuple[int | None, str, str], TallyRow] = {}
 
     def lines(self, page: LinePage) -> Iterator[Finding]:
-        starting = {tally.first_line_id: tally for tally in page.tallies}
+        is_archived = self._edge.has_line
+        starting = {t.first_line_id: t for t in page.tallies if not is_archived(t.first_line_id)}
         claims: list[tuple[int, str]] = []
         follow_ups: list[tuple[int, int, int, int]] = []
         for segment, lines in page.segments:
+            if is_archived(segment.first_line_id):
+                continue
             if len(lines) < len(segment.bodies):
                 read = dict(lines)
                 unread = next(n for n in count(segment.first_line_id) if n not in read)
@@ -47,7 +50,7 @@ class Lines(Check):
 
     def _segment_findings(self, segment: Segment, lines: list[Line]) -> Iterator[Finding]:
         first_id = segment.first_line_id
-        expected_id = max(self._last_id, first_id - ids.count_of(first_id)) + 1
+        expected_id = max(self._last_id, self._edge.last_line_id(first_id)) + 1
         self._last_id = first_id + len(segment.bodies) - 1
         if first_id != expected_id:
             yield finding_at(

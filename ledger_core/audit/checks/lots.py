@@ -8,8 +8,9 @@ from typing import NamedTuple
 from msgspec.structs import asdict
 
 from ledger_core.audit import lot_sums
+from ledger_core.audit.edge import Edge
 from ledger_core.audit.findings import Finding
-from ledger_core.audit.replay import Key, Replay, Step
+from ledger_core.audit.replay import Key, Openings, Replay, Step
 from ledger_core.model import ids
 from ledger_core.model.lines import Kind, Line, LotMove
 from ledger_core.model.lots import Lot, lots_of
@@ -43,6 +44,11 @@ class Lots(Replay[Lot, Moved, Lot | None]):
     def __init__(self, spool: Spool) -> None:
         super().__init__(spool)
         self._totals, self._outstanding = lot_sums.LotTotals(spool), lot_sums.Outstanding(spool)
+        self._outstanding_totals = lot_sums.OutstandingTotals(spool)
+
+    def begin(self, tx: Tx, edge: Edge) -> None:
+        super().begin(tx, edge)
+        self._outstanding_totals.begin(tx, edge)
 
     def facts_of_line(self, line_id: int, time: int, line: Line) -> Iterator[tuple[Key, Moved]]:
         if not line.detail.lots:
@@ -80,6 +86,7 @@ class Lots(Replay[Lot, Moved, Lot | None]):
                 key = lot.currency, lot.source, lot.price_currency, *commit
                 change = lot_sums.Change(paid, move.value_micros)
                 self._outstanding.add(ids.tenant_of(lot.line_id), key, change)
+                self._outstanding_totals.add(ids.tenant_of(lot.line_id), key[:-1], change)
         return lot, "" if is_sound else f"is moved wrongly by {step.place}"
 
     def compare(self, row: Lot | None, state: Lot | None) -> str:
@@ -100,3 +107,8 @@ class Lots(Replay[Lot, Moved, Lot | None]):
         yield from super().finish(tx)
         yield from self._totals.finish(tx)
         yield from self._outstanding.finish(tx)
+        yield from self._outstanding_totals.finish(tx)
+
+    def carry(self, tenant_id: int, openings: Openings) -> Iterator[Finding]:
+        yield from super().carry(tenant_id, openings)
+        yield from self._outstanding_totals.carry(tenant_id, openings)

@@ -19,6 +19,10 @@ union all
 select tenant_id, 'accrual of transaction ' || transaction_id, 'has no sale' from shares a
 where transaction_id is not null and not exists (
     select from transactions t where t.id = a.transaction_id and block_of(t.id) = a.block)
+  -- A row stays for as long as any of its sales does.
+  and not exists (
+    select from archive_heads where shard_id = shard_of(a.transaction_id)
+      and a.transaction_id <= last_transaction_id and (a.drain_id is not null or a.parked_micros = 0))
 union all
 select tenant_id, format('accrual of %L', seller_id), 'does not have one amount for each sale'
 from accruals where not is_paired(transaction_ids, amounts)

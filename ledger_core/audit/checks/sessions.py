@@ -9,7 +9,7 @@ import msgspec
 from ledger_core.audit.check import Check
 from ledger_core.audit.findings import Finding, finding_at
 from ledger_core.audit.pages import SessionPage, decoded, decoded_lines
-from ledger_core.model import chains
+from ledger_core.model import chains, ids
 from ledger_core.model.history import AccountKind, Memo, Segment, Transaction
 from ledger_core.model.lines import Kind, Line
 from ledger_core.model.rows import Session, SessionState
@@ -23,6 +23,8 @@ class Sessions(Check):
     def sessions(self, page: SessionPage) -> Iterator[Finding]:
         for session in page.sessions:
             segments = page.segments.get(session.id, ())
+            if not segments and self._edge.has_time(ids.tenant_of(session.id), session.settle_time):
+                continue
             bodies = [body for segment in segments for body in segment.bodies]
             lines = decoded_lines(bodies)
             problems = list(_chain_problems(session, segments))

@@ -1,25 +1,28 @@
--- Each shard's head agrees with the rows that it has.
+-- Each shard's head agrees with the rows that it has after the latest cut.
 
 -- name: shard_heads
 with stored as (
     select shard_of(id) as id, 'transaction' as noun, count(*), max(id) as last_id,
         max(time) as time
-    from transactions where id > %(after)s::bigint and id <= %(last)s::bigint group by 1
+    from unarchived_transactions where id > %(after)s::bigint and id <= %(last)s::bigint group by 1
     union all
     -- Gaps between lines are found page by page.
-    select s.id, 'line', l.id - shard_start(s.id), l.id, s.time from (
+    select s.id, 'line', l.id - coalesce(a.last_line_id, shard_start(s.id)), l.id, s.time from (
         select shard_of(first_line_id) as id, max(first_line_id) as last_segment_id, max(time) as time
         from segments where first_line_id > %(after)s and first_line_id <= %(last)s group by 1
-    ) s, lateral (select max(id) as id from line_documents where segment_id = s.last_segment_id) l
+    ) s left join archive_heads a on a.shard_id = s.id,
+        lateral (select max(id) as id from line_documents where segment_id = s.last_segment_id) l
+    where (s.last_segment_id <= a.last_line_id) is not true
     union all
     select shard_of(id), 'session', count(*), max(id), null
-    from sessions where id > %(after)s and id <= %(last)s group by 1
+    from sessions left join archive_heads on shard_id = shard_of(id)
+    where id > %(after)s and id <= %(last)s and (id <= last_session_id) is not true group by 1
 ),
 heads as (
-    select s.id, h.* from shards s, lateral (values
-        ('transaction', shard_start(s.id), s.last_transaction_id),
-        ('line', shard_start(s.id), s.last_line_id),
-        ('session', session_start(s.id), s.last_session_id)
+    select s.id, h.* from shards s left join archive_heads a on a.shard_id = s.id, lateral (values
+        ('transaction', coalesce(a.last_transaction_id, shard_start(s.id)), s.last_transaction_id),
+        ('line', coalesce(a.last_line_id, shard_start(s.id)), s.last_line_id),
+        ('session', coalesce(a.last_session_id, session_start(s.id)), s.last_session_id)
     ) h (noun, base_id, last_id)
 ),
 problems as (
@@ -34,12 +37,15 @@ problems as (
         select id, last_time as claimed, null::timestamptz as time from shards
         union all
         select id, null, time from stored
+        union all
+        select shard_id, null, last_time from archive_heads
     ) times
     group by id having max(claimed) <> coalesce(max(time), 'epoch')
     union all
     select id, 'its head is not the hash of its last transaction' from shards s
     where head_hash <> coalesce(
         (select hash from transactions where id = s.last_transaction_id),
+        (select hash from archived_hashes where id = s.last_transaction_id),
         decode(repeat('00', 32), 'hex'))
     union all
     select shard_id(tenant_id, shard), 'is missing'

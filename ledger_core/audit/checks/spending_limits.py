@@ -1,6 +1,6 @@
 """A spending limit, with what is used, follows from the actions that set it and the debits."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import msgspec
@@ -25,11 +25,17 @@ class SpendingLimits(Replay[Any, _Fact, SpendingLimit | None]):
         select tenant_id, json_build_array(owner_id, currency), spending_limit from balances
         where spending_limit is not null"""
     row_type, fact_type, memo_kinds, start = Any, _Fact, (Kind.ACTION,), None
+    needs_opening_keys = True
 
     def __init__(self, spool: Spool) -> None:
         super().__init__(spool)
         # By a wallet's hash, whether it may ever have had a limit. Others' debits are not kept.
         self._limited = bytearray(_FILTER_BYTES)
+
+    def show_keys(self, keys: Iterable[tuple[int, str]]) -> None:
+        for tenant_id, key in keys:
+            wallet = msgspec.json.decode(key, type=Key)
+            self._limited[hash((tenant_id, *wallet)) % _FILTER_BYTES] = True
 
     def facts_of_memo(self, tenant_id: int, time: int, memo: Memo) -> Iterator[tuple[Key, Any]]:
         for fact in memo.action.facts if memo.action else ():

@@ -52,7 +52,9 @@ class ItemHistory(Replay[_Listed, None, _Listed]):
     query = """
         select tenant_id, json_build_array(owner_id, micros(time)::text),
             json_build_array(line_ids, transaction_ids)
-        from item_history"""
+        from item_history h where not exists (
+            select from archive_times where tenant_id = h.tenant_id and h.time < cut_time)"""
+    has_openings = False
     row_type, fact_type, memo_kinds, start = _Listed, None, _ITEM_KINDS, ((), ())
 
     def facts_of_line(self, line_id: int, time: int, line: Line) -> list[tuple[Key, None]]:

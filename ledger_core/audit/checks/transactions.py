@@ -21,7 +21,7 @@ class Transactions(Check):
             header = stored.header
             yield from self._link(stored)
             lines = [line for line in decoded_lines(stored.line_bodies) if line]
-            for problem in _entry_problems(header, lines):
+            for problem in entry_problems(header, lines):
                 yield finding_at("transaction", header.id, problem)
             yield from _share_findings(header, lines, page.shares.get(header.id, ()))
 
@@ -29,9 +29,10 @@ class Transactions(Check):
         """Each link starts from the stored hash before it, so damage is named where it is."""
         header = stored.header
         previous, self._previous = self._previous, header
-        last_id, last_time = header.id - ids.count_of(header.id), 0
+        last_id, last_time = self._edge.last_transaction_id(header.id), 0
         if previous and previous.id >= last_id:
             last_id, last_time = previous.id, previous.time
+        # Before the cut, `last_id` is ahead of this one, and gaps are as they should be.
         if header.id > last_id + 1:
             yield finding_at("transaction", last_id + 1, f"is missing; the next is {header.id}")
             return
@@ -41,7 +42,7 @@ class Transactions(Check):
             yield finding_at("transaction", header.id, "is older than the one before it")
 
 
-def _entry_problems(header: Header, lines: list[Line]) -> Iterator[str]:
+def entry_problems(header: Header, lines: list[Line]) -> Iterator[str]:
     if len(lines) != header.line_count:
         yield f"has {len(lines)} readable lines and a line count of {header.line_count}"
     sums: dict[str, int] = {}

@@ -49,6 +49,7 @@ _COMMANDS = {
     "verify": "audit",
     "checkpoint": "audit",
     "export": "export",
+    "archive": "archive",
     "import": "adoption",
     "co-write": "adoption",
     "reconcile": "adoption",

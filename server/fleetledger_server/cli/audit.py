@@ -24,9 +24,14 @@ _tenant = click.option("--tenant", metavar="NAME", help="Only this tenant. Defau
 @_tenant
 @click.option("--checkpoint", type=_FILE, help="Also require the heads in this checkpoint.")
 @click.option("--public-key", type=_FILE, help="The key that the checkpoint must be signed with.")
+@click.option("--archive", metavar="PLACE", help="Also prove the history in these archive files.")
 @with_database
 def verify(
-    where: Where, tenant: str | None, checkpoint: Path | None, public_key: Path | None
+    where: Where,
+    tenant: str | None,
+    checkpoint: Path | None,
+    public_key: Path | None,
+    archive: str | None,
 ) -> None:
     """Recompute every hash, sum and balance. Exits 1 on a finding."""
     if (checkpoint is None) != (public_key is None):
@@ -40,9 +45,18 @@ def verify(
     with _opened(where, tenant) as (database, tenant_id), progress("Verifying") as advance:
         if heads and tenant and tenant_id:
             heads = heads.of_tenant(tenant_id, tenant)
-        report = audit.verify(database, tenant_id, heads, advance)
+        if archive is None:
+            report = audit.verify(database, tenant_id, heads, advance)
+        else:
+            # These need pyarrow.
+            from ledger_core.archive import verifying
+            from ledger_core.archive.place import Place
+
+            report = verifying.verify(database, Place(archive), tenant_id, heads, advance)
     for finding in report.findings:
         say(report.describe(finding))
+    for note in report.archive_notes():
+        say(note)
     click.echo(report.summary())
     if report.finding_count:
         sys.exit(1)

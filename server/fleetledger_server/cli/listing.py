@@ -1,6 +1,7 @@
 """What the support and finance commands share in listing the ledger's things."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import islice
 from typing import TypeVar
 
@@ -45,7 +46,14 @@ def paged(fetch: Callable[[int, str], Page[T]], limit: int = 0) -> Iterator[T]:
         page = fetch(size, "")
         yield from page.items
         while page.next_token:
-            page = fetch(size, page.next_token)
+            try:
+                page = fetch(size, page.next_token)
+            except Refusal as refusal:
+                if refusal.reason is not Reason.ARCHIVED:
+                    raise
+                # The lines so far are printed whole, and then the command fails.
+                click.get_current_context().call_on_close(partial(_fail, refusal))
+                return
             yield from page.items
 
     items = everything()
@@ -54,6 +62,10 @@ def paged(fetch: Callable[[int, str], Page[T]], limit: int = 0) -> Iterator[T]:
         note = f"These are the newest {limit:,} lines; --limit 0 shows all of them."
         # Once the table is out, so that it comes last on a terminal.
         click.get_current_context().call_on_close(lambda: say(note, err=True))
+
+
+def _fail(refusal: Refusal) -> None:
+    raise refusal
 
 
 def currency_codes(context: Context, code: str | None) -> list[str]:

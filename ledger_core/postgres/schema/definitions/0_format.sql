@@ -62,11 +62,19 @@ language sql immutable parallel safe return line_id - 255;
 
 -- A segment's bodies are separated by line breaks. It is either one item with all of its lines, or
 -- several items of one line each. `number` is the item's transaction id or sequence.
-create or replace function segment_lines(
+create or replace function segment_places(
     first_line_id bigint, first_number bigint, item_count smallint, bodies text
 ) returns table (id bigint, number bigint, body text) language sql immutable parallel safe as $$
     select first_line_id + place - 1, first_number + least(place, item_count) - 1, body
     from pg_catalog.string_to_table(bodies, e'\n') with ordinality listed (body, place)
+$$;
+
+-- A line that has been archived leaves its place empty, if others of its segment have to stay.
+create or replace function segment_lines(
+    first_line_id bigint, first_number bigint, item_count smallint, bodies text
+) returns table (id bigint, number bigint, body text) language sql immutable parallel safe as $$
+    select * from fleetledger.segment_places(first_line_id, first_number, item_count, bodies)
+    where body <> ''
 $$;
 
 create or replace function count_lines(bodies text) returns integer
@@ -81,7 +89,7 @@ create or replace function with_text(detail jsonb, stored text) returns jsonb
 language sql immutable parallel safe
 return detail - '{text_digest,text_size}'::text[] || coalesce(nullif(stored, '')::jsonb - 'salt', '{}');
 
--- The next four search the text, which is far cheaper than parsing it, and cannot fail.
+-- The next five search the text, which is far cheaper than parsing it, and cannot fail.
 
 -- Whether the line is the first of an order.
 create or replace function begins_order(body text) returns boolean
@@ -91,6 +99,11 @@ return starts_with(body, '["sale"') or starts_with(body, '["hold"');
 create or replace function has_orders(bodies text) returns boolean
 language sql immutable parallel safe
 return begins_order(bodies) or strpos(bodies, e'\n["sale"') > 0 or strpos(bodies, e'\n["hold"') > 0;
+
+-- False only if none of the lines is a subscription's.
+create or replace function may_have_period(bodies text) returns boolean
+language sql immutable parallel safe
+return strpos(bodies, '"period":') > 0 or strpos(bodies, '"months":') > 0;
 
 create or replace function is_of_wallet(body text, owner_id text, currency text) returns boolean
 language sql stable parallel safe return starts_with(

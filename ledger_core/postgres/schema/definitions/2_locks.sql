@@ -122,14 +122,14 @@ end $$;
 create or replace function commit_time() returns timestamptz
 language sql stable return moment(pg_catalog.current_setting('fleetledger.now')::bigint);
 
--- Returns once every commit that held one of the tenant's shards has ended. Commits read the clock
+-- Returns once every commit that held one of the shards has ended. Commits read the clock
 -- after locking, so from then on nothing more can appear at an earlier time.
-create or replace function wait_out_writers(tenant integer) returns void
+create or replace function wait_out_shards(shard_ids integer[]) returns void
 language plpgsql as $$
 declare
     shard_id integer;
 begin
-    for shard_id in select id from shards where tenant_id = tenant loop
+    foreach shard_id in array shard_ids loop
         -- Rolling the block back gives the lock up at once, whatever else happens.
         begin
             perform pg_advisory_xact_lock_shared(shard_lock(shard_id));
@@ -138,3 +138,8 @@ begin
         end;
     end loop;
 end $$;
+
+create or replace function wait_out_writers(tenant integer) returns void
+language sql as $$
+    select wait_out_shards(array(select id from shards where tenant_id = tenant))
+$$;

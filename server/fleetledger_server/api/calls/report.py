@@ -9,6 +9,7 @@ from fleetledger_server.api.line_lots import add_lots
 from ledger_core.ledger import Context
 from ledger_core.model import ids
 from ledger_core.reports import (
+    archived,
     balances,
     books,
     capacity,
@@ -201,10 +202,14 @@ def list_tokens(context: Context, request: pb.ListTokensRequest) -> pb.ListToken
 def get_token(context: Context, request: pb.GetTokenRequest) -> pb.GetTokenResponse:
     caller, asked = context.caller, request.token_id
     token_id = requests.minted_id("token_id", asked) if asked else caller.token_id
-    return pb.GetTokenResponse(
+    reply = pb.GetTokenResponse(
         token=_token(tokens.by_id(context, token_id)),
         tenant=context.ledger.tenants.config(caller.tenant_id).name,
     )
+    with context.read() as tx:
+        if cut_time := archived.floor(tx).time:
+            reply.archived_before.FromMicroseconds(cut_time)
+    return reply
 
 
 def list_allowances(
