@@ -90,9 +90,8 @@ class Deletion:
         return deleted
 
     def _extent(self, table: _Table) -> tuple[int, int]:
-        found: tuple[int, int]
         with self._transaction() as tx:
-            found = tx.value(_SQL["extent"], tuple[int, int], table=table.name)
+            found: tuple[int, int] = tx.value(_SQL["extent"], tuple[int, int], table=table.name)
         return found
 
     def _transaction(self) -> AbstractContextManager[Tx]:

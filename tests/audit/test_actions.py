@@ -68,8 +68,8 @@ def configured(new_database):
         ("update tokens set revoke_time = null", "token 2: is in force, but an action ended it"),
         ("delete from action_index where owner_id = 'ann'", "its rows in action_index"),
         ("update action_index set token_id = 1", "its rows in action_index"),
-        ("update transactions set memo = replace(memo, 'stolen', 'lost')", "match its hash"),
-        ("update transactions set memo = '[' where memo like '%stolen%'", "cannot be read"),
+        ("update transactions set note = replace(note, 'stolen', 'lost')", "match its hash"),
+        ("update transactions set memo = '[' where note like '%stolen%'", "cannot be read"),
         ("delete from transactions where memo like '%RevokeToken%'", "head was cut off"),
     ],
 )

@@ -1,6 +1,6 @@
 """`fleetledger owner`: everything that is held about one, and the erasure of their free text."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
 import click
@@ -30,8 +30,10 @@ from fleetledger_server.cli.store import entitlement_record, event_record, limit
 from fleetledger_server.cli.support import line_records, order_record
 from ledger_core.ledger import Context
 from ledger_core.privacy import erasing, owners
-from ledger_core.reports import actions, balances, commitments, lines, lots, orders, owned, store
+from ledger_core.reports import actions, balances, commitments, lots, owned, store
 from ledger_core.reports.earnings import earnings
+from ledger_core.reports.lines import statement
+from ledger_core.reports.orders import receipts_of_wallet
 
 
 @click.group()
@@ -96,20 +98,15 @@ def erase(context: Context, owner_id: str, yes: bool, new_owner: bool, as_json: 
 def _sections(context: Context, owner_id: str) -> Iterator[tuple[str, Iterable[Record]]]:
     asked, codes = (context, owner_id), currency_codes(context, None)
     yield "balances", (balance_record(balances.balances(context, [owner_id], c)[0]) for c in codes)
-    for name, records in (
-        ("lots", lambda c: map(lot_record, paged(partial(lots.lots, *asked, c)))),
-        ("limits", lambda c: map(limit_record, filter(None, [owned.spending_limit(*asked, c)]))),
-        (
-            "orders",
-            lambda c: map(order_record, paged(partial(orders.receipts_of_wallet, *asked, c))),
-        ),
-        (
-            "lines",
-            lambda c: line_records(context, partial(lines.statement, *asked, c, None, None), 0),
-        ),
-        ("earnings", lambda c: map(earnings_record, paged(partial(earnings, *asked, c)))),
-        ("payouts", partial(_payouts, *asked)),
-    ):
+    of_wallet: dict[str, Callable[[str], Iterable[Record]]] = {
+        "lots": lambda c: map(lot_record, paged(partial(lots.lots, *asked, c))),
+        "limits": lambda c: map(limit_record, filter(None, [owned.spending_limit(*asked, c)])),
+        "orders": lambda c: map(order_record, paged(partial(receipts_of_wallet, *asked, c))),
+        "lines": lambda c: line_records(context, partial(statement, *asked, c, None, None), 0),
+        "earnings": lambda c: map(earnings_record, paged(partial(earnings, *asked, c))),
+        "payouts": partial(_payouts, *asked),
+    }
+    for name, records in of_wallet.items():
         yield name, ({"currency": code, **record} for code in codes for record in records(code))
     yield "items", map(entitlement_record, paged(partial(store.entitlements, *asked, ())))
     yield "item_history", map(event_record, paged(partial(owned.item_history, *asked)))
