@@ -39,6 +39,8 @@ _ITEM_BYTES = 100
 # An owner's id is in about this many rows and index entries, for each of the last two prices.
 _ID_COPIES = 5
 _MOST_KNOWN_ACCOUNTS = 200_000
+# Looking up an enum's member is slow enough to show in a loop.
+_HOLD = Kind.HOLD
 
 # An owner and a currency.
 _Account = tuple[str, str]
@@ -47,12 +49,13 @@ _Account = tuple[str, str]
 class Bill:
     """What some operations store."""
 
-    __slots__ = ("bytes", "credited")
+    __slots__ = ("bytes", "credited", "opened")
 
     def __init__(self) -> None:
         self.bytes = 0
-        # These need new rows unless they have been paid before.
         self.credited: set[_Account] = set()
+        # Those of them that are not known to have been paid before, and so need new rows.
+        self.opened: set[_Account] = set()
 
     def add(self, operation: Operation[Any], scope: str, outcome: Any = None) -> None:
         """With no outcome, it takes every item for accepted."""
@@ -80,7 +83,7 @@ class Bill:
             parts = [] if isinstance(operation, Release) else origin.parts
             sellers = {(part[0], origin.currency) for part in parts}
             self._add_accounts([origin.owner_id], sellers)
-            self._add_items(origin)
+            self._add_items([origin])
         elif isinstance(operation, Consume):
             memo = operation.reference_id, operation.owner_id, operation.grants
             self._add_lines(1, scope, len(encode(memo)) + 2 * len(encode(operation.owner_id)))
@@ -88,19 +91,25 @@ class Bill:
             # A settlement, whose owners' ids the sales have paid for.
             self._add_lines(operation.weight, scope, _POSTING_BYTES)
 
-    def add_offer(self, line: Line) -> None:
-        """What the offer added to a sale, besides what the request had."""
-        self.bytes += len(encode((line.parts, line.detail.items)))
-        if line.kind is not Kind.HOLD:
-            self._add_items(line)
-            if not line.detail.shares_given:
-                self._add_accounts((), {(part[0], line.currency) for part in line.parts})
+    def add_offers(self, lines: Sequence[Line]) -> None:
+        """What offers added to these sales, besides what the requests had."""
+        self.bytes += len(encode([(line.parts, line.detail.items) for line in lines]))
+        paid = [line for line in lines if line.kind is not _HOLD]
+        self._add_items(paid)
+        unnamed = [line for line in paid if not line.detail.shares_given]
+        self._add_accounts(
+            (), {(part[0], line.currency) for line in unnamed for part in line.parts}
+        )
 
-    def _add_items(self, line: Line) -> None:
-        if items := line.detail.items:
-            owner_bytes = len((line.detail.recipient_id or line.owner_id).encode())
-            item_bytes = len("".join([each.item_id for each in items]).encode())
-            self.bytes += (len(items) + 1) * (_ITEM_BYTES + 3 * owner_bytes) + 3 * item_bytes
+    def _add_items(self, lines: Sequence[Line]) -> None:
+        """An owner's items have a row each, and one more for their history."""
+        rows = {
+            (line.detail.recipient_id or line.owner_id, each.item_id)
+            for line in lines
+            for each in line.detail.items or ()
+        }
+        rows.update([(owner_id, "") for owner_id, _ in rows])
+        self.bytes += len(rows) * _ITEM_BYTES + 3 * len("".join(map("".join, rows)).encode())
 
     def _add_sales(self, sales: Sequence[Sale], scope: str, operation: Purchases) -> None:
         is_posted = not isinstance(operation, RecordSales)
@@ -169,32 +178,36 @@ class Storage:
 
         It also charges for what offers added, which only the commit knows.
         """
-        bill = reserved
-        items = [i for each in outcomes for i in (each if isinstance(each, list) else (each,))]
-        offered = [line for each in items if (line := getattr(each, "offer_line", None))]
-        if offered or not items or not all(map(_stores, items)):
-            bill = self._bill(caller, operations, outcomes, offered)
-            self._charge(caller, bill.bytes - reserved.bytes)
-        if len(self._known_accounts) > _MOST_KNOWN_ACCOUNTS:
-            self._known_accounts = set()
-        self._known_accounts.update([hash((caller.tenant_id, each)) for each in bill.credited])
+        bill, charged = reserved, reserved.bytes
+        items = [i for each in outcomes for i in (each if type(each) is list else (each,))]
+        new = [each for each in items if type(each) is Confirmation and not each.replayed]
+        if len(new) < len(items) or not items:
+            bill = self._bill(caller, operations, outcomes)
+        if offered := [each.offer_line for each in new if each.offer_line]:
+            bill.add_offers(offered)
+            self._add_new_accounts(caller, bill)
+        if bill.bytes != charged:
+            self._charge(caller, bill.bytes - charged)
+        if bill.opened:
+            if len(self._known_accounts) > _MOST_KNOWN_ACCOUNTS:
+                self._known_accounts = set()
+            self._known_accounts.update([hash((caller.tenant_id, each)) for each in bill.opened])
 
     def _bill(
-        self,
-        caller: Caller,
-        operations: Sequence[Operation[Any]],
-        outcomes: Sequence[Any],
-        offered: Sequence[Line] = (),
+        self, caller: Caller, operations: Sequence[Operation[Any]], outcomes: Sequence[Any]
     ) -> Bill:
-        bill, tenant_id, known = Bill(), caller.tenant_id, self._known_accounts
+        bill = Bill()
         for operation, outcome in zip(operations, outcomes, strict=True):
             bill.add(operation, caller.scope, outcome)
-        for line in offered:
-            bill.add_offer(line)
-        bill.credited = {each for each in bill.credited if hash((tenant_id, each)) not in known}
-        if bill.credited:
-            bill.bytes += _price([owner_id for owner_id, _ in bill.credited], _NEW_ACCOUNT_BYTES)
+        self._add_new_accounts(caller, bill)
         return bill
+
+    def _add_new_accounts(self, caller: Caller, bill: Bill) -> None:
+        tenant_id, known = caller.tenant_id, self._known_accounts
+        unbilled = bill.credited - bill.opened
+        if new := [each for each in unbilled if hash((tenant_id, each)) not in known]:
+            bill.opened.update(new)
+            bill.bytes += _price([owner_id for owner_id, _ in new], _NEW_ACCOUNT_BYTES)
 
     def _charge(self, caller: Caller, stored_bytes: int) -> None:
         seconds = _HOUR_SECONDS * stored_bytes / (caller.stored_bytes_per_hour or math.inf)
