@@ -5,7 +5,8 @@ Nothing is indexed by seller sale by sale, so that a sale does not pay for this 
 
 from collections.abc import Iterable, Iterator
 from enum import IntEnum
-from itertools import chain, islice
+from itertools import chain, groupby, islice
+from operator import attrgetter
 from typing import NamedTuple
 
 import msgspec
@@ -22,7 +23,8 @@ from ledger_core.reports.archived import Of
 from ledger_core.reports.paging import Page
 
 _SQL = named_queries(__package__, "earnings")
-_POSTINGS_AT_ONCE = 25
+# One drain may fill a page, and its memo is long. So more are read only once a few were not enough.
+_FEWEST_POSTINGS, _MOST_POSTINGS = 25, 100
 
 
 class EarningsKind(IntEnum):
@@ -77,6 +79,10 @@ class _Posting(Struct, array_like=True):
     def memo(self) -> Memo:
         return msgspec.json.decode(self.memo_text, type=Memo)
 
+    def drained_ids(self) -> list[int]:
+        """Of the sales whose shares it credits, newest first."""
+        return sorted(self.memo().accrual_ids or (), reverse=True)
+
 
 def earnings(
     context: Context, owner_id: str, currency: str, page_size: int = 0, page_token: str = ""
@@ -109,6 +115,9 @@ class _Reader:
         self._tx = tx
         self._account = {"owner_id": owner_id, "currency": currency}
         self._limit = limit
+        # A fleet's drains and sessions are small, so each look-up also reads for the next postings.
+        self._drained_by_sale: dict[int, tuple[LineRow, int] | None] = {}
+        self._rows_by_session: dict[int | None, list[LineRow]] = {}
 
     def newest_posting_time(self) -> int:
         newest = self._postings(END_OF_TIME, INT64_MAX, 1)
@@ -120,18 +129,20 @@ class _Reader:
             yield EarningsLine(place, EarningsKind.PARKED, micros, row.time, None, row.line())
 
     def posted(self, start: _Place, listed: _Listed) -> Iterator[EarningsLine]:
-        time, posting_id = start.time, start.id
-        while postings := self._postings(time, posting_id, _POSTINGS_AT_ONCE):
-            for posting in postings:
+        time, posting_id, count = start.time, start.id, _FEWEST_POSTINGS
+        while postings := self._postings(time, posting_id, count):
+            for index, posting in enumerate(postings):
                 taken = start.taken if posting.id == start.id else 0
-                yield from self._unfold(posting, taken, listed)
-            time, posting_id = postings[-1].time, postings[-1].id - 1
+                yield from self._unfold(posting, postings[index + 1 :], taken, listed)
+            time, posting_id, count = postings[-1].time, postings[-1].id - 1, _MOST_POSTINGS
 
     def _postings(self, time: int, posting_id: int, limit: int) -> list[_Posting]:
         bounds = {"start": self._start_time, "time": time, "id": posting_id, "limit": limit}
         return self._tx.documents(_SQL["postings"], _Posting, **self._account, **bounds)
 
-    def _unfold(self, posting: _Posting, taken: int, listed: _Listed) -> Iterator[EarningsLine]:
+    def _unfold(
+        self, posting: _Posting, following: list[_Posting], taken: int, listed: _Listed
+    ) -> Iterator[EarningsLine]:
         if posting.kind in (Kind.PAYOUT, Kind.PAYOUT_REVERSAL):
             if not taken:
                 yield EarningsLine(
@@ -145,10 +156,10 @@ class _Reader:
             return
         shares: Iterable[tuple[LineRow, int]]
         if posting.kind is Kind.DRAIN:
-            ids = sorted(posting.memo().accrual_ids or (), reverse=True)[taken:]
-            kind, shares = EarningsKind.DRAINED, self._drained(ids)
+            ids = posting.drained_ids()[taken:]
+            kind, shares = EarningsKind.DRAINED, self._drained(ids, following)
         elif posting.kind is Kind.NET:
-            kind, shares = EarningsKind.SETTLED, self._recorded(posting.session_id)[taken:]
+            kind, shares = EarningsKind.SETTLED, self._recorded(posting, following)[taken:]
         else:
             assert posting.row is not None
             kind = EarningsKind.REFUND if posting.kind is Kind.REFUND else EarningsKind.DIRECT
@@ -165,17 +176,32 @@ class _Reader:
     def _shares(self, query: str, **params: object) -> list[tuple[LineRow, int]]:
         return self._tx.documents(_SQL[query], tuple[LineRow, int], **self._account, **params)
 
-    def _drained(self, ids: list[int]) -> Iterator[tuple[LineRow, int]]:
-        for start in range(0, len(ids), self._limit):
-            yield from self._shares("drained", ids=ids[start : start + self._limit])
+    def _drained(self, ids: list[int], following: list[_Posting]) -> Iterator[tuple[LineRow, int]]:
+        for index, sale_id in enumerate(ids):
+            if sale_id not in self._drained_by_sale:
+                later = (each.drained_ids() for each in following if each.kind is Kind.DRAIN)
+                wanted = list(islice(chain(ids[index:], chain.from_iterable(later)), self._limit))
+                found = {share[0].number: share for share in self._shares("drained", ids=wanted)}
+                self._drained_by_sale = {each: found.get(each) for each in wanted}
+            if share := self._drained_by_sale[sale_id]:
+                yield share
 
-    def _recorded(self, session_id: int | None) -> list[tuple[LineRow, int]]:
+    def _recorded(self, net: _Posting, following: list[_Posting]) -> list[tuple[LineRow, int]]:
         owner_id, currency = self._account.values()
-        query = _SQL["mentioning"]
-        rows = self._tx.documents(query, LineRow, session_id=session_id, owner_id=owner_id)
+        if net.session_id not in self._rows_by_session:
+            nets = [each for each in (net, *following) if each.kind is Kind.NET]
+            found = self._tx.documents(
+                _SQL["mentioning"],
+                LineRow,
+                session_ids=list(dict.fromkeys(each.session_id for each in nets)),
+                owner_id=owner_id,
+                limit=self._limit,
+            )
+            by_session = groupby(found, attrgetter("session_id"))
+            self._rows_by_session = {session_id: list(rows) for session_id, rows in by_session}
         return [
             (row, micros)
-            for row in rows
+            for row in self._rows_by_session.get(net.session_id, ())
             if (line := row.line()).currency == currency
             for seller_id, _, micros in line.parts
             if seller_id == owner_id and micros

@@ -30,15 +30,14 @@ from (
 join transactions t on t.id = p.transaction_id
 
 -- name: drained
--- The shares of these sales, newest first. Sales of one commit and block have their shares in one
--- row and their lines side by side, so each such group is looked up once.
+-- The shares of these sales. Sales of one commit and block have their shares in one row
+-- and their lines side by side, so each such group is looked up once.
 with sales as (
     select block_of(t.id) as block, t.time, array_agg(t.id) as ids,
         min(t.first_line_id) as first_id, max(t.first_line_id) as last_id
     from transactions t where t.id = any (%(ids)s::bigint[]) group by 1, 2
 )
-select json_agg(json_build_array(l.document, a.amounts[array_position(a.transaction_ids, l.number)])
-    order by l.number desc)
+select json_agg(json_build_array(l.document, a.amounts[array_position(a.transaction_ids, l.number)]))
 from sales s, lateral (
     select transaction_ids, amounts from accruals
     where (block, time, seller_id, currency) = (s.block, s.time, %(owner_id)s, %(currency)s) offset 0
@@ -48,7 +47,12 @@ from sales s, lateral (
 ) l
 
 -- name: mentioning
--- The session's sales that may have a share for the seller.
-select json_agg(document order by number desc) from line_documents
-where session_id = %(session_id)s::bigint and may_name(bodies, %(owner_id)s)
-  and may_name(body, %(owner_id)s)
+-- The sales that may have a share for the seller, of as many whole sessions as reach the limit.
+select json_agg(document order by place, number desc) from (
+    select w.place, l.* from unnest(%(session_ids)s::bigint[]) with ordinality w (id, place), lateral (
+        select number, document from line_documents
+        where session_id = w.id and may_name(bodies, %(owner_id)s) and may_name(body, %(owner_id)s)
+        offset 0
+    ) l
+    order by w.place fetch first (%(limit)s::integer) rows with ties
+) sales

@@ -96,6 +96,33 @@ def test_drained_shares_are_looked_up_a_commit_at_a_time(new_studio, cost):
     assert rows["segments_pkey"] + rows["accruals_pkey"] < 20, rows
 
 
+def test_earnings_take_no_round_trip_for_each_drain_or_session(new_studio, cost, monkeypatch):
+    studio = new_studio(fee=0)
+    studio.top_up("ann", 10_000)
+    for n in range(2, 42, 2):
+        pair = [{"scope": "a", "sale": sale(str(m), "ann", m, "maker")} for m in (n, n + 1)]
+        if n % 4:
+            studio.BatchRecord(requests=pair)
+            studio.Settle(scope="a")
+        else:
+            studio.BatchCharge(requests=pair)
+            studio.DrainAccruals()
+
+    listed, token = [], ""
+    for _ in range(14):
+        page, rows = cost(studio, earnings.earnings, "maker", "GEM", 3, token)
+        listed, token = listed + [each.amount_micros for each in page.items], page.next_token
+        assert rows["accruals_pkey"] <= 4, rows
+    assert (listed, token) == (list(range(41, 1, -1)), "")
+
+    names, run = [], Tx.run
+    monkeypatch.setattr(Tx, "run", lambda tx, q, **more: names.append(q.name) or run(tx, q, **more))
+    page, _ = cost(studio, earnings.earnings, "maker", "GEM")
+    assert [each.amount_micros for each in page.items] == listed
+    # `cost` runs it twice.
+    assert (names.count("drained"), names.count("mentioning")) == (2, 2)
+
+
 def rows_read_by_payout(ledger, studio, payout_id):
     payout = Payout(Caller(studio.tenant_id), payout_id, "maker", "GEM", 1, False)
     config = ledger.tenants.fresh_config(studio.tenant_id)
