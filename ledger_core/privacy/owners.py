@@ -21,6 +21,9 @@ class Standing(NamedTuple):
     note: str
     # Of their latest erasure.
     erase_time: int | None
+    # The tenant's history before this time is in so many parts of an archive.
+    archived_before: int | None
+    archive_parts: int
 
 
 def standing(context: Context, owner_id: str) -> Standing:

@@ -39,5 +39,7 @@ select erase_texts(%(owner_id)s, %(line_ids)s::bigint[], %(transaction_ids)s::bi
 
 -- name: standing
 select json_build_array(coalesce(o.frozen, false), coalesce(o.note, ''), (
-    select micros(time) from erasures where (owner_id, tenant_id) = (%(owner_id)s, %(tenant)s)))
-from (select) one left join owners o on (o.owner_id, o.tenant_id) = (%(owner_id)s, %(tenant)s)
+    select micros(time) from erasures where (owner_id, tenant_id) = (%(owner_id)s, %(tenant)s)),
+    micros(cuts.end_time), cuts.count)
+from (select max(end_time) as end_time, count(*) from archive_cuts where tenant_id = %(tenant)s) cuts
+left join owners o on (o.owner_id, o.tenant_id) = (%(owner_id)s, %(tenant)s)

@@ -1,6 +1,7 @@
 """Exporting an owner, and erasing their notes and metadata."""
 
 import json
+from datetime import UTC, datetime
 from itertools import count
 
 import psycopg
@@ -104,7 +105,10 @@ def test_the_export_has_everything_and_erasure_takes_only_the_text(
     monkeypatch.setattr("fleetledger_server.cli.listing.MAX_PAGE_SIZE", 2)
     run("spending-limit", "set", "ann", "5", "GEM", "--per", "day")
     before = exported(run)
-    assert [name for name, section in before.items() if not section] == ["erase_time"]
+    assert [name for name, section in before.items() if not section] == [
+        "erase_time",
+        "archived_before",
+    ]
     bought = [each["order_id"] for each in before["orders"]]
     assert bought == ["club", "held", "charged", "recorded"]
     assert [each["note"] for each in before["payouts"]] == ["", f"{secret}payout{AWKWARD}"]
@@ -236,3 +240,26 @@ def test_text_in_the_released_format_is_counted_and_stays(cluster, tmp_path):
     cid = exported(run, "cid")
     assert "card\nstolen" in [line["note"] for line in cid["lines"]]
     assert cid["freeze"] == {"frozen": True, "note": ""}
+
+
+def test_both_say_what_is_archived_and_erasure_reaches_what_stayed(
+    run, studio, writes, secret, database_url, ledger, tmp_path
+):
+    studio.DrainAccruals()
+    studio.Record(scope="open", sale=sale("unsettled", "ann", 1, metadata={"about": secret}))
+    run(
+        "archive",
+        "--tenant",
+        studio.name,
+        "--before",
+        datetime.now(UTC).isoformat(),
+        "--to",
+        tmp_path,
+    )
+    studio.Charge(sale=sale("new", "ann", 1, metadata={"about": secret}))
+    found = exported(run)
+    assert found["archived_before"] and [n["reference_id"] for n in found["lines"]] == ["new"]
+    left = run.json("owner", "erase", "ann", "--yes")["out_of_reach"]
+    assert (left["archive_parts"], left["archived_before"]) == (1, found["archived_before"])
+    assert traces(database_url, secret) == {}
+    run("verify", "--tenant", studio.name, "--archive", tmp_path)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+from typing import TypeVar
 
 import click
 
@@ -18,6 +19,7 @@ from fleetledger_server.cli.lots import lot_record
 from fleetledger_server.cli.options import with_tenant
 from fleetledger_server.cli.output import (
     Record,
+    cell,
     json_option,
     moment,
     print_json,
@@ -28,12 +30,16 @@ from fleetledger_server.cli.output import (
 from fleetledger_server.cli.staff import action_record, allowance_record
 from fleetledger_server.cli.store import entitlement_record, event_record, limit_record
 from fleetledger_server.cli.support import line_records, order_record
+from ledger_core.errors import Reason, Refusal
 from ledger_core.ledger import Context
 from ledger_core.privacy import erasing, owners
 from ledger_core.reports import actions, balances, commitments, lots, owned, store
 from ledger_core.reports.earnings import earnings
 from ledger_core.reports.lines import statement
 from ledger_core.reports.orders import receipts_of_wallet
+from ledger_core.reports.paging import Page
+
+T = TypeVar("T")
 
 
 @click.group()
@@ -58,9 +64,13 @@ def export(context: Context, owner_id: str, new_owner: bool) -> None:
         "owner_id": owner_id,
         "tenant": context.ledger.tenants.config(context.caller.tenant_id).name,
         "erase_time": moment(standing.erase_time),
+        "archived_before": moment(standing.archived_before),
         "freeze": {"frozen": standing.frozen, "note": standing.note},
     }
     print_sections(heading, _sections(context, owner_id))
+    if standing.archived_before:
+        cut = cell(moment(standing.archived_before))
+        say(f"History before {cut} is archived. What is in its files is not here.", err=True)
 
 
 @owner.command()
@@ -80,9 +90,16 @@ def erase(context: Context, owner_id: str, yes: bool, new_owner: bool, as_json: 
     if not yes:
         click.confirm(f"Erase the notes and metadata of {owner_id!r}?", abort=True, err=True)
     done = erasing.erase(context, owner_id)
-    files = "exports, archives and backups that have been written already"
+    standing = owners.standing(context, owner_id)
+    cut, files = moment(standing.archived_before), "every export and backup made before now"
     if as_json:
-        out_of_reach = {"lines": done.hashed_lines, "memos": done.hashed_memos, "files": files}
+        out_of_reach = {
+            "lines": done.hashed_lines,
+            "memos": done.hashed_memos,
+            "archive_parts": standing.archive_parts,
+            "archived_before": cut,
+            "other_files": files,
+        }
         erased = {"lines": done.lines, "memos": done.memos}
         heading = {"owner_id": owner_id, "time": moment(done.time)}
         print_json({**heading, "erased": erased, "out_of_reach": out_of_reach})
@@ -92,6 +109,8 @@ def erase(context: Context, owner_id: str, yes: bool, new_owner: bool, as_json: 
         "Out of reach: text that release 0.1 wrote, which its hashes cover. "
         f"Lines: {done.hashed_lines:,}, memos: {done.hashed_memos:,}."
     )
+    if cut:
+        say(f"Out of reach: the archive before {cell(cut)}. Parts: {standing.archive_parts:,}.")
     say(f"Out of reach: {files}.")
 
 
@@ -101,19 +120,33 @@ def _sections(context: Context, owner_id: str) -> Iterator[tuple[str, Iterable[R
     of_wallet: dict[str, Callable[[str], Iterable[Record]]] = {
         "lots": lambda c: map(lot_record, paged(partial(lots.lots, *asked, c))),
         "limits": lambda c: map(limit_record, filter(None, [owned.spending_limit(*asked, c)])),
-        "orders": lambda c: map(order_record, paged(partial(receipts_of_wallet, *asked, c))),
-        "lines": lambda c: line_records(context, partial(statement, *asked, c, None, None), 0),
-        "earnings": lambda c: map(earnings_record, paged(partial(earnings, *asked, c))),
+        "orders": lambda c: map(order_record, paged(_unarchived(receipts_of_wallet, *asked, c))),
+        "lines": lambda c: line_records(context, _unarchived(statement, *asked, c, None, None), 0),
+        "earnings": lambda c: map(earnings_record, paged(_unarchived(earnings, *asked, c))),
         "payouts": partial(_payouts, *asked),
     }
     for name, records in of_wallet.items():
-        yield name, ({"currency": code, **record} for code in codes for record in records(code))
+        yield name, ({"currency": c, **each} for c in codes for each in records(c))
     yield "items", map(entitlement_record, paged(partial(store.entitlements, *asked, ())))
-    yield "item_history", map(event_record, paged(partial(owned.item_history, *asked)))
+    yield "item_history", map(event_record, paged(_unarchived(owned.item_history, *asked)))
     granted = partial(balances.allowances, context, "", owner_id, every_scope=True)
     yield "allowances", map(allowance_record, paged(granted))
     yield "subscriptions", _subscriptions(*asked)
     yield "actions", map(action_record, paged(partial(actions.actions, *asked, 0)))
+
+
+def _unarchived(fetch: Callable[..., Page[T]], *arguments: object) -> Callable[[int, str], Page[T]]:
+    """Ends the list where it runs into the archive, of which the export's heading tells."""
+
+    def fetch_page(page_size: int, page_token: str) -> Page[T]:
+        try:
+            return fetch(*arguments, page_size, page_token)
+        except Refusal as refusal:
+            if refusal.reason is not Reason.ARCHIVED:
+                raise
+            return Page([], "")
+
+    return fetch_page
 
 
 def _payouts(context: Context, owner_id: str, currency: str) -> Iterator[Record]:
