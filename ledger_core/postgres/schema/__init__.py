@@ -125,5 +125,6 @@ def _script(connection: psycopg.Connection[Any], found: int, grantees: list[str]
         steps += [filled(_SQL["set_oldest_served"].text, version=oldest), _scripts("definitions")]
     steps += [_SQL["fence_probes" if found == 1 else "unfence_probes"].text]
     steps += [_SQL["close_definers"].text]
-    steps += [filled(_scripts("grants"), role=sql.Identifier(role)) for role in grantees]
+    grants = files(__package__).joinpath("grants.sql").read_text(encoding="utf-8")
+    steps += [filled(grants, role=sql.Identifier(role)) for role in grantees]
     return "\n;\n".join(steps)

@@ -8,7 +8,7 @@ language sql immutable parallel safe as $$
 $$;
 
 -- What matures after a time: the entries that are in no running total, then the rest of that total,
--- then what was added out of order. The tables are described in migrations/0002_derived.sql.
+-- then what was added out of order. The tables are described in migrations/0002_2_tables.sql.
 create or replace function waiting_micros(tenant integer, owner text, code text, at timestamptz)
 returns numeric language plpgsql stable as $$
 declare

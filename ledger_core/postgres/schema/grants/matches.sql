@@ -1,1 +1,0 @@
-grant insert on token_requests, token_codes to {role};

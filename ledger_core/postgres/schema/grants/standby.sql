@@ -1,1 +1,0 @@
-grant select, insert, delete on standby_marks to {role};

@@ -1,2 +1,0 @@
--- The posting that mirrors a transfer.
-alter type posting_kind add value 'transfer_reversal';
