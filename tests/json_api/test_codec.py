@@ -57,6 +57,19 @@ def test_an_empty_object_or_a_zero_is_still_given() -> None:
     assert decode(b'{"amountMicros": 0}', RefundRequest).HasField("amount_micros")
 
 
+@pytest.mark.parametrize(
+    ("body", "meant"),
+    [
+        (b'{"cursor": null, "pageSize": null, "startTime": null}', ListEventsRequest()),
+        (b'{"scope": null, "ttl": null, "label": null}', CreateTokenRequest()),
+        (b'{"transfer": null, "sale": {"sku": null, "metadata": null}}', RecordRequest(sale={})),
+        (b'{"transfer": {}, "sale": null, "sessionId": null}', RecordRequest(transfer={})),
+    ],
+)
+def test_null_means_unset_where_that_is_harmless(body: bytes, meant: Any) -> None:
+    assert decode(body, type(meant)) == meant
+
+
 def test_brackets_in_text_are_not_nesting() -> None:
     note = '\\"' + "[{" * 100
     assert decode(json.dumps({"note": note}).encode(), RefundRequest).note == note
@@ -118,7 +131,8 @@ def test_an_amount_that_may_have_changed_on_its_way_is_refused(amount: str) -> N
         (RevokeAllowancesRequest, b'{"grantId": null}', "grantId must not be null"),
         (RecordRequest, b'{"transfer": {"legs": [{"ownerId": null}]}}', "legs[0].ownerId must not"),
         (RecordRequest, b'{"sale": {"shares": null}}', "sale.shares must not be null"),
-        (CreateTokenRequest, b'{"ttl": null}', "ttl must not be null"),
+        (RefundRequest, b'{"order": {"renewal": null}}', "order.renewal must not be null"),
+        (RefundRequest, b'{"note": null, "note": "a"}', "note is given twice"),
         (CreateTokenRequest, b'{"storedBytesPerHour": "-1"}', "storedBytesPerHour is out of range"),
         (RefundRequest, b'{"note": "]]]]", "a": ' + b'{"a":' * 32, "nested too deeply"),
         (RefundRequest, rb'["\\", "\"]", "", ' + b"[" * 32, "nested too deeply"),

@@ -55,6 +55,13 @@ _TIME_FORMS = {
         "2030-01-31T12:00:00Z",
     ),
 }
+# A null is often a variable that was never set, and an absent field can mean "all of it",
+# "everybody", "no seller" or "no limit". So null means unset only in these messages and fields.
+_NULLABLE_MESSAGES = re.compile(r"(Get|List)\w+Request|Currency|Settings")
+_NULLABLE_FIELDS = {
+    *("note", "metadata", "label", "source", "sku", "page_token", "ttl", "code_ttl"),
+    *("scope", "session_id", "sale", "transfer", "allow_transfers", "allow_consume"),
+}
 
 
 class _Fault(Exception):
@@ -116,7 +123,7 @@ def _map_value(field: Any) -> Any:
 def _message_reader(descriptor: Any) -> _Convert:
     """It turns an object into the keyword arguments of the message's class."""
     fields = {
-        key: (field.name, _rivals(field), _field_reader(field))
+        key: (field.name, _rivals(field), _is_nullable(field), _field_reader(field))
         for field in descriptor.fields
         for key in (field.name, field.json_name)
     }
@@ -129,14 +136,16 @@ def _message_reader(descriptor: Any) -> _Convert:
             for key, item in value:
                 if key not in fields:
                     raise _Fault(f"is not a field of {descriptor.name}")
-                name, rivals, read_field = fields[key]
+                name, rivals, is_nullable, read_field = fields[key]
                 if name in given:
                     raise _Fault("is given twice")
                 if item is None:
-                    # A null is often a variable that was never set, and an absent field can mean
-                    # "all of it", "everybody", "no seller" or "for ever".
-                    raise _Fault("must not be null: give a value or leave the field out")
-                if rivals and (others := rivals.intersection(given)):
+                    if not is_nullable:
+                        raise _Fault("must not be null: give a value or leave the field out")
+                    # A message's constructor passes over None.
+                    given[name] = None
+                    continue
+                if rivals and (others := [each for each in rivals if given.get(each) is not None]):
                     raise _Fault(f"cannot be given together with {others.pop()}")
                 given[name] = read_field(item)
         except _Fault as fault:
@@ -145,6 +154,13 @@ def _message_reader(descriptor: Any) -> _Convert:
         return given
 
     return read
+
+
+def _is_nullable(field: Any) -> bool:
+    if field.name.endswith("_micros"):
+        return False
+    is_harmless = _NULLABLE_MESSAGES.fullmatch(field.containing_type.name)
+    return bool(is_harmless) or field.name in _NULLABLE_FIELDS
 
 
 def _rivals(field: Any) -> set[str]:
