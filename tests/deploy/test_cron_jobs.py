@@ -5,6 +5,8 @@ import json
 import pytest
 
 from tests.deploy.chart import CRON_JOBS, EVERYTHING, helm, only, render
+from tests.faults.tools import top_up
+from tests.support.replica import run_command
 
 EXPORT, ARCHIVE = CRON_JOBS["export"], CRON_JOBS["archive"]
 
@@ -42,6 +44,16 @@ def test_each_has_its_command_and_a_valid_name_and_never_overlaps(jobs):
     names = {job["metadata"]["name"] for job in jobs}
     assert (len(names), max(map(len, names))) == (3, 52)
     assert {job["spec"]["concurrencyPolicy"] for job in jobs} == {"Forbid"}
+
+
+def test_the_commands_run(jobs, ledger, database_url, tmp_path):
+    ledger.tenants.put_currency(ledger.tenants.create("My_Game"), "GEM")
+    top_up(ledger.tenant("My_Game"), "ann")
+    _, archived = (
+        run_command(database_url, *container_of(job)["args"][:-1], tmp_path) for job in jobs[:2]
+    )
+    assert len(list(tmp_path.glob("lines/tenant=My_Game/*/*.parquet"))) == 1
+    assert "nothing new to archive" in archived.stdout
 
 
 def test_only_the_archive_gets_the_owners_url_and_only_the_export_its_keys(documents, jobs):
