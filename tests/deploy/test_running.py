@@ -33,9 +33,11 @@ def replica(database_url):
 def test_the_rendered_pods_migrate_serve_and_pass_their_test(cluster, tmp_path):
     url = cluster.create_database()
     ports = {name: free_port() for name in ("grpc", "http", "ops")}
+    console_port = free_port()
     documents = chart.render(
         {
             "ports": ports,
+            "console": {"enabled": True, "port": console_port},
             "server": {"listenHost": HOST, "processes": 2, "worker": False},
             "tls": {"clientCASecret": "game-ca"},
         }
@@ -65,6 +67,7 @@ def test_the_rendered_pods_migrate_serve_and_pass_their_test(cluster, tmp_path):
             self.address, self.http_address, self.ops_address = (
                 f"{HOST}:{port}" for port in ports.values()
             )
+            self.console_address = f"{HOST}:{console_port}"
             super().start()
 
     with Pod(None, env=environment) as pod:
