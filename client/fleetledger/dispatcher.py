@@ -44,7 +44,7 @@ class Dispatcher:
         self._changed = threading.Condition(self._lock)
         self._is_idle = threading.Condition(self._lock)
         self._queue = BatchQueue(timeout_seconds / 10)
-        # Items with one trail are answered in order, so the last one stands for them all.
+        # Items with the same Trail are answered in order, so only the last has to be awaited.
         self._last_by_trail: dict[Trail, Future[Confirmation]] = {}
         self._batches_in_flight = 0
         self._newest_batch: list[Item] | None = None

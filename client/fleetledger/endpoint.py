@@ -140,7 +140,7 @@ class Endpoint:
         self.check_if_due()
 
     def check_if_due(self) -> None:
-        """If a call has had no reply, or is slow to, finds a working channel in the background."""
+        """After a call that got no reply, or is slow, finds a working channel in the background."""
         now = time.monotonic()
         with self._lock:
             is_slow = next(iter(self._channel.start_times.values()), now) < now - _SLOW_SECONDS

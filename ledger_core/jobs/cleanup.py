@@ -21,7 +21,7 @@ _SQL = named_queries(__package__, "cleanup")
 GRANTS_KEPT = MAX_TTL
 # ListTokens and ListTokenLines need a token's row, and a dispute may come months after the match.
 TOKENS_KEPT = 180 * DAY
-# Of each table: a few thousand rows.
+# The pages of each table that one step walks: a few thousand rows.
 PART_PAGES = 32
 # The parts are spread over this time, but the worker does at most one in a tick.
 LAP_SECONDS = 3_600.0

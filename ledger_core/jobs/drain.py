@@ -31,10 +31,10 @@ from ledger_core.postgres.queries import Tx, named_queries
 from ledger_core.rules.accruals import DrainSeller, VerifiedSale, matches_sales
 
 _SQL = named_queries(__package__, "drain")
-# A slice's last seller may go past it. The more it has, the more of its sales share a page.
+# The shares in one slice, which its last seller may exceed. Larger slices reread fewer pages.
 SLICE_SHARES = 10_000
-# Live calls wait less behind small slices, and large ones cost less. So the worker's pass has this
-# many where it can, and a backlog that grows is worked off faster.
+# The worker cuts a backlog into about this many slices. A small backlog then has small slices,
+# which hold up live calls less, and a large one has large slices, which cost less for each share.
 _WORKER_SLICES = 40
 _FEWEST_SLICE_SHARES = 100
 # This many sales fit the CPU's cache, and checking them holds the GIL for a few milliseconds.
@@ -140,7 +140,7 @@ class Drain:
 
 
 class DrainSweep(QueueSweep):
-    """Its items are tenants."""
+    """The worker's drain. Each item in its queue is a tenant whose drain is due."""
 
     task = "drain"
     due = _SQL["due"]
@@ -154,7 +154,7 @@ class DrainSweep(QueueSweep):
         return super()._params() | {"under_way": list(self._passes)}
 
     def _work(self, items: list[Item]) -> Progress:
-        # Taken out, so that after an error they start again, and not past rows that were missed.
+        # Forgotten meanwhile, so that after an error the passes start again and miss no rows.
         passes = {each.id: self._passes.pop(each.id) for each in items if each.id in self._passes}
         passes |= _start(self._actor, [each.id for each in items if each.id not in passes])
         for each in passes.values():

@@ -12,7 +12,7 @@ _SQL = named_queries(__package__, "lot_expiry")
 
 
 class ExpireLotsSweep(QueueSweep):
-    """An item is one lot, so a slice is as small when one wallet has them all."""
+    """An item is one lot, so a slice stays small even if one wallet has them all."""
 
     task = "expire_lots"
     due = _SQL["due"]

@@ -64,7 +64,7 @@ class Pools:
                 min_size=0,
                 max_size=size,
                 name=name,
-                # Being short, it ends the pool's growing backoff: the next call tries anew.
+                # Short, to cut off the pool's growing backoff, so that the next call tries again.
                 reconnect_timeout=0.4,
                 open=True,
             )

@@ -17,7 +17,7 @@ from ledger_core.rules.orders import Order
 
 _SQL = named_queries(__package__, "commitments")
 _Key = Annotated[str, msgspec.Meta(pattern=r"\A[0-9a-f]{32}\Z")]
-# So many orders fit one reply, however large each is.
+# This many orders fit one reply, however large each is.
 _MOST_ORDERS = 250
 
 

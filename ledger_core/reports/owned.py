@@ -20,7 +20,7 @@ _SQL = named_queries(__package__, "owned")
 
 
 class _Stored(NamedTuple):
-    """It has a line, or else the rest."""
+    """A change as stored: its line if it has one, and otherwise the other fields."""
 
     time: int
     row: LineRow | None

@@ -60,7 +60,7 @@ def check_grants(field: str, grants: Sequence[Grant], fewest: int, most: int) ->
 
 
 def figure_after(kind: ItemKind, before: int, amount: int, now: int) -> int:
-    """Taking stops at nothing. A timed item runs on from the later of now and its end."""
+    """Taking too much takes all. Time is added from the later of now and the item's end."""
     if kind is _CONSUMABLE:
         return max(0, before + amount)
     if kind is _DURABLE:

@@ -143,7 +143,7 @@ def expire(books: Books, wallet: Wallet) -> None:
 
 
 class ExpireLots(Operation[None]):
-    """The worker's. It only has the lots read, since a commit expires all that it has read."""
+    """The worker's expiry. It only asks for the lots: a commit expires any that it reads."""
 
     def __init__(self, wallet: Wallet, line_ids: Sequence[int]) -> None:
         self.wallet = wallet

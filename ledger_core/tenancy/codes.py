@@ -61,7 +61,7 @@ class Codes:
         return (code, expire_time) if expire_time else None
 
     def was_issued(self, text: str) -> bool:
-        """It needs no query."""
+        """Goes by the code's tag, so a made-up code costs no query."""
         return bool(_FORM.fullmatch(text)) and self._seal.is_genuine(text)
 
     def parse(self, text: str) -> Code:

@@ -23,7 +23,7 @@ class Seal:
         return hmac.digest(self._key + b" keys", purpose.encode(), "sha256")
 
     def token_from(self, secret: str, salt: str) -> str:
-        """Only somebody who knows both can work it out."""
+        """A token that only somebody who knows both inputs can work out."""
         digest = hmac.digest(secret.encode(), salt.encode(), "sha256")
         return self.tagged(TOKEN_PREFIX + digest[:24].hex())
 

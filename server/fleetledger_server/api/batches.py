@@ -24,7 +24,10 @@ def run(
     results: Any,
     likeness: Callable[[Item], Hashable] = lambda _: None,
 ) -> None:
-    """Adds each outcome to `results`. Neighbours with one likeness, unless None, go together."""
+    """Adds each item's outcome to `results`.
+
+    Neighbouring items with the same `likeness` make one operation. One with None stands alone.
+    """
     check_count("requests", len(items), 1, MAX_BATCH_ITEMS)
     context.check_room()
     built: list[Operation[Any] | Refusal] = []

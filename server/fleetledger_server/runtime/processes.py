@@ -145,7 +145,7 @@ class Children:
 
 
 def obey(descriptor: int) -> NoReturn:
-    """A child's whole life."""
+    """The main function of a further process, which follows the first one's orders."""
     pipe = Connection(descriptor)
     try:
         settings, url, allow_fsync_off = pipe.recv()

@@ -1,1 +1,1 @@
-"""What a replica tells its operator: logs, metrics and probes."""
+"""What a replica tells its operator: logs, metrics, probes and traces."""

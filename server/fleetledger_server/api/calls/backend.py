@@ -1,4 +1,4 @@
-"""BackendService: what the studio's trusted services call. Each function serves its namesake."""
+"""BackendService: what the studio's trusted services call."""
 
 from fleetledger.v1 import backend_pb2 as pb
 from fleetledger_server.api import batches, replies, requests

@@ -1,4 +1,4 @@
-"""LedgerService: what game servers call. Each function serves the method of the same name."""
+"""LedgerService: what game servers call."""
 
 from collections.abc import Sequence
 from operator import attrgetter

@@ -1,4 +1,4 @@
-"""Handing a match its token. Each function serves its namesake."""
+"""Handing a match its token."""
 
 from fleetledger.v1 import backend_pb2, ledger_pb2
 from fleetledger_server.api import replies, requests

@@ -1,4 +1,4 @@
-"""ReportService: what support and finance read. Each function serves its namesake."""
+"""ReportService: what support and finance read."""
 
 from functools import partial
 

@@ -1,4 +1,4 @@
-"""Undoing what a token or a scope did. Each function serves its namesake."""
+"""Undoing what a token or a scope did."""
 
 from fleetledger.v1 import undo_pb2 as pb
 from fleetledger_server.api import replies, requests
