@@ -6,10 +6,12 @@ Ask in the snapshot that the answer is read from, since a cut may be made at any
 from enum import Enum
 from typing import NamedTuple, TypeVar
 
+from psycopg.pq.abc import PGresult
+
 from ledger_core.errors import Reason, Refusal
 from ledger_core.model.cuts import time_text
 from ledger_core.model.lines import encode
-from ledger_core.postgres.queries import Tx, named_queries
+from ledger_core.postgres.queries import Tx, named_queries, value_of
 from ledger_core.reports.paging import Listing, Page
 
 T = TypeVar("T")
@@ -49,5 +51,11 @@ class Floor(NamedTuple):
 
 
 def floor(tx: Tx, of: Of = Of.TENANT, *names: str) -> Floor:
-    key = encode(names).decode()
-    return Floor(tx.value(_SQL[of.value], int, key=key, name=names[0] if names else "") or 0)
+    return floor_with_queued(tx, of, *names)[0]
+
+
+def floor_with_queued(tx: Tx, of: Of, *names: str) -> tuple[Floor, list[PGresult]]:
+    """Also gives the results of what was queued, which shares the round trip."""
+    tx.queue(_SQL[of.value], key=encode(names).decode(), name=names[0] if names else "")
+    *queued, result = tx.flush()
+    return Floor(value_of(result, int) or 0), queued

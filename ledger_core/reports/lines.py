@@ -20,7 +20,7 @@ from ledger_core.limits import (
 from ledger_core.model.checks import check_id, not_found
 from ledger_core.model.history import LineRow
 from ledger_core.model.lines import Kind, Line
-from ledger_core.postgres.queries import Tx, named_queries
+from ledger_core.postgres.queries import Tx, named_queries, value_of
 from ledger_core.reports import archived, paging
 from ledger_core.reports.archived import Of
 from ledger_core.reports.paging import Listing, Page
@@ -53,9 +53,8 @@ def statement(
     place = min(place_in(listing, page_token), end)
     context.check_currency(currency)
     with context.read() as tx:
-        floor = archived.floor(tx, Of.WALLET, owner_id, currency)
+        floor, rows = since_the_cut(tx, owner_id, currency, size + 1, place, start_time or 0)
         floor.check(place[0] if start_time is None else min(start_time, place[0]), "the statement")
-        rows = of_wallet(tx, owner_id, currency, size + 1, place, start_time or floor.time)
         page = cut(listing, rows, size)
         if start_time is None:
             page = floor.ending(page, listing, BEFORE_ALL)
@@ -63,11 +62,28 @@ def statement(
 
 
 def of_wallet(
-    tx: Tx, owner_id: str, currency: str, count: int, place: tuple[int, int], start_time: int = 0
+    tx: Tx, owner_id: str, currency: str, count: int, place: tuple[int, int]
 ) -> list[LineRow]:
-    """The lines before a time and an id, newest first."""
-    bounds = {"start": start_time, "time": place[0], "id": place[1], "limit": count}
-    return tx.documents(_SQL["statement"], LineRow, owner_id=owner_id, currency=currency, **bounds)
+    """The lines before a time and an id, newest first, with archived ones that are still here."""
+    asked = _wallet_page(owner_id, currency, count, place)
+    return tx.documents(_SQL["statement"], LineRow, **asked, start=0, stops_at_cut=False)
+
+
+def since_the_cut(
+    tx: Tx, owner_id: str, currency: str, count: int, place: tuple[int, int], start_time: int = 0
+) -> tuple[archived.Floor, list[LineRow]]:
+    """The wallet's floor, and those of the same lines that are above it, in one round trip."""
+    asked = _wallet_page(owner_id, currency, count, place)
+    tx.queue(_SQL["statement"], **asked, start=start_time, stops_at_cut=True)
+    floor, results = archived.floor_with_queued(tx, Of.WALLET, owner_id, currency)
+    return floor, value_of(results[-1], list[LineRow]) or []
+
+
+def _wallet_page(
+    owner_id: str, currency: str, count: int, place: tuple[int, int]
+) -> dict[str, object]:
+    time, line_id = place
+    return {"owner_id": owner_id, "currency": currency, "time": time, "id": line_id, "limit": count}
 
 
 def token_lines(

@@ -13,7 +13,8 @@ select json_agg(document order by time desc, id desc) from (
         select l.id, t.time, l.document from (
             select * from tallies
             where (owner_id, currency, tenant_id) = (%(owner_id)s, %(currency)s, %(tenant)s)
-              and time between moment(%(start)s) and moment(%(time)s)
+              and time <= moment(%(time)s) and time >= (select greatest(moment(%(start)s),
+                  case when %(stops_at_cut)s then archived_before(%(tenant)s) end))
             order by time desc
         ) t, lateral (
             select id, document from lines_between(t.first_line_id, t.last_line_id)

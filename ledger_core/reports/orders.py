@@ -81,11 +81,10 @@ def receipts_of_wallet(
     rows: list[LineRow] = []
     searched = 0
     with context.read() as tx:
-        floor = archived.floor(tx, Of.WALLET, owner_id, currency)
-        floor.check(place[0], "the list of orders")
         while searched < MOST_LINES_SEARCHED:
             count = min(max(size + 1, 3 * searched), MOST_LINES_SEARCHED - searched)
-            found = lines.of_wallet(tx, owner_id, currency, count, place, floor.time)
+            floor, found = lines.since_the_cut(tx, owner_id, currency, count, place)
+            floor.check(place[0], "the list of orders")
             rows += [row for row in found if row.line().kind in (Kind.SALE, Kind.HOLD)]
             if len(rows) > size or len(found) < count:
                 page = _page(tx, listing, rows[: size + 1], size)

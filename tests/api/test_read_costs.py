@@ -10,7 +10,7 @@ from ledger_core.commit.write import Batch, write
 from ledger_core.ledger import Context
 from ledger_core.model.callers import Caller, Role
 from ledger_core.postgres.database import Mode
-from ledger_core.postgres.queries import Query, Tx
+from ledger_core.postgres.queries import BatchingTx, Query, Tx
 from ledger_core.reports import balances, earnings, lines, orders
 from ledger_core.rules.needs import Features
 from ledger_core.rules.payouts import Payout
@@ -81,6 +81,21 @@ def test_a_short_page_does_not_read_the_whole_of_a_batch(studio, cost):
     assert rows["segments_pkey"] < 10, rows
     page, _ = cost(studio, lines.statement, "ann", "GEM", page_size=30, page_token=page.next_token)
     assert references(page) == [str(n) for n in range(469, 439, -1)]
+
+
+def test_a_statement_page_takes_one_round_trip(studio, ledger, monkeypatch):
+    studio.top_up("ann", 5)
+    context, trips, send = Context(ledger, Caller(studio.tenant_id)), [], BatchingTx._send
+
+    def counting(tx, statements):
+        # Nobody waits for a read's COMMIT.
+        if tx.tenant_id == studio.tenant_id and statements[-1].query.name != "commit":
+            trips.append(statements)
+        return send(tx, statements)
+
+    monkeypatch.setattr(BatchingTx, "_send", counting)
+    page = lines.statement(context, "ann", "GEM")
+    assert ([item.line.amount_micros for item in page.items], len(trips)) == ([5], 1)
 
 
 def test_drained_shares_are_looked_up_a_commit_at_a_time(new_studio, cost):
