@@ -13,13 +13,13 @@ from ledger_core.commit.reader import ANYBODY, Held, StaleConfig
 from ledger_core.commit.retry import Attempt, Holders, Step
 from ledger_core.commit.timing import CommitTiming, Wait
 from ledger_core.commit.write import Batch, Written, needs_of, write
-from ledger_core.errors import DeadlinePassed, Refusal, Unavailable
+from ledger_core.errors import DeadlinePassed, Unavailable
 from ledger_core.model.callers import Caller
 from ledger_core.postgres.database import COMMITTERS, Database, Mode, commit_only_within
 from ledger_core.postgres.failures import KeyTaken
 from ledger_core.rules.needs import Features
 from ledger_core.rules.operation import Operation
-from ledger_core.tenancy.tenants import Tenants
+from ledger_core.tenancy.tenants import TenantDeleted, Tenants
 
 log = logging.getLogger(__name__)
 
@@ -196,7 +196,7 @@ class Committer:
     def _after(self, error: Exception, requests: list[Request], attempt: Attempt) -> Iterator[_Try]:
         """Takes the step that the policy names, and gives what is to be tried next."""
         step, tenant_id = retry.next_step(error, attempt), requests[0].caller.tenant_id
-        if step not in (Step.DROP, Step.FAIL):
+        if step not in (Step.DROP, Step.FAIL, Step.REFUSE):
             self._observer.commit_retried(retry.cause_of(error))
         if isinstance(error, StaleConfig):
             self._tenants.forget(tenant_id)
@@ -206,6 +206,9 @@ class Committer:
             case Step.FAIL:
                 for request in requests:
                     request.finish(Unavailable(str(error)))
+            case Step.REFUSE:
+                for request in requests:
+                    request.finish(error)
             case Step.GO_ALONE:
                 self.queue.put_back(requests)
             case Step.RUN_AGAIN:
@@ -234,7 +237,7 @@ class Committer:
     def _needs_any(self, request: Request, held: Held) -> bool:
         try:
             config = self._tenants.config(request.caller.tenant_id)
-        except (Unavailable, Refusal):
+        except (Unavailable, TenantDeleted):
             return True
         needs = needs_of(config, self._features[config.tenant_id], request.operations)
         locked = {lock: needs.locked(lock) for lock in {row.lock for row in held.rows}}

@@ -13,6 +13,7 @@ from typing import NamedTuple
 from ledger_core.commit.reader import Held
 from ledger_core.errors import DeadlinePassed, Unavailable
 from ledger_core.postgres.failures import Blocked, KeyTaken, Raced
+from ledger_core.tenancy.tenants import TenantDeleted
 
 MOST_RERUNS = 10
 _STUCK_SECONDS = 0.5
@@ -33,6 +34,8 @@ class Step(Enum):
     DROP = auto()
     # The callers get the error.
     FAIL = auto()
+    # The callers get the error as a refusal, which they will not retry.
+    REFUSE = auto()
     # Back to the front of the queue, for commits that no other tenant shares.
     GO_ALONE = auto()
     RUN_AGAIN = auto()
@@ -64,6 +67,7 @@ _POLICY: list[tuple[tuple[type[Exception], ...], Callable[[Attempt], bool], Step
     ((Raced,), _always, Step.HALVE),
     ((Unavailable,), _always, Step.FAIL),
     ((Exception,), _is_shared, Step.GO_ALONE),
+    ((TenantDeleted,), _always, Step.REFUSE),
     ((Exception,), _always, Step.HALVE),
 ]
 # For the metric of retries.

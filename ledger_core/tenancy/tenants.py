@@ -33,14 +33,17 @@ _COMPLETE = Fact(Subject.COMPLETE, "", "", None, {})
 _NOBODY = Caller(NO_TENANT)
 
 
+class TenantDeleted(Refusal):
+    """Every writer reads its tenant's configuration, so this shuts a deleted tenant's out."""
+
+
 def read_config(tx: Tx) -> Config:
     return _only(tx.documents(_SQL["configs"], Config, ids=[tx.tenant_id]))
 
 
 def _only(configs: list[T]) -> T:
-    """Every writer reads its tenant's configuration, so this shuts a deleted tenant's out."""
     if not configs:
-        raise Refusal(Reason.NOT_FOUND, "the tenant has been deleted")
+        raise TenantDeleted(Reason.NOT_FOUND, "the tenant has been deleted")
     return configs[0]
 
 

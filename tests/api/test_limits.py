@@ -109,6 +109,9 @@ def test_the_edge_is_accepted_and_past_it_is_refused_by_name(shop, place):
     name, field = place.split()
     path = [int(step) if step.isdigit() else step for step in field.split(".")]
     call, request, (good, bad) = getattr(shop, name), samples()[name], EDGES[place]
+    if name == "Subscribe":
+        # Its sample is a gift, which needs an offer.
+        shop.PutCatalogue(**samples()["PutCatalogue"])
     cursor = shop.ListEvents().cursor
     for value in bad:
         with refused("INVALID_REQUEST", path[-1]):

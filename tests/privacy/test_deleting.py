@@ -32,7 +32,9 @@ def findings(ledger, checkpoint=None):
     return list(map(report.describe, report.findings))
 
 
-def test_it_may_be_killed_at_any_step_and_leaves_the_rest_alone(ledger, replica, database_url):
+def test_it_may_be_killed_at_any_step_and_leaves_the_rest_alone(
+    ledger, replica, database_url, caplog
+):
     doomed, other = (create_studio(ledger, replica, name) for name in ("doomed", "other"))
     write_history(doomed)
     write_history(other)
@@ -49,6 +51,7 @@ def test_it_may_be_killed_at_any_step_and_leaves_the_rest_alone(ledger, replica,
     ):
         with pytest.raises(Refusal, match="has been deleted"):
             write()
+    assert "cannot be committed" not in caplog.text
     assert [each.name for each in ledger.tenants.all()] == ["other"]
     (finding,) = findings(ledger)
     assert finding.startswith("tenant doomed: its deletion: began at")
