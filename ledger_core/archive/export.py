@@ -6,8 +6,9 @@ file that a kill left behind is only ever replaced by the same rows.
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import date, timedelta
+from operator import attrgetter
 from typing import NamedTuple
 from urllib.parse import quote
 
@@ -16,7 +17,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ledger_core.archive import export_files
-from ledger_core.archive.export_files import snapshot
+from ledger_core.archive.export_archived import Archived, head_of
+from ledger_core.archive.export_files import ArchivedMeanwhile, Mark, Read, snapshot
 from ledger_core.archive.export_tables import SCHEMAS
 from ledger_core.archive.place import MissingFile, Place
 from ledger_core.errors import Refusal, SetupError
@@ -31,15 +33,6 @@ FORMAT = 1
 # A part has about this many steps of this many lines and transactions, and never splits a commit.
 PART_STEPS = 256
 STEP_IDS = 1_024
-
-
-class Mark(Struct, array_like=True):
-    """A shard's last exported rows. A restore mints lost ids again, but not with the same times."""
-
-    transaction_id: int
-    transaction_time: int | None
-    line_id: int
-    line_time: int | None
 
 
 class Position(Struct):
@@ -72,8 +65,12 @@ def export(
     place: Place,
     tenant: str | None = None,
     advance: Callable[..., None] = lambda steps=1, total=None: None,
+    archive: Place | None = None,
 ) -> Iterator[Outcome]:
-    """Exports what was committed before now. A tenant that is refused holds up no other."""
+    """Exports what was committed before now. A tenant that is refused holds up no other.
+
+    What has been archived since the last export is read from `archive`, or else from `place`.
+    """
     with snapshot(database, None) as tx:
         only = None if tenant is None else find_tenant_id(tx, tenant)
         ledger = tx.value(_SQL["ledger"], str)
@@ -90,7 +87,7 @@ def export(
     advance(0, total)
     for run in runs:
         try:
-            until_time = run.catch_up()
+            until_time = run.catch_up(Archived(archive or place))
         except (SetupError, Refusal) as error:
             yield Outcome(run.name, run.line_count, None, str(error))
         else:
@@ -119,19 +116,19 @@ class _Run:
     def position(self) -> Position:
         return self._read(self._position_file) or self._start
 
-    def catch_up(self) -> int:
+    def catch_up(self, archived: Archived) -> int:
         with self._database.transaction(self._tenant_id, Mode.HOUSEKEEPING) as tx:
             end_time = tx.value(_SQL["now"], int)
             # Waits for the commits in flight. Later ones bear later times.
             tx.run(named_queries("ledger_core.reports", "books")["close"], time=end_time)
         while True:
-            with self._turn() as confirm_turn:
+            with self._turn() as confirm_turn, suppress(ArchivedMeanwhile):
                 done = self.position()
                 plan_file = f"_export/{self._folder}/plans/{done.part + 1:010}.json"
                 if plan := self._read(plan_file):
                     with snapshot(self._database, self._tenant_id) as tx:
-                        self._check_history(tx, plan)
-                elif plan := self._plan(done, end_time):
+                        self._check_history(tx, plan, archived)
+                elif plan := self._plan(done, end_time, archived):
                     confirm_turn()
                     self._write(plan_file, plan)
                     confirm_turn()
@@ -139,7 +136,7 @@ class _Run:
                     done = replace(done, until_time=max(done.until_time, end_time))
                     self._write(self._position_file, done)
                     return done.until_time
-                self._write_part(done, plan)
+                self._write_part(done, plan, archived)
                 self._write(self._position_file, plan)
 
     @contextmanager
@@ -154,49 +151,53 @@ class _Run:
             tx.run(_SQL["lock"])
             yield lambda: tx.run(_SQL["now"])
 
-    def _plan(self, done: Position, end_time: int) -> Position | None:
+    def _plan(self, done: Position, end_time: int, archived: Archived) -> Position | None:
         if not done.part and any(self._place.names(f"{t}/{self._folder}") for t in SCHEMAS):
             raise self._unusable("has files of this tenant that no export accounts for")
         with snapshot(self._database, self._tenant_id) as tx:
-            self._check_history(tx, done)
-            starts = tx.documents(_SQL["starts"], int)
-            after = _ids(_marks_at(done, starts))
-            first_time, full_time = tx.value(
-                _SQL["times_ahead"],
-                tuple[int | None, int | None],
-                step=STEP_IDS,
-                steps=PART_STEPS,
-                **after,
-            )
-            if first_time is None or first_time >= end_time:
-                return None
-            day = first_time // DAY
-            until_time = min(end_time, (day + 1) * DAY, (full_time or end_time) + 1)
-            ends = tx.documents(_SQL["ids_before"], tuple[int, int], time=until_time, **after)
-            transaction_ids, line_ids = zip(*ends, strict=True)
-            marks = tx.documents(
-                _SQL["marks"], Mark, transaction_ids=transaction_ids, line_ids=line_ids
-            )
+            self._check_history(tx, done, archived)
+            starts = _marks_at(done, tx.documents(_SQL["starts"], int))
+            cut = archived.cut_beyond(tx, starts)
+            part = None if cut else _next_part(tx, starts, end_time)
+        if cut:
+            part = archived.next_part(cut, starts)
+        if part is None:
+            return None
+        until_time, ends = part
         return replace(
             done,
             part=done.part + 1,
-            day=date(1970, 1, 1) + timedelta(day),
+            day=date(1970, 1, 1) + timedelta((until_time - 1) // DAY),
             until_time=until_time,
-            marks=[m for m in marks if ids.count_of(m.transaction_id) or ids.count_of(m.line_id)],
+            marks=[m for m in ends if ids.count_of(m.transaction_id) or ids.count_of(m.line_id)],
         )
 
-    def _check_history(self, tx: Tx, position: Position) -> None:
-        if tx.documents(_SQL["marks"], Mark, **_ids(position.marks)) != position.marks:
-            raise self._unusable("has history that this database lacks, as after a restore")
+    def _check_history(self, tx: Tx, position: Position, archived: Archived) -> None:
+        found = tx.documents(_SQL["marks"], Mark, **_ids(position.marks))
+        for mark, stored in zip(position.marks, found, strict=True):
+            if stored != mark and not archived.has(tx, mark):
+                raise self._unusable("has history that this database lacks, as after a restore")
 
-    def _write_part(self, done: Position, plan: Position) -> None:
-        starts = [mark.line_id - ids.count_of(mark.line_id) for mark in plan.marks]
-        pairs = list(zip(_marks_at(done, starts), plan.marks, strict=True))
+    def _reads(self, done: Position, plan: Position, archived: Archived) -> Iterator[Read]:
+        """A part that was planned before a cut was made may be in the archive only in part."""
+        ends = plan.marks
+        starts = _marks_at(done, [end.line_id - ids.count_of(end.line_id) for end in ends])
+        while starts != ends:
+            with snapshot(self._database, self._tenant_id) as tx:
+                cut = archived.cut_beyond(tx, starts)
+            if cut is None:
+                yield from export_files.database_reads(starts, ends)
+                return
+            reached = [min(end, head_of(cut, end), key=attrgetter("time")) for end in ends]
+            yield from archived.reads(cut, starts, reached)
+            starts = reached
+
+    def _write_part(self, done: Position, plan: Position, archived: Archived) -> None:
         files = export_files.make(
             self._database,
             self._tenant_id,
-            [range(old.transaction_id + 1, new.transaction_id + 1) for old, new in pairs],
-            [range(old.line_id + 1, new.line_id + 1) for old, new in pairs],
+            self._reads(done, plan, archived),
+            plan.line_count - done.line_count,
             self._advance,
         )
         for table, (row_count, data) in files.items():
@@ -226,10 +227,26 @@ class _Run:
         return SetupError(f"{self._place} {why}; export to a new place")
 
 
+def _next_part(tx: Tx, starts: Sequence[Mark], end_time: int) -> tuple[int, list[Mark]] | None:
+    """The time at which the part after these marks ends, and the marks then."""
+    first_time, full_time = tx.value(
+        _SQL["times_ahead"],
+        tuple[int | None, int | None],
+        step=STEP_IDS,
+        steps=PART_STEPS,
+        **_ids(starts),
+    )
+    if first_time is None or first_time >= end_time:
+        return None
+    until_time = min(end_time, (first_time // DAY + 1) * DAY, (full_time or end_time) + 1)
+    ends = tx.documents(_SQL["ids_before"], Mark, time=until_time, **_ids(starts))
+    return until_time, tx.documents(_SQL["marks"], Mark, **_ids(ends))
+
+
 def _marks_at(position: Position, starts: Sequence[int]) -> list[Mark]:
     """The mark of each shard, given as the id before its first."""
     known = {ids.shard_of(mark.line_id): mark for mark in position.marks}
-    return [known.get(ids.shard_of(start)) or Mark(start, None, start, None) for start in starts]
+    return [known.get(ids.shard_of(start)) or Mark(start, start) for start in starts]
 
 
 def _ids(marks: Sequence[Mark]) -> dict[str, list[int]]:

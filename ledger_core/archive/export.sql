@@ -33,19 +33,31 @@ select json_agg(shard_start(id) order by id) from shards
 where id between (select first_shard(%(tenant)s)) and (select last_shard(%(tenant)s))
 
 -- name: marks
--- The class Mark for each pair of ids. A row that is not there has no time.
-select json_agg(json_build_array(
-    w.transaction_id, (select micros(time) from transactions where id = w.transaction_id),
-    w.line_id, (
-        select micros(time) from (
+-- The class Mark for each pair of ids. Its time is zero if the rows are missing or inside a cut.
+select json_agg(json_build_array(w.transaction_id, w.line_id, coalesce(micros(case
+    when (w.transaction_id, w.line_id) = (h.last_transaction_id, h.last_line_id) then h.last_time
+    else greatest(
+        (select time from transactions
+         where id = w.transaction_id and id > coalesce(h.last_transaction_id, 0)),
+        (select time from (
             select * from segments where first_line_id between w.earliest and w.line_id
             order by first_line_id desc limit 1) s
-        where first_line_id + count_lines(bodies) - 1 = w.line_id)) order by w.line_id)
+         where first_line_id + count_lines(bodies) - 1 = w.line_id
+           and w.line_id > coalesce(h.last_line_id, 0)))
+    end), 0)) order by w.line_id)
 from (
     select *, earliest_segment(line_id) as earliest
     from unnest(%(transaction_ids)s::bigint[], %(line_ids)s::bigint[]) m (transaction_id, line_id)
     offset 0
-) w
+) w, archive_head(w.line_id) h
+
+-- name: cut_after
+select document from archive_cuts where tenant_id = %(tenant)s and end_time > moment(%(time)s)
+order by number limit 1
+
+-- name: is_any_archived
+select exists (select from unnest(%(line_ids)s::bigint[]) id where is_archived_line(id))
+    or exists (select from unnest(%(transaction_ids)s::bigint[]) id where is_archived_transaction(id))
 
 -- name: times_ahead
 -- The time of the first row that is still to export, and about the time by which there are `steps`
@@ -106,7 +118,7 @@ from lots where line_id = any (%(ids)s::bigint[]) and is_paid
 -- name: transactions
 select string_agg(concat(
         id, e'\t', micros(time), e'\t', kind, e'\t', session_id, e'\t', leg_count), e'\n'),
-    json_object_agg(id, memo) filter (where memo <> '' and kind not in ('net', 'drain', 'action'))
+    json_object_agg(id, memo) filter (where memo <> '' and kind <> all (%(ignored)s::posting_kind[]))
 from unnest(%(firsts)s::bigint[], %(lasts)s::bigint[]) r (first, last), lateral (
     select * from transactions where id between r.first and r.last order by id offset 0) t
 

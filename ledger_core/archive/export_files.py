@@ -3,7 +3,7 @@
 History never changes, so every batch can have a short snapshot of its own.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
@@ -13,31 +13,34 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet
+from msgspec import Struct
 
 from ledger_core.archive import export_tables as tables
 from ledger_core.errors import Reason, Refusal
 from ledger_core.model.history import read_memo
-from ledger_core.model.lines import line_decoder
+from ledger_core.model.lines import Kind, line_decoder
 from ledger_core.postgres.database import Database, Mode
 from ledger_core.postgres.queries import Tx, decode, named_queries
 from ledger_core.postgres.rereading import read_whole
 
 _SQL = named_queries(__package__, "export")
 BATCH_IDS = 16_384
+# These can be long, and say nothing that a table has.
+IGNORED_MEMOS = (Kind.NET, Kind.DRAIN, Kind.ACTION)
 _INT, _TEXT = pa.int64(), pa.string()
 # The columns that the queries give. Times come as integers.
 _SEGMENTS = dict.fromkeys(
-    ("first_line_id", "time", "session_id", "first_number", "items", "line_count"), _INT
+    ("first_line_id", "time", "session_id", "first_number", "item_count", "line_count"), _INT
 )
 _PAID_LOTS = {"line_id": _INT, "source": _TEXT, "price_currency": _TEXT}
-_TRANSACTIONS = {
+TRANSACTIONS = {
     "transaction_id": _INT,
     "time": _INT,
     "kind": _TEXT,
     "session_id": _INT,
     "leg_count": _INT,
 }
-_ENTRIES = {
+ENTRIES = {
     "transaction_id": _INT,
     "leg": _INT,
     "account": _TEXT,
@@ -48,6 +51,22 @@ _ENTRIES = {
 }
 
 Rows = dict[str, pa.Table]
+Read = Callable[[Tx], Rows]
+
+
+class Mark(Struct, array_like=True):
+    """A shard's last ids after one of its commits, and that commit's time.
+
+    A restore mints lost ids again, but never with the same times.
+    """
+
+    transaction_id: int
+    line_id: int
+    time: int = 0
+
+
+class ArchivedMeanwhile(Exception):
+    """Rows that were to be read from the database now have to be read from the archive."""
 
 
 @contextmanager
@@ -57,19 +76,37 @@ def snapshot(database: Database, tenant_id: int | None, mode: Mode = Mode.SCAN) 
         yield tx
 
 
+def reads(
+    starts: Sequence[Mark],
+    ends: Sequence[Mark],
+    read_lines: Callable[[list[range], Tx], Rows],
+    read_postings: Callable[[list[range], Tx], Rows],
+) -> list[Read]:
+    """One for each batch of the rows between each shard's two marks."""
+    pairs = list(zip(starts, ends, strict=True))
+    line_ids = [range(start.line_id + 1, end.line_id + 1) for start, end in pairs]
+    posted_ids = [range(start.transaction_id + 1, end.transaction_id + 1) for start, end in pairs]
+    return [
+        *(partial(read_lines, ids) for ids in _batches(line_ids)),
+        *(partial(read_postings, ids) for ids in _batches(posted_ids)),
+    ]
+
+
+def database_reads(starts: Sequence[Mark], ends: Sequence[Mark]) -> list[Read]:
+    return reads(starts, ends, _read_lines, _read_postings)
+
+
 def make(
     database: Database,
     tenant_id: int,
-    transaction_ids: Sequence[range],
-    line_ids: Sequence[range],
+    batches: Iterable[Read],
+    line_count: int,
     advance: Callable[[int], None],
 ) -> dict[str, tuple[int, pa.Buffer]]:
-    """Each table's count of rows and its file. It refuses ranges from which a row is missing."""
+    """Each table's count of rows and its file. It refuses history from which a row is missing."""
     files = {name: _File(schema) for name, schema in tables.SCHEMAS.items()}
-    reads = [partial(_read_lines, ids) for ids in _batches(line_ids)]
-    reads += [partial(_read_postings, ids) for ids in _batches(transaction_ids)]
 
-    def run(read: Callable[[Tx], Rows]) -> Rows:
+    def run(read: Read) -> Rows:
         return read_whole(partial(snapshot, database, tenant_id), Mode.STANDBY_SCAN, read)
 
     def keep(rows: Rows) -> None:
@@ -80,13 +117,13 @@ def make(
     # PostgreSQL and Arrow work without the GIL, so two batches are read while one is compressed.
     with ThreadPoolExecutor(2, "export") as threads:
         ahead = []
-        for read in reads:
+        for read in batches:
             ahead.append(threads.submit(run, read))
             if len(ahead) > 2:
                 keep(ahead.pop(0).result())
         for batch in ahead:
             keep(batch.result())
-    _check_count("lines", files["lines"].count, sum(map(len, line_ids)))
+    _check_count("lines", files["lines"].count, line_count)
     return {name: (file.count, file.finish()) for name, file in files.items()}
 
 
@@ -129,13 +166,34 @@ def _bounds(ids: Sequence[range]) -> dict[str, list[int]]:
 
 def _read_lines(ids: Sequence[range], tx: Tx) -> Rows:
     """Of the segments that start at one of the ids."""
+    _check_not_archived(tx, line_ids=[each[0] for each in ids])
     found = tx.run(_SQL["segments"], **_bounds(ids))
-    segments = _parse(found.get_value(0, 0), _SEGMENTS)
+    return line_rows(tx, _parse(found.get_value(0, 0), _SEGMENTS), found.get_value(0, 1) or b"")
+
+
+def _read_postings(ids: Sequence[range], tx: Tx) -> Rows:
+    _check_not_archived(tx, transaction_ids=[each[0] for each in ids])
+    found = tx.run(_SQL["transactions"], ignored=IGNORED_MEMOS, **_bounds(ids))
+    transactions = _parse(found.get_value(0, 0), TRANSACTIONS)
+    _check_count("transactions", len(transactions), sum(map(len, ids)))
+    legs = _parse(tx.run(_SQL["entries"], **_bounds(ids)).get_value(0, 0), ENTRIES)
+    return posting_rows(transactions, legs, decode(found.get_value(0, 1) or b"{}", dict[int, str]))
+
+
+def _check_not_archived(
+    tx: Tx, transaction_ids: Sequence[int] = (), line_ids: Sequence[int] = ()
+) -> None:
+    if tx.holds(_SQL["is_any_archived"], transaction_ids=transaction_ids, line_ids=line_ids):
+        raise ArchivedMeanwhile
+
+
+def line_rows(tx: Tx, segments: pa.Table, text: bytes) -> Rows:
+    """`text` has the segments' bodies, one to a line."""
     try:
-        bodies = line_decoder.decode_lines(found.get_value(0, 1) or b"")
+        bodies = line_decoder.decode_lines(text)
     except msgspec.DecodeError:
-        raise _damaged(f"a line from {ids[0][0]} to {ids[-1][-1]} cannot be read") from None
-    _check_count("lines", len(bodies), _total(segments["line_count"]))
+        raise _damaged("a line cannot be read") from None
+    _check_count("lines", len(bodies), total(segments["line_count"]))
     lot_ids = tables.paid_lot_ids(bodies)
     listed = tx.run(_SQL["paid_lots"], ids=lot_ids).get_value(0, 0) if lot_ids else None
     lots = _parse(listed, _PAID_LOTS)
@@ -149,17 +207,13 @@ def _read_lines(ids: Sequence[range], tx: Tx) -> Rows:
     }
 
 
-def _read_postings(ids: Sequence[range], tx: Tx) -> Rows:
-    found = tx.run(_SQL["transactions"], **_bounds(ids))
-    transactions = _parse(found.get_value(0, 0), _TRANSACTIONS)
-    _check_count("transactions", len(transactions), sum(map(len, ids)))
-    texts = decode(found.get_value(0, 1) or b"{}", dict[int, str])
+def posting_rows(transactions: pa.Table, legs: pa.Table, texts: Mapping[int, str]) -> Rows:
+    """`texts` has the memos, by their transaction."""
     try:
         memos = {posted_id: read_memo(text, None) for posted_id, text in texts.items()}
     except msgspec.DecodeError:
-        raise _damaged(f"a memo from {ids[0][0]} to {ids[-1][-1]} cannot be read") from None
-    legs = _parse(tx.run(_SQL["entries"], **_bounds(ids)).get_value(0, 0), _ENTRIES)
-    _check_count("entries", len(legs), _total(transactions["leg_count"]))
+        raise _damaged("a memo cannot be read") from None
+    _check_count("entries", len(legs), total(transactions["leg_count"]))
     return {
         "entries": tables.entries(transactions, legs, memos),
         "item_changes": tables.other_items(transactions, memos),
@@ -180,7 +234,7 @@ def _parse(text: bytes | None, columns: dict[str, pa.DataType]) -> pa.Table:
     )
 
 
-def _total(column: pa.ChunkedArray) -> int:
+def total(column: pa.ChunkedArray) -> int:
     return int(pc.sum(column, min_count=0).as_py())
 
 

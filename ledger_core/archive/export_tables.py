@@ -106,7 +106,9 @@ def lines(segments: pa.Table, bodies: Sequence[Line]) -> pa.Table:
         values = list(map(attrgetter(name), details))
         # Most sales have no detail at all, and looking is far cheaper than converting.
         columns[name] = _unless_empty(pa.array(values, kind)) if any(values) else None
-    number = pc.add(of["first_number"], pc.min_element_wise(places, pc.subtract(of["items"], 1)))
+    number = pc.add(
+        of["first_number"], pc.min_element_wise(places, pc.subtract(of["item_count"], 1))
+    )
     is_recorded = pc.is_valid(of["session_id"])
     is_kind = {kind: pc.equal(columns["kind"], kind.value) for kind in _PAYING}
     gross = pc.if_else(

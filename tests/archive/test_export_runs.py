@@ -67,6 +67,12 @@ def run(context, place, database=None):
     return outcome
 
 
+def copy_of(cluster, url):
+    sessions = "select count(*) from pg_stat_activity where datname = current_database()"
+    eventually(lambda: sql(url, sessions) == [(1,)])
+    return cluster.create_database(url)
+
+
 def contents(folder):
     return {file: file.read_bytes() for file in folder.rglob("*.parquet")}
 
@@ -181,13 +187,7 @@ def test_a_restored_database_goes_on_only_if_it_lost_nothing(
     with Ledger(url) as ledger:
         sell(context := new_tenant(ledger))
         name = run(context, early).tenant
-    eventually(
-        lambda: (
-            sql(url, "select count(*) from pg_stat_activity where datname = current_database()")
-            == [(1,)]
-        )
-    )
-    restored = cluster.create_database(url)
+    restored = copy_of(cluster, url)
     shutil.copytree(early, late)
     with Ledger(url) as ledger:
         top_up(context := ledger.tenant(name), "ann", 5, "twice")

@@ -8,6 +8,8 @@ import pytest
 from pyarrow import fs
 
 from ledger_core.archive.place import Place
+from ledger_core.model.cuts import time_text
+from ledger_core.reports import books
 from tests.archive import exported
 from tests.archive.test_export_runs import sell
 from tests.audit.history import create_studio, write_history
@@ -121,3 +123,25 @@ def test_a_wrong_secret_is_a_plain_error(endpoint, ledger, database_url):
     done = run_command(database_url, *arguments, env=CREDENTIALS, expect=1)
     assert done.stderr.startswith("Error: cannot read s3://books/x/")
     assert "mistyped" not in done.stderr
+
+
+def test_an_archive_is_written_verified_and_exported(
+    endpoint, ledger, replica, database_url, tmp_path
+):
+    def command(*arguments, expect=0):
+        arguments += ("--tenant", "filed")
+        return run_command(database_url, *arguments, env=CREDENTIALS, expect=expect).stdout
+
+    write_history(create_studio(ledger, replica, "filed"))
+    end, archive = books.now(ledger.tenant("filed")), url_of(endpoint, "books/archive")
+    printed = exported.printed_report(database_url, "filed", 0, end)
+    assert "Archived" in command("archive", "--before", time_text(end), "--to", archive)
+    command("verify", "--archive", archive)
+    command("export", "--to", url_of(endpoint, "books/filed"), "--archive", archive)
+    download(opened(endpoint, "books/filed"), tmp_path)
+    assert exported.documented_report(tmp_path, "filed", 0, end) == printed
+
+    place = opened(endpoint, "books/archive")
+    lost = next(name for name in place.names() if "segments" in name)
+    place.delete(lost)
+    assert f"{lost}: is missing" in command("verify", "--archive", archive, expect=1)

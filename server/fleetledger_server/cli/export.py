@@ -14,9 +14,14 @@ from ledger_core.postgres.database import Database
 @click.option("--to", required=True, metavar="PLACE", help="A folder, or an s3:// URL.")
 # Never taken from the environment, where it would leave tenants out unnoticed.
 @click.option("--tenant", metavar="NAME", help="Only this tenant. Default: all of them.")
+@click.option(
+    "--archive",
+    metavar="PLACE",
+    help="Where to read history that was archived before it was exported. Default: as --to.",
+)
 @json_option
 @with_database
-def export(where: Where, to: str, tenant: str | None, as_json: bool) -> None:
+def export(where: Where, to: str, tenant: str | None, archive: str | None, as_json: bool) -> None:
     """Copy new history to Parquet files.
 
     It goes on from where the last export to PLACE stopped, and is safe to kill or repeat.
@@ -29,15 +34,15 @@ def export(where: Where, to: str, tenant: str | None, as_json: bool) -> None:
     from ledger_core.archive.export import export as export_history
     from ledger_core.archive.place import Place
 
-    place = Place(to)
+    place, archived = Place(to), None if archive is None else Place(archive)
     tune_memory()
-    # Nothing is written to the database, so a scratch copy with fsync off will do.
+    # Nothing is written to the ledger, so a scratch copy with fsync off will do.
     with (
         where.url() as url,
         Database(url, allow_fsync_off=True, standby_url=where.standby_url) as database,
         progress("Exporting lines") as advance,
     ):
-        outcomes = list(export_history(database, place, tenant, advance))
+        outcomes = list(export_history(database, place, tenant, advance, archived))
     records = (
         {"tenant": each.tenant, "new_lines": each.line_count, "until": moment(each.until_time)}
         for each in outcomes
