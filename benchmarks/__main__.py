@@ -3,6 +3,7 @@
 from benchmarks.archiving import archive
 from benchmarks.calls import calls, co_write
 from benchmarks.console import console
+from benchmarks.exporting import export
 from benchmarks.limited import limited
 from benchmarks.lots import lots
 from benchmarks.pinning import pinning
@@ -25,6 +26,7 @@ SUITES: list[Suite] = [
     importing,
     undo,
     large,
+    export,
     archive,
     lots,
     console,

@@ -7,7 +7,14 @@ from tempfile import NamedTemporaryFile
 
 from benchmarks.rates import fetch_ops
 from fleetledger_server.bench.figures import SALES_RATE, BenchFailed, Figure, milliseconds
-from fleetledger_server.bench.fleet import BATCH_CHARGE, BATCH_RECORD, CURRENCY, Fleet, open_fleet
+from fleetledger_server.bench.fleet import (
+    BATCH_CHARGE,
+    BATCH_RECORD,
+    CURRENCY,
+    Fleet,
+    Path,
+    open_fleet,
+)
 from fleetledger_server.bench.rig import Rig
 from fleetledger_server.bench.suites import verify
 from ledger_core.limits import MAX_BATCH_ITEMS
@@ -70,8 +77,8 @@ def large(rig: Rig) -> Iterator[Figure]:
         yield from verify(worlds)
 
 
-def store_sales(worlds: Fleet, count: int) -> None:
-    bulk = BATCH_RECORD._replace(batch=MAX_BATCH_ITEMS)
+def store_sales(worlds: Fleet, count: int, path: Path = BATCH_RECORD) -> None:
+    bulk = path._replace(batch=MAX_BATCH_ITEMS)
     for done in range(0, count, _STORED_AT_ONCE):
         worlds.run_path(bulk, min(_STORED_AT_ONCE, count - done))
 

@@ -201,10 +201,13 @@ class _Run:
             self._advance,
         )
         for table, (row_count, data) in files.items():
+            name = f"{table}/{self._folder}/day={plan.day}/{plan.part:010}.parquet"
             # The first part has every table, since readers refuse a pattern that matches no file.
             if row_count or plan.part == 1:
-                name = f"{table}/{self._folder}/day={plan.day}/{plan.part:010}.parquet"
                 self._place.write(name, data)
+            else:
+                # A run that lost its turn may have replaced a longer plan that was half done.
+                self._place.delete(name)
         self.line_count += files["lines"][0]
 
     def _read(self, name: str) -> Position | None:

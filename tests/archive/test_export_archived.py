@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from ledger_core.archive import export_files
+from ledger_core.archive import export_archived, export_files
 from ledger_core.archive.export_tables import SCHEMAS
 from ledger_core.ledger import Ledger
 from tests.archive import exported
@@ -28,6 +28,8 @@ def test_the_archive_gives_the_rows_that_the_database_did(
     """For exports that are new, behind, killed and up to date when two cuts are made."""
     new, behind, killed, current = (tmp_path / name for name in "nbkc")
     monkeypatch.setattr(export_files, "BATCH_IDS", 16)
+    # So that each cut spans several.
+    monkeypatch.setattr(export_archived, "DAY", 250_000)
     context, command = shelf.context, Commands(database_url, studio.name)
     write_lots(context)
     studio.Settle(scope="arena")

@@ -39,6 +39,7 @@ EXPECTED = {
     "undo": ("100 lines", "s"),
     "console": ("a player", "ms"),
     "large": ("BatchRecord, 5,000 sales stored", "of fresh"),
+    "export": ("BatchCharge, 5,000 sales", "lines/s"),
     "lots": ("a charge, veteran's wallet", "of plain"),
 }
 
