@@ -63,4 +63,5 @@ vacuum (truncate false, index_cleanup on, skip_locked)
     fleetledger.transactions, fleetledger.entries, fleetledger.segments, fleetledger.tallies,
     fleetledger.follow_ups, fleetledger.accruals, fleetledger.sessions, fleetledger.scope_segments,
     fleetledger.item_history, fleetledger.outstanding, fleetledger.maturities,
-    fleetledger.late_maturities, fleetledger.archive_openings, fleetledger.archived_hashes
+    fleetledger.late_maturities, fleetledger.archive_openings, fleetledger.archived_hashes,
+    fleetledger.parked_totals, fleetledger.latest_totals, fleetledger.balances, fleetledger.allowances

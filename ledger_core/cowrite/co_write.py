@@ -35,6 +35,7 @@ log = logging.getLogger("ledger_core.co_write")
 _ATTEMPTS = 4
 _OFF = Skipped(SkipReason.OFF, "co-write is off for this tenant")
 _REASONS = {
+    Reason.ARCHIVED: SkipReason.ARCHIVED,
     Reason.INVALID_REQUEST: SkipReason.MALFORMED,
     Reason.UNKNOWN_CURRENCY: SkipReason.UNKNOWN_CURRENCY,
     Reason.INSUFFICIENT_FUNDS: SkipReason.UNKNOWN_BALANCE,

@@ -18,6 +18,7 @@ class SkipReason(StrEnum):
     UNKNOWN_BALANCE = auto()
     UNKNOWN_ORDER = auto()
     UNSETTLED_SALE = auto()
+    ARCHIVED = auto()
     REFUSED = auto()
     TIMED_OUT = auto()
     FAULT = auto()

@@ -24,7 +24,8 @@ def show_origins(tx: Tx, operations: Sequence[FollowUp[Any]]) -> list[Refusal | 
     refusals: list[Refusal | None] = []
     for operation in operations:
         try:
-            operation.see(*_sound(claims.get(operation.origin_key)))
+            claim = None if operation.is_hidden else claims.get(operation.origin_key)
+            operation.see(*_sound(claim))
             refusals.append(None)
         except Refusal as refusal:
             refusals.append(refusal)

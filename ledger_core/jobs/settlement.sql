@@ -6,9 +6,9 @@ select json_agg(document order by epoch) from session_documents
 where scope = %(scope)s and tenant_id = %(tenant)s and settle_time is null and scope <> ''
 
 -- name: is_archived
-select is_archived_session(%(id)s::bigint) and not exists (
-    select from sessions
-    where id = %(id)s and coalesce(settle_time >= archived_before(tenant_id), true))
+-- A scope's last session keeps its row, but not its journal or its nets.
+select is_archived_session(%(id)s::bigint)
+    and not exists (select from segments where session_id = %(id)s)
 
 -- name: nets
 select json_agg(id order by time, id) from transactions where session_id = %(id)s::bigint

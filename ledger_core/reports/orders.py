@@ -35,7 +35,7 @@ def receipt(context: Context, order: OrderKey) -> Receipt:
     """A game server sees its scope's orders whole, and a part of its own buyers' other orders."""
     key, scope = order.digest(context.caller.tenant_id), context.caller.scope
     with context.read() as tx:
-        if row := first_line(tx, key):
+        if row := first_line(tx, key, order.is_hidden_from(context.caller)):
             line = row.line()
             if scope in ("", line.scope):
                 return _receipts(tx, [row])[0]
@@ -48,10 +48,10 @@ def receipt(context: Context, order: OrderKey) -> Receipt:
     raise not_found("the order")
 
 
-def first_line(tx: Tx, key: str) -> LineRow | None:
-    """None if the order is unknown."""
+def first_line(tx: Tx, key: str, is_hidden: bool = False) -> LineRow | None:
+    """None if the order is unknown, or is both hidden and gone."""
     found = tx.value(_SQL["by_key"], tuple[LineRow | None], key=key)
-    if found and found[0] is None:
+    if found and found[0] is None and not is_hidden:
         is_archived = tx.holds(_SQL["is_archived"], key=key)
         raise cuts.archived("the order") if is_archived else chains.broken("the order")
     return found[0] if found else None

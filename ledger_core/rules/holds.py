@@ -45,6 +45,7 @@ class Hold(Purchases):
 class _EndsHold(FollowUp[Confirmation]):
     def __init__(self, caller: Caller, order: OrderKey) -> None:
         super().__init__(caller, order.digest(caller.tenant_id))
+        self.is_hidden = order.is_hidden_from(caller)
 
     def declare(self, needs: Needs) -> None:
         super().declare(needs)

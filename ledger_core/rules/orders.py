@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ledger_core.model import ids
-from ledger_core.model.callers import Caller
+from ledger_core.model.callers import BACKEND_PREFIX, Caller
 from ledger_core.model.checks import check_id, check_range, not_found
 from ledger_core.model.history import Claim, LineRow
 from ledger_core.model.lines import Detail, Kind, Line, Part
@@ -25,6 +25,10 @@ class OrderKey(Struct, frozen=True):
     buyer_id: str
     order_id: str
     renewal: int = 0
+
+    def is_hidden_from(self, caller: Caller) -> bool:
+        """A game server may not learn that a backend's own id was used, even in the archive."""
+        return bool(caller.scope) and self.order_id.startswith(BACKEND_PREFIX)
 
     def digest(self, tenant_id: int) -> str:
         check_id("order.buyer_id", self.buyer_id)
@@ -119,6 +123,8 @@ class FollowUp(Operation[Outcome]):
     """
 
     origin_name: ClassVar[str] = "the order"
+    # Whether the origin is answered as unknown, even if it is archived.
+    is_hidden = False
     # Whether it may return what the order used of a stock. Nothing else waits for that lock.
     returns_stock: ClassVar[bool] = False
 

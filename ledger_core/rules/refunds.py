@@ -45,6 +45,7 @@ class Refund(FollowUp[Confirmation | SettleFirst]):
     ) -> None:
         caller.check_new_ids([refund_id])
         super().__init__(caller, order.digest(caller.tenant_id))
+        self.is_hidden = order.is_hidden_from(caller)
         check_id("refund_id", refund_id)
         if amount_micros is not None:
             check_amount("amount_micros", amount_micros)

@@ -1,15 +1,19 @@
 """What stays in PostgreSQL goes on working, and an id that has left is never applied again."""
 
 import time
+from functools import partial
 
+import psycopg
 import pytest
 
+from ledger_core import Charge, CoWriter
 from ledger_core.archive import copying
 from ledger_core.jobs.renewals import RenewSweep
 from tests.api.store import buying, offer, owned, potions, put, stock_left
 from tests.audit.history import AWKWARD, UNIT, write_history
 from tests.support.api import order, refused, sale, transfer
 from tests.support.archive import now
+from tests.support.replica import run_command
 
 
 def figures(studio):
@@ -178,3 +182,47 @@ def test_earnings_go_on_waiting(studio, shelf):
     studio.Refund(refund_id="r", order=order("s4", "ann"))
     assert studio.balance("cy").payable_micros == before.payable_micros
     assert shelf.findings() == []
+
+
+def test_a_game_server_does_not_learn_of_a_backends_archived_id(studio, shelf):
+    studio.top_up("ann", 100)
+    server, key = studio.game_server("arena", {"ann": 100}), order("backend:web", "ann")
+    studio.Charge(sale=sale("backend:web", "ann", 10))
+    shelf.archive()
+    for call in (
+        server.GetOrder,
+        server.Capture,
+        server.Release,
+        partial(server.Refund, refund_id="r"),
+    ):
+        with refused("NOT_FOUND"):
+            call(order=key)
+
+
+def test_a_co_write_and_an_import_apply_no_old_id_again(studio, shelf, database_url, tmp_path):
+    file = tmp_path / "wallets.csv"
+    file.write_text("owner_id,currency,amount\nann,GEM,5\n")
+    importing = database_url, "import", file, "--tenant", studio.name
+    run_command(*importing)
+    studio.Charge(sale=sale("old", "ann", UNIT))
+    shelf.archive()
+    run_command(*importing)
+    studio.UpdateSettings(settings={"co_write": True})
+    with psycopg.connect(database_url) as connection, connection.transaction():
+        outcome = CoWriter(studio.name).post(connection, Charge("old", "ann", "GEM", 1))
+    assert outcome.reason == "archived"
+    assert studio.balance("ann").available_micros == 4 * UNIT
+
+
+def test_a_reversal_outlives_its_transfer(studio, shelf):
+    studio.top_up("ann", 100)
+    server = studio.game_server("arena", {"ann": 100}, allow_transfers=True)
+    server.Record(transfer=transfer("stolen", {"ann": -9, "bob": 9}))
+    server.Settle(scope="arena")
+    cut = now()
+    period = {"start_time": {"seconds": 1}, "end_time": {"seconds": cut // 10**6 + 1}}
+    assert studio.Undo(selection={"scope": "arena"} | period, note="n").part.reversal_count == 1
+    for before in (cut, now()):
+        shelf.archive(before)
+        assert shelf.findings() == []
+    assert shelf.kinds() == {"top_up": 1, "transfer_reversal": 1}

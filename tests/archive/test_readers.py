@@ -10,6 +10,7 @@ from ledger_core.model.cuts import time_text
 from ledger_core.reports import period
 from tests.api.store import buying, offer, potions, put
 from tests.audit.history import create_studio
+from tests.console.browser import Browser, staff_token
 from tests.support.api import order, refused
 from tests.support.archive import Shelf, now
 from tests.support.replica import run_command
@@ -121,3 +122,13 @@ def test_the_command_line_prints_what_remains_and_fails(past, database_url):
     done = run_command(database_url, *asked, expect=1)
     assert len(json.loads(done.stdout)) == 1
     assert f"before {time_text(past.cut)}, which is archived" in done.stderr
+
+
+def test_the_console_says_where_its_lists_stop(past, replica):
+    browser = Browser(replica.console_address, staff_token(past.studio, "READER").token)
+    for path, name in [("/", ""), ("/player", "ann"), ("/player", "cy"), ("/server", "arena")]:
+        page = browser.get(path, id=name)
+        assert page.status == 200 and "is archived. Lists stop there" in page.text, path
+    assert "has been archived" in browser.get("/order", buyer="ann", id="old-1").text
+    assert "archived history before" in browser.get("/actions").text.lower()
+    assert "/order?" in browser.get("/search", q="ann old-1").headers["location"]
