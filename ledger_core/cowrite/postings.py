@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
 from types import EllipsisType
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ from ledger_core.limits import MAX_QUANTITY
 from ledger_core.model.callers import Caller
 from ledger_core.model.checks import check_range
 from ledger_core.model.lines import Line
+from ledger_core.model.times import from_datetime
 from ledger_core.rules import purchases, refunds, sales, top_ups, transfers
 from ledger_core.rules.orders import OrderKey
 
@@ -182,7 +183,7 @@ def _micros(amount: Amount) -> int:
 def _microseconds(time: datetime) -> int:
     if time.utcoffset() is None:
         raise ValueError("expire_time needs a time zone")
-    return (time - datetime.fromtimestamp(0, UTC)) // timedelta(microseconds=1)
+    return from_datetime(time)
 
 
 def _copy(metadata: Mapping[str, str] | None) -> dict[str, str] | None:

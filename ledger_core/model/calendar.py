@@ -7,9 +7,7 @@ from zoneinfo import ZoneInfo, available_timezones
 
 from ledger_core.model.checks import invalid
 from ledger_core.model.rows import Period
-
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_MICROSECOND = timedelta(microseconds=1)
+from ledger_core.model.times import from_datetime, to_datetime
 
 
 def check_zone(field: str, name: str) -> None:
@@ -26,29 +24,22 @@ def _zone_names() -> set[str]:
 def period_end(now: int, period: Period, time_zone: str) -> int:
     """The first midnight of the next day, week or month."""
     where = ZoneInfo(time_zone) if time_zone else UTC
-    today = _moment(now).astimezone(where).date()
+    today = to_datetime(now).astimezone(where).date()
     if period is Period.MONTH:
         first = _add_months(today.replace(day=1), 1)
     else:
         first = today + timedelta(days=1 if period is Period.DAY else 7 - today.weekday())
-    return _micros(datetime.combine(first, time(), where))
+    return from_datetime(datetime.combine(first, time(), where))
 
 
 def months_on(anchor_time: int, after: int, months: int) -> int:
     """That many months on from `after`, on the anchor's day or else the month's last, in UTC."""
-    anchor, start = _moment(anchor_time), _moment(after)
+    anchor, start = to_datetime(anchor_time), to_datetime(after)
     passed = 12 * (start.year - anchor.year) + start.month - anchor.month
-    return _micros(datetime.combine(_add_months(anchor.date(), passed + months), anchor.timetz()))
+    day = _add_months(anchor.date(), passed + months)
+    return from_datetime(datetime.combine(day, anchor.timetz()))
 
 
 def _add_months(day: date, months: int) -> date:
     year, month = divmod(12 * day.year + day.month - 1 + months, 12)
     return date(year, month + 1, min(day.day, monthrange(year, month + 1)[1]))
-
-
-def _moment(micros: int) -> datetime:
-    return _EPOCH + micros * _MICROSECOND
-
-
-def _micros(moment: datetime) -> int:
-    return (moment - _EPOCH) // _MICROSECOND

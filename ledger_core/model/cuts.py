@@ -1,6 +1,5 @@
 """A cut: the record that a tenant's history before some time is in files. See docs/archive.md."""
 
-from datetime import UTC, datetime, timedelta
 from hashlib import sha256, shake_256
 
 from msgspec import Struct
@@ -9,6 +8,7 @@ from ledger_core.errors import Reason, Refusal
 from ledger_core.model import ids
 from ledger_core.model.chains import GENESIS
 from ledger_core.model.lines import Kind, encode
+from ledger_core.model.times import to_datetime
 
 # Transactions that never leave PostgreSQL. Money can move on a top-up or a payout at any age,
 # reports find overdrawn wallets by chargebacks and reversals, and settings follow from actions.
@@ -102,7 +102,7 @@ def openings_sum(total: int) -> str:
 
 def time_text(time: int) -> str:
     """Exact, so that it can be given back as a start time."""
-    moment = datetime(1970, 1, 1, tzinfo=UTC) + timedelta(microseconds=time)
+    moment = to_datetime(time)
     return moment.isoformat().replace("+00:00", "Z")
 
 

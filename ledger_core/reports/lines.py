@@ -1,4 +1,4 @@
-"""Statement lines: of a wallet, of a token, and of the whole tenant as an event feed."""
+"""Statement lines of a wallet or a token, and how many of them fit a page."""
 
 from bisect import bisect_right
 from collections.abc import Sequence

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from typing import Any
 
@@ -10,10 +9,10 @@ from ledger_core.model.actions import Fact, Subject
 from ledger_core.model.callers import Role
 from ledger_core.model.lines import ItemKind
 from ledger_core.model.rows import Period
+from ledger_core.model.times import to_datetime
 
 _MOST_TOLD = 3
 _LONGEST_FACT = 400
-_EPOCH = datetime.fromtimestamp(0, UTC)
 _IN_MICROSECONDS = frozenset(
     {"earnings_wait", "drain_interval", "session_max_age", "refund_window", "backlog_advisory_age"}
 )
@@ -133,7 +132,7 @@ def _field(field: str, *values: Any) -> str:
         if isinstance(value, bool):
             return "on" if value else "off"
         if field.endswith("_time"):
-            return (_EPOCH + timedelta(microseconds=value)).isoformat(timespec="seconds")
+            return to_datetime(value).isoformat(timespec="seconds")
         if field in _IN_MICROSECONDS:
             return f"{_units(value)} s"
         return _units(value) if field.endswith("_micros") else str(value)

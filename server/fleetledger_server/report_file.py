@@ -3,10 +3,11 @@
 import csv
 import re
 from collections.abc import Iterable
-from datetime import UTC, datetime, timedelta, tzinfo
+from datetime import tzinfo
 from typing import IO
 
 from fleetledger_server.telemetry.redaction import safe
+from ledger_core.model.times import to_datetime
 from ledger_core.reports import period
 
 _HEADING = ("currency", "section", "item", "count", "amount", "trial_balance")
@@ -26,8 +27,7 @@ def text_cell(text: str) -> str:
 
 
 def interval(start_time: int, end_time: int, zone: tzinfo) -> str:
-    epoch = datetime.fromtimestamp(0, UTC)
-    ends = (epoch + timedelta(microseconds=time) for time in (start_time, end_time))
+    ends = (to_datetime(time) for time in (start_time, end_time))
     return "/".join(each.astimezone(zone).isoformat() for each in ends)
 
 

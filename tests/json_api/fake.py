@@ -40,7 +40,7 @@ class FakeApi:
         return None
 
     def turned_away(self, method: Method) -> None:
-        self.last_turned_away = method.name
+        pass
 
     def call(self, method: Method, authorization: str, exchange: Exchange) -> bytes:
         if authorization != HEADERS["authorization"]:

@@ -1,13 +1,14 @@
 """Amounts and times as people type them, turned into micros and microseconds."""
 
 import re
-from datetime import UTC, datetime, timedelta, tzinfo
+from datetime import UTC, datetime, tzinfo
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import click
 
-from fleetledger_server.cli.output import EPOCH, units
+from fleetledger_server.cli.output import units
 from ledger_core.limits import END_OF_TIME, MAX_AMOUNT_MICROS
+from ledger_core.model.times import from_datetime
 
 TIME_HELP = (
     "A time is 2026-01-31 or 2026-01-31T18:30. It is in --time-zone, or else in UTC, unless it "
@@ -90,7 +91,7 @@ def time(text: str) -> int:
 
 def microseconds(when: datetime) -> int:
     """A midnight that the clocks skip or repeat gives the first moment of its day."""
-    return (when.replace(tzinfo=when.tzinfo or zone()) - EPOCH) // timedelta(microseconds=1)
+    return from_datetime(when.replace(tzinfo=when.tzinfo or zone()))
 
 
 def check_order(start: int | None, end: int | None) -> None:

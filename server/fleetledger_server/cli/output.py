@@ -8,7 +8,7 @@ import json
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from decimal import Decimal
 from itertools import chain, islice
 
@@ -16,10 +16,10 @@ import click
 from rich.cells import cell_len
 
 from fleetledger_server.telemetry.redaction import safe
+from ledger_core.model.times import to_datetime
 
 Record = Mapping[str, object]
 
-EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 # A table takes its widths from this many rows, so that a long one needs no more memory.
 _MEASURED_ROWS = 1_000
 
@@ -36,7 +36,7 @@ def units(micros: int) -> Decimal:
 
 def moment(microseconds: int | None) -> datetime | None:
     """One of the ledger's times."""
-    return None if microseconds is None else EPOCH + timedelta(microseconds=microseconds)
+    return None if microseconds is None else to_datetime(microseconds)
 
 
 def cell(value: object) -> str:

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator
 from dataclasses import replace
-from datetime import datetime, timedelta
+from datetime import timedelta
 from tempfile import TemporaryFile
 from typing import IO
 
@@ -14,7 +14,7 @@ from fleetledger_server import report_file
 from fleetledger_server.console.visit import Visit, bad_input
 from ledger_core.errors import Reason, Refusal
 from ledger_core.ledger import Context
-from ledger_core.limits import SECOND
+from ledger_core.model.times import from_datetime
 from ledger_core.reports import books, period
 
 # It reads every line of the month.
@@ -30,7 +30,7 @@ def download(visit: Visit) -> Response:
     file = TemporaryFile("w+", encoding="utf-8", newline="")  # noqa: SIM115
 
     def write(context: Context, request: Message) -> Message:
-        start, end = _micros(first), min(_micros(after), books.now(context))
+        start, end = from_datetime(first), min(from_datetime(after), books.now(context))
         rows = period.report(context, codes, start, end)
         if report_file.write(file, report_file.interval(start, end, visit.zone), rows):
             message = "the report does not tie out to the trial balance; run `fleetledger verify`"
@@ -49,10 +49,6 @@ def download(visit: Visit) -> Response:
     name = f"report-{first:%Y-%m}{'-so-far' if after > visit.now else ''}.csv"
     headers = {"content-disposition": f'attachment; filename="{name}"'}
     return StreamingResponse(_chunks(file), headers=headers, media_type="text/csv")
-
-
-def _micros(moment: datetime) -> int:
-    return int(moment.timestamp()) * SECOND
 
 
 def _chunks(file: IO[str]) -> Iterator[str]:
