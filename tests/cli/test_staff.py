@@ -41,6 +41,12 @@ def test_all_that_the_command_line_changes_is_logged_with_its_user(run, studio, 
     assert "backend:t-2" in run("statement", "ann", "GEM").stdout
 
 
+def test_a_mistyped_owner_is_not_reported_as_having_nothing(run):
+    for command in (("allowances", "anm"), ("actions", "--owner", "anm")):
+        assert "never seen" in run(*command, expect=1).output
+        assert run.json(*command, "--new-owner") == []
+
+
 def test_a_support_token_is_listed_with_its_limit_and_creator(run):
     support = ("token", "create", "--role", "support", "--daily-limit", "2.5", "GEM")
     assert "label" in run(*support, expect=1).output

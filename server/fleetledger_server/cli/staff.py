@@ -40,11 +40,17 @@ _note_option = click.option("--note", default="", help="Why, for the log of acti
 @click.command()
 @click.option("--owner", help="Only what concerns this owner.")
 @click.option("--token", "token_id", metavar="ID", help="Only what this token did.")
+@new_owner_option
 @limit_option
 @json_option
 @with_tenant
 def actions(
-    context: Context, owner: str | None, token_id: str | None, limit: int, as_json: bool
+    context: Context,
+    owner: str | None,
+    token_id: str | None,
+    new_owner: bool,
+    limit: int,
+    as_json: bool,
 ) -> None:
     """List who did what, newest first.
 
@@ -54,6 +60,9 @@ def actions(
     """
     if (token := 0 if token_id is None else ids.parse(token_id)) == ids.UNKNOWN_ID:
         raise click.ClickException("ID is a token's number; `fleetledger token list` shows them")
+    # The log may be all that is left of an owner whose allowances were revoked.
+    if owner is not None and not (owner and log.actions(context, owner, 0, 1, "").items):
+        check_owner(context, owner, new_owner)
     records = map(action_record, paged(partial(log.actions, context, owner or "", token), limit))
     columns = ("time", "actor", "token_id", "method", "summary")
     print_table(records, as_json, columns, empty="No actions.")
@@ -61,10 +70,12 @@ def actions(
 
 @click.command()
 @click.argument("owner")
+@new_owner_option
 @json_option
 @with_tenant
-def allowances(context: Context, owner: str, as_json: bool) -> None:
+def allowances(context: Context, owner: str, new_owner: bool, as_json: bool) -> None:
     """List the game servers that may spend an owner's money."""
+    check_owner(context, owner, new_owner)
     records = map(
         allowance_record, paged(partial(balances.allowances, context, "", owner, every_scope=True))
     )
