@@ -139,9 +139,8 @@ class Tenants:
             before = config.currencies.get(code)
             currency = replace(before or Currency(code), **fields)
             currency.check()
-            if before and before.step_micros != currency.step_micros and not _keep_unused(tx, code):
-                rule = f"is {before.step_micros:,} and cannot change, since {code} has been used"
-                raise invalid("currency.step_micros", rule)
+            if before and before.step_micros != currency.step_micros:
+                _check_new_step(tx, before, currency.step_micros)
             tx.run(_SQL["put_currency"], **asdict(currency))
         return currency
 
@@ -189,6 +188,15 @@ def _state_of(config: Config) -> State:
     for code, currency in config.currencies.items():
         state[Subject.CURRENCY, "", code] = asdict(currency)
     return state
+
+
+def _check_new_step(tx: Tx, before: Currency, step_micros: int) -> None:
+    if not _keep_unused(tx, before.code):
+        rule = f"is {before.step_micros:,} and cannot change, since {before.code} has been used"
+        raise invalid("currency.step_micros", rule)
+    # Nobody could buy such an offer. The shards' locks keep the catalogue as it is too.
+    for sku in tx.documents(_SQL["offer_off_step"], str, code=before.code, step=step_micros):
+        raise invalid("currency.step_micros", f"must divide the price of the offer {sku!r}")
 
 
 def _keep_unused(tx: Tx, code: str) -> bool:

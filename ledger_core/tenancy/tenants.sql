@@ -56,6 +56,14 @@ select exists (
         select from totals where (shard_id, currency) = (s.id, %(code)s) limit 1) t
     where s.id between first_shard(%(tenant)s::integer) and last_shard(%(tenant)s::integer))
 
+-- name: offer_off_step
+select json_agg(sku) from (
+    select sku from offers
+    where tenant_id = %(tenant)s and terms ->> 'currency' = %(code)s
+      and mod((terms -> 'price_micros')::bigint, %(step)s::bigint) <> 0
+    order by sku limit 1
+) found
+
 -- name: lock_shards
 select count(pg_advisory_xact_lock(shard_lock(id))) from (
     select id from shards

@@ -59,6 +59,13 @@ def test_a_step_changes_until_money_has_moved(studio):
     assert step_to(studio, 100) == 100
 
 
+def test_a_new_step_must_fit_the_price_of_every_offer(studio):
+    studio.PutCatalogue(offers=[{"sku": "hat", "currency": "GEM", "price_micros": 150}])
+    with refused("INVALID_REQUEST", "must divide the price of the offer 'hat'"):
+        step_to(studio, 100)
+    assert step_to(studio, 50) == 50
+
+
 def test_a_step_does_not_change_under_a_first_use_that_is_being_committed(database_url, studio):
     waiting = "select count(*) from pg_locks where not granted"
     # The top-up has checked its amount and written it, and waits at its very end.
