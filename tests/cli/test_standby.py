@@ -45,7 +45,7 @@ def test_a_lagging_standby_answers_no_read():
         top_up(tenant, "ann", 99)
 
         name = tenant.ledger.tenants.all()[0].name
-        for command in READS:
+        for command in [*READS, "migrate"]:
             done = Commands(pair.standby.url, name)(*command.split(), expect=1)
             assert (done.stdout, "standby" in done.stderr) == ("", True), command
 

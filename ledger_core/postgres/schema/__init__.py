@@ -14,6 +14,7 @@ from psycopg import errors, sql
 
 from ledger_core.errors import SetupError
 from ledger_core.postgres.connecting import connect
+from ledger_core.postgres.failures import TROUBLES
 from ledger_core.postgres.queries import Tx, named_queries
 from ledger_core.postgres.schema import locking, roles
 from ledger_core.postgres.schema.roles import CONFINED_ROLE, confined_role
@@ -80,6 +81,8 @@ def migrate(
                 connection.execute(f"{script};\ncommit".encode())
             roles.check_may_serve(tx, serving_role)
             return Migrated(found, VERSION, tx.holds(_SQL["are_probes_fenced"]))
+    except errors.ReadOnlySqlTransaction:
+        raise SetupError(f"cannot migrate: {TROUBLES['read_only']}") from None
     except psycopg.Error as error:
         raise SetupError(f"cannot migrate: {error.diag.message_primary or error}") from None
 
