@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import psycopg
@@ -13,14 +14,14 @@ from ledger_core.audit import checkpoints
 from ledger_core.errors import Refusal, SetupError
 from ledger_core.ledger import Ledger
 from ledger_core.postgres.schema import CONFINED_ROLE, migrate
-from tests.audit.history import write_history
+from tests.audit.history import create_studio, write_history
 from tests.audit.tampering import disarm, superuser, tamper, trial
 from tests.database.make_stored import STORED
 from tests.database.test_stored_data import restore
 from tests.database.writer import create_role, login, owned_database
 from tests.support.api import Refused, order, refused, sale
 from tests.support.archive import Shelf, now
-from tests.support.replica import run_command
+from tests.support.replica import COMMAND, Replica, environment, eventually, run_command
 
 
 def sell(studio, prefix, count=3, **more):
@@ -75,6 +76,27 @@ def test_a_kill_at_any_step_loses_nothing(studio, shelf, monkeypatch):
     assert steps > 15
     assert studio.balance("ann").available_micros == 100_000 - 60 * steps
     assert shelf.findings() == []
+
+
+def test_a_process_that_is_killed_amid_its_deletes_has_removed_nothing(studio, shelf, database_url):
+    studio.top_up("ann", 1_000)
+    sell(studio, "a")
+    asked = "--tenant", studio.name, "--before", "0d", "--to", shelf.folder
+    waiting = "select from pg_locks where relation = 'tallies'::regclass and not granted"
+    with superuser(database_url) as blocker, blocker.transaction():
+        blocker.execute("lock tallies in share mode")
+        with subprocess.Popen(
+            [*COMMAND, "archive", *asked], env=environment(database_url)
+        ) as process:
+            try:
+                eventually(lambda: shelf.sql(waiting))
+                with pytest.raises(SetupError, match="being archived already"):
+                    shelf.archive()
+            finally:
+                process.kill()
+    assert (shelf.count("archive_cuts"), shelf.kinds()["net"], shelf.findings()) == (1, 1, [])
+    shelf.archive()
+    assert (shelf.kinds(), shelf.findings()) == ({"top_up": 1}, [])
 
 
 def test_a_refund_that_commits_as_its_sale_goes_is_the_last(studio, shelf, monkeypatch):
@@ -262,14 +284,20 @@ def test_an_ordinary_owner_archives_and_the_serving_role_cannot(cluster, tmp_pat
     url = owned_database(cluster, "keeper")
     owner, serving = login(url, "keeper"), login(url, create_role(cluster, "server"))
     migrate(owner, "server")
-    with Ledger(serving) as ledger:
-        ledger.tenants.create("north")
+    with Ledger(serving) as ledger, Replica(serving, "--no-worker") as replica:
+        for name in ("north", "south"):
+            studio = create_studio(ledger, replica, name)
+            studio.PutCurrency(currency={"code": "GEM", "step_micros": 1})
+            studio.top_up("ann", 1_000)
+            sell(studio, "a")
         with pytest.raises(SetupError, match="only the schema's owner"):
             Shelf(serving, ledger, "north", tmp_path).archive()
         shelf = Shelf(owner, ledger, "north", tmp_path)
         with pytest.raises(Refusal, match="must not be in the future"):
             shelf.archive(now() + 10**7)
-        assert (shelf.archive().part_count, shelf.findings()) == (1, [])
+        assert (shelf.archive().line_count, shelf.findings()) == (7, [])
+        kinds = [Shelf(url, ledger, name, tmp_path).kinds() for name in ("north", "south")]
+        assert kinds == [{"top_up": 1}, {"top_up": 1, "sale": 3, "net": 1, "drain": 1}]
 
 
 def test_a_ledger_that_the_release_wrote(cluster, tmp_path):
