@@ -7,6 +7,7 @@ from datetime import tzinfo
 from typing import IO
 
 from fleetledger_server.telemetry.redaction import safe
+from ledger_core.importing.amounts import in_units
 from ledger_core.model.times import to_datetime
 from ledger_core.reports import period
 
@@ -33,16 +34,11 @@ def interval(start_time: int, end_time: int, zone: tzinfo) -> str:
 
 def write(file: IO[str], interval: str, rows: Iterable[tuple[str, period.Row]]) -> list[str]:
     """Returns the names of the rows that do not tie out."""
-    # The SDK brings gRPC with it, which commands that print no amount need not wait for.
-    from fleetledger.amounts import from_micros
-
     writer, untied = csv.writer(file, lineterminator="\n"), []
     writer.writerows([_HEADING + _PAID_HEADING, ("", "period", interval, *[""] * 6)])
     for code, row in rows:
         micros = (row.amount_micros, row.trial_balance_micros, row.value_micros)
-        *amounts, value = [
-            "" if figure is None else f"{from_micros(figure):f}" for figure in micros
-        ]
+        *amounts, value = ["" if figure is None else in_units(figure) for figure in micros]
         paid = row.price_currency, text_cell(row.source), value
         writer.writerow([code, row.section, text_cell(row.item), row.times, *amounts, *paid])
         if not row.ties_out:

@@ -1,6 +1,8 @@
 """`tenant`, `token` and `health`."""
 
 import json
+import subprocess
+import sys
 
 import pytest
 from click.testing import CliRunner
@@ -100,3 +102,11 @@ def test_migrate_makes_a_private_database_that_later_commands_find(tmp_path):
     env = {"FLEETLEDGER_DATABASE_URL": None, "FLEETLEDGER_DATA_DIR": str(tmp_path / "data")}
     assert CliRunner().invoke(main, "migrate", env=env).exit_code == 0
     assert "there are no tenants" in CliRunner().invoke(main, "balance ada", env=env).output
+
+
+def test_printing_an_amount_does_not_wait_for_grpc_to_load():
+    program = """import sys
+from fleetledger_server.cli import finance, output, support
+print(*map(output.units, (0, 10**7, -1, 1_500_000)), "grpc" in sys.modules)"""
+    printed = subprocess.check_output([sys.executable, "-c", program], text=True)
+    assert printed == "0 10 -0.000001 1.5 False\n"

@@ -16,6 +16,7 @@ import click
 from rich.cells import cell_len
 
 from fleetledger_server.telemetry.redaction import safe
+from ledger_core.importing.amounts import in_units
 from ledger_core.model.times import to_datetime
 
 Record = Mapping[str, object]
@@ -28,10 +29,7 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, 
 
 def units(micros: int) -> Decimal:
     """Exact at any size. JSON gets it as a string, which no parser rounds."""
-    # The SDK brings gRPC with it, which commands that print no amount need not wait for.
-    from fleetledger.amounts import from_micros
-
-    return from_micros(micros)
+    return Decimal(in_units(micros))
 
 
 def moment(microseconds: int | None) -> datetime | None:
