@@ -25,6 +25,7 @@ from ledger_core.errors import Refusal, SetupError
 from ledger_core.limits import DAY
 from ledger_core.model import ids
 from ledger_core.postgres.database import Database, Mode
+from ledger_core.postgres.failures import Blocked
 from ledger_core.postgres.queries import Tx, named_queries
 from ledger_core.tenancy.tenants import find_tenant_id
 
@@ -88,7 +89,7 @@ def export(
     for run in runs:
         try:
             until_time = run.catch_up(Archived(archive or place))
-        except (SetupError, Refusal) as error:
+        except (SetupError, Refusal, Blocked) as error:
             yield Outcome(run.name, run.line_count, None, str(error))
         else:
             yield Outcome(run.name, run.line_count, until_time)
@@ -119,8 +120,7 @@ class _Run:
     def catch_up(self, archived: Archived) -> int:
         with self._database.transaction(self._tenant_id, Mode.HOUSEKEEPING) as tx:
             end_time = tx.value(_SQL["now"], int)
-            # Waits for the commits in flight. Later ones bear later times.
-            tx.run(named_queries("ledger_core.reports", "books")["close"], time=end_time)
+            tx.run(_SQL["wait_out_writers"])
         while True:
             with self._turn() as confirm_turn, suppress(ArchivedMeanwhile):
                 done = self.position()

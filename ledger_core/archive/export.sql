@@ -4,6 +4,10 @@
 -- name: now
 select micros(clock_timestamp())
 
+-- name: wait_out_writers
+-- After this, every commit with a time before now is visible.
+select wait_out_writers(%(tenant)s)
+
 -- name: be_patient
 -- The last of these frees the lock of a run whose machine has gone.
 select set_config('lock_timeout', '0', true), set_config('statement_timeout', '0', true),

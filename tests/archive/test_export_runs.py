@@ -166,6 +166,16 @@ def test_commits_in_flight_are_waited_for(context, database_url, tmp_path):
         assert not running.result().error
 
 
+def test_a_stuck_commit_holds_up_only_its_own_tenant(new_database, tmp_path):
+    url = new_database()
+    with Ledger(url) as ledger:
+        stuck, other = sorted((new_tenant(ledger) for _ in range(2)), key=name_of)
+        sell(other)
+        with holding_every_shard(url, stuck.caller.tenant_id):
+            outcomes = list(export.export(ledger.database, Place(str(tmp_path))))
+    assert [(bool(each.error), each.line_count) for each in outcomes] == [(True, 0), (False, 3)]
+
+
 def test_each_day_has_its_own_files(new_database, tmp_path):
     url = new_database()
     with Ledger(url) as ledger:
