@@ -218,6 +218,7 @@ def test_bad_addresses_get_a_page_that_says_why(agent):
         "/player": 400,
         "/player?id=%00": 400,
         "/player?id=ann&from=soon": 400,
+        "/player?id=ann&from=2026-03-01x09:00": 400,
         "/player?id=ann&to=9999-12-31": 400,
         "/player?id=ann&statement=x": 400,
         "/player?id=ann&currency=ORE": 400,

@@ -8,20 +8,13 @@ import click
 
 from fleetledger_server.cli.output import units
 from ledger_core.limits import END_OF_TIME, MAX_AMOUNT_MICROS
-from ledger_core.model.times import from_datetime
+from ledger_core.model.times import OFFSET_PATTERN, from_datetime, parse_time
 
 TIME_HELP = (
     "A time is 2026-01-31 or 2026-01-31T18:30. It is in --time-zone, or else in UTC, unless it "
     "ends in an offset like +02:00."
 )
 
-_OFFSET = r"Z|[+-]\d\d(?::?[0-5]\d)?"
-# Alone, fromisoformat takes any character for the T, and so reads a date's offset as its hour.
-_TIME = re.compile(
-    r"(?P<date>\d{4}-\d\d-\d\d|\d{8}|\d{4}-?W\d\d(?:-?\d)?)"
-    r"(?:[Tt ](?P<clock>\d\d(?::?\d\d(?::?\d\d(?:[.,]\d+)?)?)?))?"
-    rf" ?(?P<offset>{_OFFSET})?"
-)
 _ZONE_KEY = "fleetledger.time_zone"
 
 
@@ -42,7 +35,7 @@ def _keep_zone(context: click.Context, _: click.Parameter, name: str | None) -> 
     if name is None:
         return
     try:
-        is_offset = re.fullmatch(_OFFSET, name)
+        is_offset = re.fullmatch(OFFSET_PATTERN, name)
         found = (
             datetime.fromisoformat(f"2000-01-01T00{name}").tzinfo if is_offset else ZoneInfo(name)
         )
@@ -69,15 +62,11 @@ def zone() -> tzinfo:
 
 
 def time(text: str) -> int:
-    refusal = click.BadParameter(f"{text!r} is not a time such as 2026-01-31T18:30")
-    if not (parts := _TIME.fullmatch(text)):
-        raise refusal
-    date, clock, offset = parts.groups("")
     try:
-        when = datetime.fromisoformat(f"{date}T{clock or '00'}{offset}")
+        when, has_clock = parse_time(text)
     except ValueError:
-        raise refusal from None
-    if clock and not offset:
+        raise click.BadParameter(f"{text!r} is not a time such as 2026-01-31T18:30") from None
+    if has_clock and not when.tzinfo:
         first, second = (when.replace(tzinfo=zone(), fold=fold) for fold in (0, 1))
         if first.utcoffset() != second.utcoffset():
             raise click.BadParameter(

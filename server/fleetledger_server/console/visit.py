@@ -17,6 +17,7 @@ from fleetledger_server.api.methods import Api, CallError, Exchange, Method
 from fleetledger_server.api.request_ids import request_id_for
 from fleetledger_server.console.sessions import Session
 from ledger_core.errors import Reason
+from ledger_core.model.times import parse_time
 
 ZONE_COOKIE = "fleetledger_zone"
 PAGE_SECONDS = 30.0
@@ -108,7 +109,7 @@ class Visit:
     def moment(self, text: str, name: str) -> datetime:
         """A date, or a date and a time, in the viewer's zone unless it names its own."""
         try:
-            moment = datetime.fromisoformat(text)
+            moment, _ = parse_time(text)
         except ValueError:
             raise bad_input(f"{name} must be a date, such as 2026-01-31") from None
         if not 1970 <= moment.year < 9999:
