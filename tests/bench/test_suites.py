@@ -46,7 +46,7 @@ EXPECTED = {
 
 def test_no_rpc_and_no_suite_is_left_out():
     assert sorted(case.method for case in CASES) == sorted(TIMED)
-    assert {*EXPECTED, "calls", "live", "pinning", "settle"} == set(SUITES)
+    assert {*EXPECTED, "archive", "calls", "live", "pinning", "settle"} == set(SUITES)
 
 
 def test_every_call_is_made_through_every_transport(rig, monkeypatch):

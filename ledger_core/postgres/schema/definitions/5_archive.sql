@@ -104,8 +104,8 @@ end $$;
 
 create or replace view opening_totals with (security_invoker) as
 select (key::json ->> 0)::bigint as shard_id, (key::json ->> 1) collate "C" as currency,
-    (key::json ->> 2) collate "C" as kind, state::numeric as amount
-from (select key, state from archive_openings where name = 'total' offset 0) totals;
+    (key::json ->> 2) collate "C" as kind, state::numeric as amount, tenant_id
+from (select * from archive_openings where name = 'total' offset 0) totals;
 
 -- Shares that are still parked, or that a drain after the cut credited. Their sales stay.
 create or replace view live_accruals with (security_invoker) as
