@@ -2,12 +2,18 @@
 
 import json
 from types import SimpleNamespace
+from urllib.error import HTTPError
+from urllib.request import ProxyHandler, Request, build_opener
 
 import pytest
 
 import fleetledger
+from ledger_core.errors import Refusal
+from ledger_core.importing.progress import Progress
+from ledger_core.importing.reconciliation import reconcile
 from ledger_core.model.cuts import time_text
 from ledger_core.reports import period
+from tests.adoption.conftest import csv_file
 from tests.api.store import buying, offer, potions, put
 from tests.audit.history import create_studio
 from tests.console.browser import Browser, staff_token
@@ -107,7 +113,7 @@ def test_a_report_from_the_cut_ties_out(past):
     rows = [row for _, row in period.report(past.shelf.context, ["GEM"], past.cut, now())]
     assert [r.amount_micros for r in rows if r.section == "sales_by_sku"] == [100]
     assert all(row.ties_out for row in rows)
-    with pytest.raises(Exception, match="the report reaches into history before"):
+    with pytest.raises(Refusal, match="the report reaches into history before"):
         period.report(past.shelf.context, ["GEM"], past.start, now())
 
 
@@ -132,3 +138,22 @@ def test_the_console_says_where_its_lists_stop(past, replica):
     assert "has been archived" in browser.get("/order", buyer="ann", id="old-1").text
     assert "archived history before" in browser.get("/actions").text.lower()
     assert "/order?" in browser.get("/search", q="ann old-1").headers["location"]
+
+
+def test_json_has_the_reason(past, replica):
+    address = f"http://{replica.http_address}/fleetledger.v1.ReportService/ListEvents"
+    headers = {"authorization": f"Bearer {past.studio.token}", "content-type": "application/json"}
+    with pytest.raises(HTTPError) as caught:
+        build_opener(ProxyHandler({})).open(Request(address, b"{}", headers), timeout=10)
+    assert (caught.value.code, caught.value.headers["fleetledger-reason"]) == (400, "ARCHIVED")
+
+
+def test_a_reconciliation_must_start_at_the_cut(past):
+    def compare(since):
+        old = csv_file("reference_id,owner_id,currency,amount\nnew,ann,GEM,-0.0001\n")
+        with reconcile(past.shelf.context, old, Progress(), since) as compared:
+            return [found.owner_id for found in compared.discrepancies]
+
+    assert compare(past.cut) == ["dee"]
+    with pytest.raises(Refusal, match="which is archived"):
+        compare(0)
