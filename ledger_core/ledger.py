@@ -107,7 +107,7 @@ class Gate(Protocol):
 class Context:
     """Who is asking, and until when by time.monotonic(). Checking the role is the edge's job.
 
-    A patient caller waits out a stuck lock until the deadline. Any other gets Unavailable.
+    A stuck lock gives Unavailable or, with `waits_for_locks`, is waited out until the deadline.
     With no gate, nothing limits the caller's share.
     """
 
@@ -118,9 +118,9 @@ class Context:
         "gate",
         "heading",
         "ledger",
-        "patient",
         "refused_items",
         "waits",
+        "waits_for_locks",
     )
 
     def __init__(
@@ -128,13 +128,13 @@ class Context:
         ledger: Ledger,
         caller: Caller,
         deadline: float = float("inf"),
-        patient: bool = True,
+        waits_for_locks: bool = True,
         gate: Gate | None = None,
     ) -> None:
         self.ledger = ledger
         self.caller = caller
         self.deadline = deadline
-        self.patient = patient
+        self.waits_for_locks = waits_for_locks
         self.gate = gate
         # The token or code that the call came with, if it came through the API.
         self.credential = ""
@@ -195,9 +195,9 @@ class Context:
         submit, until = self.ledger.committer.submit, self._until()
         wait = None if self.waits is None else _new_wait(self.waits)
         if not self._is_logged(operations):
-            return submit(self.caller, operations, until, self.patient, wait)
+            return submit(self.caller, operations, until, self.waits_for_locks, wait)
         logged = Logged(self.caller, operations, self.heading)
-        outcomes: list[Any] = submit(self.caller, [logged], until, self.patient, wait)[0]
+        outcomes: list[Any] = submit(self.caller, [logged], until, self.waits_for_locks, wait)[0]
         return outcomes
 
     def _submit_apart(self, operations: Sequence[Operation[Any]]) -> list[Any]:
@@ -205,7 +205,9 @@ class Context:
             operations = [Logged(self.caller, [each], self.heading) for each in operations]
         work = [(self.caller, operation) for operation in operations]
         wait = None if self.waits is None else _new_wait(self.waits)
-        outcomes = self.ledger.committer.submit_apart(work, self._until(), self.patient, wait)
+        outcomes = self.ledger.committer.submit_apart(
+            work, self._until(), self.waits_for_locks, wait
+        )
         return [each[0] if is_logged and isinstance(each, list) else each for each in outcomes]
 
     def _is_logged(self, operations: Sequence[Operation[Any]]) -> bool:

@@ -56,12 +56,12 @@ class Committer:
         caller: Caller,
         operations: Sequence[Operation[Any]],
         deadline: float,
-        patient: bool,
+        waits_for_locks: bool,
         traced: Wait | None = None,
     ) -> list[Any]:
         """Returns each operation's outcome or Refusal, once PostgreSQL has committed them."""
         request = Request(
-            caller, operations, deadline, patient, traced, self._stocked[caller.tenant_id]
+            caller, operations, deadline, waits_for_locks, traced, self._stocked[caller.tenant_id]
         )
         self.queue.put(request)
         result = request.wait()
@@ -73,12 +73,13 @@ class Committer:
         self,
         work: Sequence[tuple[Caller, Operation[Any]]],
         deadline: float,
-        patient: bool,
+        waits_for_locks: bool,
         traced: Wait | None = None,
     ) -> list[Any]:
         """Makes each operation a request of its own, of any tenant. An outcome may be any error."""
         requests = [
-            Request(caller, (operation,), deadline, patient, traced) for caller, operation in work
+            Request(caller, (operation,), deadline, waits_for_locks, traced)
+            for caller, operation in work
         ]
         if requests:
             self.queue.put(*requests)

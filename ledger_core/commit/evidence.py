@@ -15,7 +15,7 @@ from psycopg import errors
 from ledger_core.errors import Refusal
 from ledger_core.model import chains, cuts, ids
 from ledger_core.model.history import LineRow, Segment, Transaction
-from ledger_core.model.lines import Line, line_decoder
+from ledger_core.model.lines import Flow, flow_decoder
 from ledger_core.model.rows import Session
 from ledger_core.postgres.postings import Postings
 from ledger_core.postgres.queries import Query, Tx, named_queries
@@ -42,8 +42,8 @@ class Journal(Struct, array_like=True):
     segments: list[Segment]
     net_ids: list[int]
 
-    def verified_lines(self) -> Iterator[Line]:
-        """Checks the whole chain, and then decodes the lines one at a time, without their text."""
+    def verified_lines(self) -> Iterator[Flow]:
+        """Checks the whole chain, and then decodes one line at a time, as far as netting needs."""
         what = f"the journal of session {self.session.id}"
         if not chains.journal_is_intact(self.session, self.segments):
             raise chains.broken(what)
@@ -51,7 +51,7 @@ class Journal(Struct, array_like=True):
             for segment in self.segments:
                 if segment.texts and not all(row.has_sound_text() for row in segment.rows()):
                     raise chains.broken(what)
-                yield from map(line_decoder.decode, segment.bodies)
+                yield from map(flow_decoder.decode, segment.bodies)
 
 
 class _Link(Struct, array_like=True):

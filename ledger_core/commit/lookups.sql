@@ -55,16 +55,23 @@ where (block, time, seller_id, currency) = (w.block, w.time, w.seller_id, w.curr
   and is_paired(transaction_ids, amounts)
 
 -- name: entitlements_by_owner_id_and_sku
--- Those of the items that the offer grants.
-select e.* from offers o, unnest(o.item_ids) granted (item_id), lateral (
+-- Those of the items that the offer grants. Many buyers share an offer, so each is read only once.
+select e.* from jsonb_array_elements_text((
+    select jsonb_object_agg(sku, item_ids) from offers
+    where tenant_id = %(tenant)s and sku = any (%(sku)s::text[])) -> w.sku) granted (item_id),
+lateral (
     select * from entitlements
     where (owner_id, item_id, tenant_id) = (w.owner_id, granted.item_id, w.tenant_id) offset 0
 ) e
-where (o.sku, o.tenant_id) = (w.sku, w.tenant_id)
 
 -- name: lots_by_owner_id_and_currency_and_wanted_and_most_overdue
 -- Enough for `wanted` from the front of each of the wallet's queues, and some of what has run out.
-with recursive queues as materialized (
+-- Most wallets have a few lots, and reading them all is cheaper than choosing.
+with recursive few as materialized (
+    select * from lots
+    where (owner_id, currency, tenant_id) = (w.owner_id, w.currency, w.tenant_id) and is_live limit 6
+),
+queues as materialized (
     select queue, case when starts_with(queue, 'expiring') then commit_time() else '-infinity' end as after
     from balances b, jsonb_object_keys(b.lot_totals) q (queue)
     where (b.owner_id, b.currency, b.tenant_id) = (w.owner_id, w.currency, w.tenant_id)
@@ -89,14 +96,19 @@ front (lot, covered) as (
         order by expire_time, time, line_id limit 1
     ) l
 )
-select (lot).* from front
+select * from few where (select count(*) < 6 from few)
 union all
-(select l.* from queues q, lateral (
-    select * from lots
-    where (owner_id, currency, tenant_id, queue) = (w.owner_id, w.currency, w.tenant_id, q.queue)
-      and is_live and expire_time <= q.after
-    order by expire_time, time, line_id offset 0
-) l where isfinite(q.after) limit w.most_overdue::bigint)
+select * from (
+    select (lot).* from front
+    union all
+    (select l.* from queues q, lateral (
+        select * from lots
+        where (owner_id, currency, tenant_id, queue) = (w.owner_id, w.currency, w.tenant_id, q.queue)
+          and is_live and expire_time <= q.after
+        order by expire_time, time, line_id offset 0
+    ) l where isfinite(q.after) limit w.most_overdue::bigint)
+    offset 0
+) chosen where (select count(*) = 6 from few)
 
 -- name: overdue_by_owner_id_and_currency
 select w.owner_id, w.currency, json_object_agg(queue, micros) as by_queue

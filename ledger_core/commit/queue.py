@@ -21,6 +21,8 @@ COMMIT_WEIGHT = 1_024
 # A commit below this costs its round trips rather than its rows. So a lane runs one at a time and
 # lets the next fill up, and several tenants' share a transaction.
 LIGHT_WEIGHT = 128
+# Fuller commits get more done, so a lane with this many heavy ones running starts only full ones.
+_EAGER_COMMITS = 2
 SHARING_TENANTS = 32
 # How long a tenant's commits are kept apart from others' after one has met trouble.
 ALONE_SECONDS = 1.0
@@ -52,9 +54,9 @@ class Request:
         "done",
         "lane",
         "operations",
-        "patient",
         "result",
         "traced",
+        "waits_for_locks",
         "weight",
     )
 
@@ -63,7 +65,7 @@ class Request:
         caller: Caller,
         operations: Sequence[Operation[Any]],
         deadline: float,
-        patient: bool,
+        waits_for_locks: bool,
         traced: Wait | None = None,
         stocked: Set[str] = frozenset(),
     ) -> None:
@@ -72,7 +74,7 @@ class Request:
         self.lane = _lane_of(caller, operations, stocked)
         self.operations = operations
         self.deadline = deadline
-        self.patient = patient
+        self.waits_for_locks = waits_for_locks
         self.traced = traced
         self.weight = sum([operation.weight for operation in operations])
         self.result: list[Any] | Exception | None = None
@@ -100,7 +102,8 @@ class RequestQueue:
         # By lane and then by token. Removing a key and adding it again sends it to the back.
         self._waiting: dict[Lane, dict[int, deque[Request]]] = {}
         self._weights: Counter[Lane] = Counter()
-        self._light_commits: Counter[Lane] = Counter()
+        # By lane, and whether the commit is light.
+        self._running: Counter[tuple[Lane, bool]] = Counter()
         self._alone_until: dict[int, float] = {}
         self._aside: deque[tuple[float, list[Request]]] = deque()
         # Requests that were set aside get one committer at most, and never their lane's turn.
@@ -132,7 +135,7 @@ class RequestQueue:
             if is_stuck or self._closed:
                 groups = (each for _, each in self._aside if each[0].caller.tenant_id == tenant_id)
                 room = 0 if self._closed else max(0, ASIDE_REQUESTS - sum(map(len, groups)))
-                kept = [request for request in requests if request.patient][:room]
+                kept = [request for request in requests if request.waits_for_locks][:room]
             if kept:
                 self._aside.append((time.monotonic() + ASIDE_SECONDS, kept))
                 self._changed.notify()
@@ -145,7 +148,7 @@ class RequestQueue:
             if finished is self._retried:
                 self._retried = None
             elif finished:
-                self._light_commits -= _light_lanes(finished)
+                self._running -= _commits_of(finished)
             while not (requests := self._next_retry() or self._next_turn()):
                 if self._closed and not self._waiting and not self._aside:
                     self._changed.notify_all()
@@ -188,7 +191,7 @@ class RequestQueue:
                 if weight >= COMMIT_WEIGHT or len(lanes) == SHARING_TENANTS:
                     break
         requests = [request for lane in lanes for request in self._take_from(lane)]
-        self._light_commits += _light_lanes(requests)
+        self._running += _commits_of(requests)
         return requests
 
     def _take_from(self, lane: Lane) -> list[Request]:
@@ -202,18 +205,20 @@ class RequestQueue:
         return requests
 
     def _may_commit(self, lane: Lane) -> bool:
-        return lane not in self._light_commits or self._weights[lane] >= LIGHT_WEIGHT
+        if (weight := self._weights[lane]) < LIGHT_WEIGHT:
+            return (lane, True) not in self._running
+        return weight >= COMMIT_WEIGHT or self._running[lane, False] < _EAGER_COMMITS
 
     def _may_share(self, lane: Lane) -> bool:
         is_alone = self._alone_until.get(lane[0], 0.0) > time.monotonic()
         return self._weights[lane] < LIGHT_WEIGHT and not is_alone
 
 
-def _light_lanes(requests: list[Request]) -> Counter[Lane]:
+def _commits_of(requests: list[Request]) -> Counter[tuple[Lane, bool]]:
     weights: dict[Lane, int] = {}
     for request in requests:
         weights[request.lane] = weights.get(request.lane, 0) + request.weight
-    return Counter([lane for lane, weight in weights.items() if weight < LIGHT_WEIGHT])
+    return Counter([(lane, weight < LIGHT_WEIGHT) for lane, weight in weights.items()])
 
 
 def _fill_commit(tokens: dict[int, deque[Request]]) -> list[Request]:

@@ -2,10 +2,13 @@
 
 from collections.abc import Collection, Sequence
 from copy import copy
+from functools import cache
 from operator import attrgetter
+from types import GenericAlias
 from typing import Any, NamedTuple, TypeVar
 
 from msgspec import DecodeError, Struct
+from msgspec.structs import fields
 from psycopg.pq.abc import PGresult
 
 from ledger_core.commit import statements
@@ -16,7 +19,7 @@ from ledger_core.model.history import ShardHead
 from ledger_core.model.rows import Owner
 from ledger_core.model.tables import Lock, Row
 from ledger_core.postgres.failures import Blocked, Raced
-from ledger_core.postgres.queries import Tx, decode_list, named_queries, value_of
+from ledger_core.postgres.queries import Tx, decode, named_queries, value_of
 from ledger_core.rules.books import Books, Tables
 from ledger_core.rules.needs import Needs
 
@@ -100,9 +103,11 @@ class Reader:
             document = results[self._place + 1].get_value(0, column)
             tables[kind].update(rows := _by_key(kind, document))
             if kind.table.is_stored:
-                # Decoding again is the quickest deep copy.
                 as_read[kind].update(
-                    _by_key(kind, document) if statements.changeable(kind) else rows
+                    # Decoding again is the quickest deep copy.
+                    _by_key(kind, document)
+                    if statements.has_nested_values(kind)
+                    else zip(rows, map(kind.__copy__, rows.values()), strict=True)  # type: ignore[attr-defined]
                 )
             if statements.has_blank_rows(kind):
                 absent = self._needs[kind] - tables[kind].keys()
@@ -124,8 +129,15 @@ def _columns(names: tuple[str, ...], values: Collection[Any]) -> dict[str, Seque
 
 
 def _by_key(kind: type[R], document: bytes | None) -> dict[Any, R]:
+    if document is None:
+        return {}
     try:
-        rows = decode_list(document, kind)
+        rows = list(map(kind, *decode(document, _type_of_columns(kind))))
     except DecodeError as error:
         raise chains.broken("a row that the call needs") from error
     return dict(zip(map(attrgetter(*kind.table.key), rows), rows, strict=True))
+
+
+@cache
+def _type_of_columns(kind: type[Row]) -> GenericAlias:
+    return GenericAlias(tuple, tuple(GenericAlias(list, field.type) for field in fields(kind)))

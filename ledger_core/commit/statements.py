@@ -110,6 +110,12 @@ def has_blank_rows(kind: type[Row]) -> bool:
 
 
 @cache
+def has_nested_values(kind: type[Row]) -> bool:
+    nested = [_COLUMNS[stored] for stored in (Stored.JSON, Stored.INTEGERS, Stored.TEXTS)]
+    return any(column in nested for column in columns_of(kind).values())
+
+
+@cache
 def changeable(kind: type[Row]) -> list[str]:
     """The columns that an update may write."""
     sent = [name for name, column in columns_of(kind).items() if column.unpack]
@@ -124,11 +130,13 @@ class Part(NamedTuple):
 
 
 def part(query: Query, kind: type[Row], values: Mapping[str, Sequence[Any]]) -> Part:
-    columns = columns_of(kind)
+    return Part(query, {name: encode(values[name]) for name, encode in _encoders(query, kind)})
+
+
+@cache
+def _encoders(query: Query, kind: type[Row]) -> list[tuple[str, Callable[[Sequence[Any]], bytes]]]:
     names = [name for name in query.parameters if name not in _SHARED]
-    return Part(
-        query, {name: columns.get(name, _COLUMNS[str]).encode(values[name]) for name in names}
-    )
+    return [(name, columns_of(kind).get(name, _COLUMNS[str]).encode) for name in names]
 
 
 def joined(parts: Sequence[Part], writes: bool) -> Part:
@@ -154,14 +162,17 @@ def _joined(queries: tuple[Query, ...], writes: bool) -> Query:
 
 @cache
 def select(kind: type[Row], by: tuple[str, ...]) -> Query:
-    """Gives a JSON array of the rows. lookups.sql has the ways to find them that are not plain."""
+    """Gives a JSON array for each field, which PostgreSQL builds faster than one for each row.
+
+    lookups.sql has the ways to find rows that are not plain.
+    """
     name = kind.table.name
     special = _LOOKUPS.get(f"{name}_by_{'_and_'.join(by)}")
     found = special.text if special else f"select * from {name} t where {_matching(by)}"
     fields = [column.read.format(f"r.{field}") for field, column in columns_of(kind).items()]
     return Query(
-        f"select json_agg(json_build_array({', '.join(fields)})) "
-        f"from {_given(kind, by)}, lateral ({found} offset 0) r"
+        f"select json_build_array(json_agg({'), json_agg('.join(fields)})) "
+        f"from {_given(kind, by)}, lateral ({found} offset 0) r having count(*) > 0"
     )
 
 

@@ -1,7 +1,8 @@
 """Writes a commit's new history, and whatever differs from what it read, in one statement."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from operator import attrgetter
+from typing import Any
 
 from msgspec.structs import asdict, astuple
 
@@ -63,15 +64,14 @@ def _history(books: Books) -> Iterator[Part]:
 
 def _changes(reading: Reading, kind: type[Row]) -> Iterator[Part]:
     rows, before = reading.books[kind], reading.as_read[kind]
+    if rows == before:
+        return
     removed = [before[key] for key in before.keys() - rows.keys()]
+    touched = {key: row for key, row in rows.items() if row != before.get(key)}
     if statements.has_blank_rows(kind):
-        touched = {
-            key: row
-            for key, row in rows.items()
-            if row.in_use or row != (before.get(key) or kind(*key))  # type: ignore[attr-defined]
-        }
-    else:
-        touched = {key: row for key, row in rows.items() if row != before.get(key)}
+        for key in touched.keys() - before.keys():
+            if touched[key] == kind(*key):
+                del touched[key]
     if not touched and not removed:
         return
     _add_absent_locks(reading, kind, [*touched.values(), *removed])
@@ -80,13 +80,13 @@ def _changes(reading: Reading, kind: type[Row]) -> Iterator[Part]:
         yield _write(statements.insert(kind), added)
     if removed:
         yield _write(statements.delete(kind), removed)
-    new, old = touched.values(), list(map(before.get, touched))
-    if changed := tuple(
-        name
-        for name in statements.changeable(kind)
-        if list(map(attrgetter(name), new)) != list(map(attrgetter(name), old))
-    ):
-        yield _write(statements.update(kind, changed), new)
+    if touched:
+        new, old = (
+            _columns(kind, touched.values()),
+            _columns(kind, map(before.__getitem__, touched)),
+        )
+        if changed := [name for name in statements.changeable(kind) if new[name] != old[name]]:
+            yield statements.part(statements.update(kind, tuple(changed)), kind, new)
 
 
 def _add_absent_locks(reading: Reading, kind: type[Row], rows: Collection[Row]) -> None:
@@ -101,5 +101,8 @@ def _add_absent_locks(reading: Reading, kind: type[Row], rows: Collection[Row]) 
 
 def _write(query: Query, rows: Collection[Row]) -> Part:
     kind = type(next(iter(rows)))
-    columns = zip(*map(astuple, rows), strict=True)
-    return statements.part(query, kind, dict(zip(kind.__struct_fields__, columns, strict=True)))
+    return statements.part(query, kind, _columns(kind, rows))
+
+
+def _columns(kind: type[Row], rows: Iterable[Row]) -> dict[str, Sequence[Any]]:
+    return dict(zip(kind.__struct_fields__, zip(*map(astuple, rows), strict=True), strict=True))

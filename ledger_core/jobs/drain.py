@@ -101,7 +101,7 @@ class Drain:
         """Takes turns with this process's other callers, which bounds what all of them can use."""
         # As the service's own work: the lanes bound it, and must not use up the token's queue.
         service = Caller(context.caller.tenant_id)
-        context = Context(context.ledger, service, context.deadline, context.patient)
+        context = Context(context.ledger, service, context.deadline, context.waits_for_locks)
 
         def take_turn(end: float) -> bool:
             while (more := self.step(context)) and time.monotonic() < end:

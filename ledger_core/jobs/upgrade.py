@@ -61,7 +61,9 @@ class UpgradeSweep(Sweep):
         place, frozen = tx.value(_SQL["frozen"], shape, after=after, most=SLICE_ROWS)
         for tenant_id in self._ledger.tenants.configs(frozen):
             caller = Caller(tenant_id, actor=_ACTOR)
-            Context(self._ledger, caller, patient=False).run(LogFreezes(caller, frozen[tenant_id]))
+            Context(self._ledger, caller, waits_for_locks=False).run(
+                LogFreezes(caller, frozen[tenant_id])
+            )
         return None if place is None else str(place)
 
     def _list_allowances(self, tx: Tx, after: str) -> str | None:

@@ -7,7 +7,7 @@ Amounts are in micros, and times in microseconds since 1970 by the database's cl
 from enum import IntEnum, StrEnum, auto
 
 import msgspec
-from msgspec import Struct
+from msgspec import Raw, Struct
 
 
 class Kind(StrEnum):
@@ -166,5 +166,21 @@ class Line(Struct, array_like=True, gc=False):
     detail: Detail = NO_DETAIL
 
 
+class Flow(Struct, array_like=True, gc=False):
+    """A line's fields up to its parts. That is all that netting needs, and quicker to read."""
+
+    kind: str
+    owner_id: str
+    currency: str
+    amount_micros: int
+    reference_id: Raw
+    scope: Raw
+    token_id: Raw
+    by_game_server: bool
+    sku: Raw
+    parts: list[Part]
+
+
 encode = msgspec.json.Encoder().encode
 line_decoder = msgspec.json.Decoder(Line)
+flow_decoder = msgspec.json.Decoder(Flow)

@@ -5,7 +5,7 @@ from ledger_core.model.history import LineRow, NewClaim, NewFollowUp, Segment, S
 from ledger_core.model.lines import Line, encode
 
 # Enough to be worth compressing, and few enough that one line is cheap to take out.
-SEGMENT_LINES = 24
+SEGMENT_LINES = 48
 
 
 class NewLines:
@@ -14,12 +14,12 @@ class NewLines:
     An item is a transaction or, in a session, a movement.
     """
 
-    __slots__ = ("_head", "_next", "claims", "follow_ups", "segments", "tallies")
+    __slots__ = ("_head", "_open", "claims", "follow_ups", "segments", "tallies")
 
     def __init__(self, head: ShardHead) -> None:
         self._head = head
-        # The session, number, scope and token that an item must have to join the last segment.
-        self._next: tuple[int | None, int, str, int] | None = None
+        # The last segment, if another item may join it.
+        self._open: Segment | None = None
         self.segments: list[Segment] = []
         self.claims: list[NewClaim] = []
         self.follow_ups: list[NewFollowUp] = []
@@ -27,23 +27,27 @@ class NewLines:
 
     def end_segment(self) -> None:
         """Call it before the first line of an item that has several."""
-        self._next = None
+        self._open = None
 
     def add(self, line: Line, key: str | None, session_id: int | None, number: int) -> LineRow:
         """`number` is its item's sequence in the session or, with none, its transaction's id."""
-        head, detail, scope, token_id = self._head, line.detail, line.scope, line.token_id
+        head, detail, segment = self._head, line.detail, self._open
         head.last_line_id = line_id = head.last_line_id + 1
         if detail.leg:
-            segment, self._next = self.segments[-1], None
-        else:
-            if (
-                self._next != (session_id, number, scope, token_id)
-                or (segment := self.segments[-1]).item_count == SEGMENT_LINES
-            ):
-                segment = Segment(line_id, head.time, session_id, number, 0, scope, token_id)
-                self.segments.append(segment)
+            segment, self._open = self.segments[-1], None
+        elif (
+            segment
+            and number == segment.first_number + segment.item_count
+            and session_id == segment.session_id
+            and line.token_id == segment.token_id
+            and line.scope == segment.scope
+            and segment.item_count < SEGMENT_LINES
+        ):
             segment.item_count += 1
-            self._next = session_id, number + 1, scope, token_id
+        else:
+            segment = Segment(line_id, head.time, session_id, number, 1, line.scope, line.token_id)
+            self.segments.append(segment)
+            self._open = segment
         text = ""
         if detail.metadata or detail.note:
             line, text = texts.split(line)

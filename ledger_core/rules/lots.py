@@ -169,19 +169,21 @@ def portions(
     found: list[tuple[Lot, int]] = []
     for lot in lots:
         has = lot.amount_micros if lot.line_id else plain
-        if has > 0 and may_take(lot.queue, use) and not lot.has_run_out(books.now):
-            if has >= micros:
-                return [*found, (lot, micros)]
-            found.append((lot, has))
-            micros -= has
+        if has <= 0 or (lot.expire_time and lot.has_run_out(books.now)):
+            continue
+        if may_take(lot.queue, use):
+            found.append((lot, has if has < micros else micros))
+            if (micros := micros - has) <= 0:
+                break
     return found
 
 
 def take(books: Books, parts: Sequence[tuple[Lot, int]], to_hold: bool = False) -> list[LotMove]:
     """Gives nothing if only plain money is taken."""
-    if len(parts) == 1 and parts[0][0] is PLAIN:
-        return []
-    return [_move(books, lot, -micros, micros if to_hold else 0) for lot, micros in parts]
+    moves = []
+    for lot, micros in parts:
+        moves.append(_move(books, lot, -micros, micros if to_hold else 0))
+    return moves if len(moves) != 1 or moves[0].line_id else []
 
 
 def create(books: Books, top_up: Line) -> list[LotMove]:
@@ -252,8 +254,9 @@ def _move(books: Books, lot: Lot, micros: int, held_micros: int = 0) -> LotMove:
         return LotMove(0, micros, held_micros=held_micros)
     value = -lot.value_micros if lot.is_paid else 0
     lot.amount_micros += micros
-    lot.held_micros += held_micros
     lot.is_live = lot.amount_micros > 0
+    if held_micros:
+        lot.held_micros += held_micros
     _add_to_queue(books.balances[lot.owner_id, lot.currency], lot.queue, micros)
     if lot.is_paid and micros + held_micros:
         value += lot.value_micros

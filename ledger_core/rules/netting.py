@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ledger_core.limits import INT64_MAX, MAX_CHUNK_ACCOUNTS
 from ledger_core.model import ids
 from ledger_core.model.history import AccountKind, Entry, Memo, PostingClaim
-from ledger_core.model.lines import Kind, Line
+from ledger_core.model.lines import Flow, Kind, Line
 from ledger_core.model.rows import Balance, Session, SessionState, Wallet
 from ledger_core.model.tables import Lock
 from ledger_core.rules import earnings
@@ -23,7 +23,7 @@ class Net(NamedTuple):
     amount_micros: int
 
 
-def net_journal(lines: Iterable[Line]) -> list[Net]:
+def net_journal(lines: Iterable[Flow | Line]) -> list[Net]:
     """Every account's net, in an order that is the same for whoever works it out."""
     wallets: defaultdict[Wallet, int] = defaultdict(int)
     sellers: defaultdict[Wallet, int] = defaultdict(int)

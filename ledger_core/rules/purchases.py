@@ -97,10 +97,10 @@ class Purchases(Operation[Outcomes]):
 
     def needs_more(self, books: Books) -> bool:
         """An offer may have got its first stock just after the locks were taken."""
-        catalogue, stocks = books[Offer], books[Stock]
-        return any(
-            catalogue[s].counts_stock for s in (self.skus & catalogue.keys()) - stocks.keys()
-        )
+        if not (catalogue := books[Offer]):
+            return False
+        unlocked = (self.skus & catalogue.keys()) - books[Stock].keys()
+        return any(catalogue[sku].counts_stock for sku in unlocked)
 
     def apply(self, books: Books) -> Outcomes:
         outcomes: Outcomes = []
@@ -113,13 +113,8 @@ class Purchases(Operation[Outcomes]):
         return outcomes
 
     def _buy(self, books: Books, sale: Sale, key: str, offer: Offer | None) -> Confirmation:
-        buyer_id, code, amount, caller = (
-            sale.buyer_id,
-            sale.currency,
-            sale.amount_micros,
-            self.caller,
-        )
-        claim = books.claims.get(key)
+        buyer_id, code, amount = sale.buyer_id, sale.currency, sale.amount_micros
+        caller, claim = self.caller, books.claims.get(key)
         # Only a true retry is spared, or the answer would tell anybody which ids are taken.
         if (sale.quantity > 1 or sale.recipient_id) and not (
             claim and self.made(claim.line(), sale)
@@ -162,18 +157,27 @@ class Purchases(Operation[Outcomes]):
         taken = spending.debit(books, balance, amount, allowance, portions, False, is_hold)
         if offer is not None:
             detail = offers.sell(books, sale, offer, is_hold)
+            detail = replace(detail, lots=taken) if taken else detail
         else:
-            detail = Detail(sale.metadata) if sale.metadata else NO_DETAIL
-        if taken:
-            detail = replace(detail, lots=taken)
+            detail = Detail(sale.metadata, lots=taken) if sale.metadata or taken else NO_DETAIL
         if sale.platform:
             detail = replace(detail, platform=sale.platform)
         fee = currency.fee_basis_points if fee is None else fee
         if (fee_given := sale.fee_basis_points is not None) or self.keeps_fee:
             detail = replace(detail, fee_basis_points=fee, fee_given=fee_given)
-        who = self.scope, caller.token_id, caller.scope != ""
-        parts = earnings.split(amount, fee, shares)
-        line = Line(_SALE, buyer_id, code, -amount, sale.order_id, *who, sale.sku, parts, detail)
+        line = Line(
+            _SALE,
+            buyer_id,
+            code,
+            -amount,
+            sale.order_id,
+            self.scope,
+            caller.token_id,
+            caller.scope != "",
+            sale.sku,
+            earnings.split(amount, fee, shares),
+            detail,
+        )
         confirmation = confirm(self.write(books, line, key), False, balance.available, self.state)
         if offer is not None:
             confirmation.offer_line = line

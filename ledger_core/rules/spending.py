@@ -36,11 +36,14 @@ def check_debit(
             raise _more_than(Reason.SPENDING_LIMIT, micros, left, balance, *whose)
     if not balance.lot_totals and not use.paid_only and micros <= balance.available:
         return []
-    if micros > (usable := lots.usable_micros(balance, use)):
+    order, plain = lots.in_order(books, balance), lots.plain_micros(balance)
+    portions = lots.portions(books, order, micros, plain, use)
+    # One portion that covers it all is the usual case, and needs no sums.
+    is_covered = plain >= 0 and portions and portions[0][1] == micros
+    if not is_covered and micros > (usable := lots.usable_micros(balance, use)):
         has = "has available" if usable == balance.available else "may use for this"
         raise _more_than(Reason.INSUFFICIENT_FUNDS, micros, usable, balance, "wallet", has)
-    order, plain = lots.in_order(books, balance), lots.plain_micros(balance)
-    if len(portions := lots.portions(books, order, micros, plain, use)) > MAX_DEBIT_LOTS:
+    if len(portions) > MAX_DEBIT_LOTS:
         first = sum([part for _, part in portions[:MAX_DEBIT_LOTS]])
         has = f"has in its first {MAX_DEBIT_LOTS:,} lots"
         raise _more_than(Reason.INSUFFICIENT_FUNDS, micros, first, balance, "wallet", has)

@@ -12,10 +12,13 @@ from ledger_core.rules.purchases import Charges
 from ledger_core.rules.sales import Sale
 
 
-def request(tenant_id, token_id, weight=1, patient=True):
+def request(tenant_id, token_id, weight=1, waits_for_locks=True):
     caller = Caller(tenant_id, token_id=token_id)
     return Request(
-        caller, [SimpleNamespace(weight=weight, changes_offers=False)], float("inf"), patient
+        caller,
+        [SimpleNamespace(weight=weight, changes_offers=False)],
+        float("inf"),
+        waits_for_locks,
     )
 
 
@@ -64,10 +67,12 @@ def test_a_request_heavier_than_a_commit_goes_alone_in_its_turn():
 
 def test_only_so_many_requests_wait_for_a_stuck_lock():
     queue = RequestQueue()
-    patient = [request(1, 1) for _ in range(queueing.ASIDE_REQUESTS + 1)]
-    queue.set_aside([impatient := request(1, 0, patient=False), *patient], is_stuck=True)
-    assert queue.take(None) == patient[:-1]
-    assert isinstance(patient[-1].result, Blocked) and isinstance(impatient.result, Blocked)
+    waits_for_locks = [request(1, 1) for _ in range(queueing.ASIDE_REQUESTS + 1)]
+    queue.set_aside(
+        [impatient := request(1, 0, waits_for_locks=False), *waits_for_locks], is_stuck=True
+    )
+    assert queue.take(None) == waits_for_locks[:-1]
+    assert isinstance(waits_for_locks[-1].result, Blocked) and isinstance(impatient.result, Blocked)
 
 
 def test_a_single_call_waits_for_a_light_commit_but_not_for_a_heavy_one():
@@ -84,7 +89,7 @@ def test_a_single_call_waits_for_a_light_commit_but_not_for_a_heavy_one():
 
 def test_no_request_fails_while_its_lock_may_only_be_busy():
     queue = RequestQueue()
-    waiting = [request(1, 0, patient=False) for _ in range(queueing.ASIDE_REQUESTS + 1)]
+    waiting = [request(1, 0, waits_for_locks=False) for _ in range(queueing.ASIDE_REQUESTS + 1)]
     queue.set_aside(waiting, is_stuck=False)
     assert queue.take(None) == waiting
 

@@ -41,9 +41,9 @@ def round_trips(monkeypatch):
     return sent
 
 
-def fund_all(ledger, tenants, name, patient=True):
+def fund_all(ledger, tenants, name, waits_for_locks=True):
     work = [(each.caller, TopUp(each.caller, name, "ann", "GEM", 5)) for each in tenants]
-    return ledger.committer.submit_apart(work, time.monotonic() + 30, patient)
+    return ledger.committer.submit_apart(work, time.monotonic() + 30, waits_for_locks)
 
 
 def test_many_tenants_share_the_round_trips_of_one_commit(ledger, round_trips):
@@ -60,7 +60,7 @@ def test_a_stuck_tenant_drops_out_of_a_shared_commit(ledger, database_url, round
     fund_all(ledger, tenants, "first")
     round_trips.clear()
     with holding_owner(database_url, stuck.caller.tenant_id, "ann"):
-        blocked, *outcomes = fund_all(ledger, tenants, "second", patient=False)
+        blocked, *outcomes = fund_all(ledger, tenants, "second", waits_for_locks=False)
     assert "holds a lock" in str(blocked)
     assert [outcome.available_micros for outcome in outcomes] == [10] * len(free)
     writes = [each for trip in round_trips for each in trip if b"into claims" in each.query.sql]
@@ -92,7 +92,7 @@ def test_a_row_that_is_only_busy_fails_no_call(ledger, database_url, background)
         exits.callback(done.set)
         others = [background(take_turns) for _ in range(5)]
         time.sleep(0.2)
-        worker = Context(replica, Caller(tenant.caller.tenant_id), patient=False)
+        worker = Context(replica, Caller(tenant.caller.tenant_id), waits_for_locks=False)
         payment = background(top_up, worker, "treasury")
         # Long enough for a stuck row to have failed it.
         time.sleep(1.5)

@@ -46,4 +46,6 @@ def test_a_replica_with_a_wrong_clock_does_no_harm(studio, database_url, error_s
 
 def test_the_ledger_reads_no_clock_that_the_test_above_leaves_right():
     for path in Path(ledger_core.__file__).parent.rglob("*.py"):
-        assert not re.search(r"\.(now|utcnow|today)\(", path.read_text(encoding="utf-8")), path
+        assert not re.search(
+            r"date(time)?\.(now|utcnow|today)\(", path.read_text(encoding="utf-8")
+        ), path

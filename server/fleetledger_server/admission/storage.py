@@ -8,6 +8,7 @@ of a real database.
 import math
 import threading
 import time
+from collections import Counter
 from collections.abc import Collection, Sequence
 from typing import Any
 
@@ -39,8 +40,6 @@ _ITEM_BYTES = 100
 # An owner's id is in about this many rows and index entries, for each of the last two prices.
 _ID_COPIES = 5
 _MOST_KNOWN_ACCOUNTS = 200_000
-# Looking up an enum's member is slow enough to show in a loop.
-_HOLD = Kind.HOLD
 
 # An owner and a currency.
 _Account = tuple[str, str]
@@ -83,7 +82,8 @@ class Bill:
             parts = [] if isinstance(operation, Release) else origin.parts
             sellers = {(part[0], origin.currency) for part in parts}
             self._add_accounts([origin.owner_id], sellers)
-            self._add_items([origin])
+            owner_id = origin.detail.recipient_id or origin.owner_id
+            self.bytes += _items_price(origin, len(owner_id.encode()))
         elif isinstance(operation, Consume):
             memo = operation.reference_id, operation.owner_id, operation.grants
             self._add_lines(1, scope, len(encode(memo)) + 2 * len(encode(operation.owner_id)))
@@ -92,24 +92,18 @@ class Bill:
             self._add_lines(operation.weight, scope, _POSTING_BYTES)
 
     def add_offers(self, lines: Sequence[Line]) -> None:
-        """What offers added to these sales, besides what the requests had."""
-        self.bytes += len(encode([(line.parts, line.detail.items) for line in lines]))
-        paid = [line for line in lines if line.kind is not _HOLD]
-        self._add_items(paid)
-        unnamed = [line for line in paid if not line.detail.shares_given]
-        self._add_accounts(
-            (), {(part[0], line.currency) for line in unnamed for part in line.parts}
-        )
+        """What offers added to these sales, besides what the requests had.
 
-    def _add_items(self, lines: Sequence[Line]) -> None:
-        """An owner's items have a row each, and one more for their history."""
-        rows = {
-            (line.detail.recipient_id or line.owner_id, each.item_id)
-            for line in lines
-            for each in line.detail.items or ()
-        }
-        rows.update([(owner_id, "") for owner_id, _ in rows])
-        self.bytes += len(rows) * _ITEM_BYTES + 3 * len("".join(map("".join, rows)).encode())
+        One commit sells an offer on one set of terms, so one line stands for all of its sku.
+        """
+        skus = [line.sku for line in lines]
+        owners = {line.detail.recipient_id or line.owner_id for line in lines}
+        owner_bytes, counts = max(map(len, map(str.encode, owners))), Counter(skus)
+        for sku, line in dict(zip(skus, lines, strict=True)).items():
+            self.bytes += counts[sku] * len(encode((line.parts, line.detail.items)))
+            if line.kind is not Kind.HOLD:
+                self.bytes += counts[sku] * _items_price(line, owner_bytes)
+                self._add_accounts((), {(part[0], line.currency) for part in line.parts})
 
     def _add_sales(self, sales: Sequence[Sale], scope: str, operation: Purchases) -> None:
         is_posted = not isinstance(operation, RecordSales)
@@ -132,6 +126,14 @@ class Bill:
 
 def _price(owner_ids: list[str], each: int) -> int:
     return len(owner_ids) * each + _ID_COPIES * len("".join(owner_ids).encode())
+
+
+def _items_price(line: Line, owner_bytes: int) -> int:
+    """Each item has a row, and their history one more."""
+    if not (items := line.detail.items):
+        return 0
+    item_bytes = len("".join([each.item_id for each in items]).encode())
+    return (len(items) + 1) * (_ITEM_BYTES + 3 * owner_bytes) + 3 * item_bytes
 
 
 def _stores(outcome: object) -> bool:

@@ -209,6 +209,18 @@ begin
     return null;
 end $$;
 
+create or replace function after_balances() returns trigger
+language plpgsql security definer set search_path = fleetledger, pg_temp as $$
+begin
+    if exists (
+        select from (select distinct tenant_id, currency from added) a where not exists (
+            select from currencies where (tenant_id, code) = (a.tenant_id, a.currency) offset 0)
+    ) then
+        perform refuse('account_exists', 'the tenant has no such currency');
+    end if;
+    return null;
+end $$;
+
 create or replace function check_transaction(checked_id bigint) returns void
 language plpgsql as $$
 declare
@@ -294,6 +306,8 @@ begin
     return null;
 end $$;
 
+create or replace trigger check_added after insert on balances
+    referencing new table as added for each statement execute function after_balances();
 create or replace trigger check_added after insert on transactions
     referencing new table as added for each statement execute function after_transactions();
 create or replace trigger check_added after insert on entries

@@ -53,6 +53,9 @@ alter table balances
     -- How much of `available` is in lots, by their queue. The rest is plain money.
     add column lot_totals jsonb not null default '{}',
     add column spending_limit jsonb;
+-- A trigger takes this check over. A foreign key is checked again whenever a row changes twice in
+-- one transaction, as that of a wallet with lots does.
+alter table balances drop constraint balances_tenant_id_currency_fkey;
 
 -- Finds an owner's open holds. The table has only those that are open, so it does not grow with
 -- history. The rows that exist keep the empty owner.
