@@ -72,12 +72,12 @@ select json_build_object(
             union all
             select token_id from token_changes
             where changed_by = any (array(select pg_snapshot_xip(%(seen)s::text::pg_snapshot)))
-        ) change
-        join tokens t on t.id = change.token_id),
+        ) change, lateral (select hash from tokens where id = change.token_id offset 0) t),
     'found', array(
         select json_build_array(
             asked, t.tenant_id, t.role, t.scope, t.id, t.stored_bytes_per_hour,
             micros(t.expire_time), case when t.scope = '' then t.label else '' end, t.daily_limits)
-        from unnest(%(hashes)s::text[]) asked
-        join tokens t on t.hash = decode(asked, 'hex')
+        -- Row-level security lets an index be searched only for a value that is worked out before.
+        from (select asked, decode(asked, 'hex') from unnest(%(hashes)s::text[]) asked offset 0)
+            w (asked, hash), lateral (select * from tokens where hash = w.hash offset 0) t
         where t.revoke_time is null))

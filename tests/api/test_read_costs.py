@@ -10,10 +10,11 @@ from ledger_core.commit.write import Batch, write
 from ledger_core.ledger import Context
 from ledger_core.model.callers import Caller, Role
 from ledger_core.postgres.database import Mode
-from ledger_core.postgres.queries import BatchingTx, Query, Tx
+from ledger_core.postgres.queries import BatchingTx, Query, Tx, named_queries
 from ledger_core.reports import balances, earnings, lines, orders
 from ledger_core.rules.needs import Features
 from ledger_core.rules.payouts import Payout
+from ledger_core.tenancy.seal import hash_of
 from tests.faults.tools import sql
 from tests.support.api import order, sale, transfer
 from tests.support.replica import eventually
@@ -71,6 +72,21 @@ def test_a_page_of_five_does_not_read_two_thousand_lines(new_studio, cost):
     page, rows = cost(studio, orders.receipts_of_scope, "a", page_size=5)
     assert [each.order.line.reference_id for each in page.items] == newest
     assert rows.total() < 25, rows
+
+
+def test_fetching_a_token_does_not_read_the_others(studio, ledger, database_url):
+    sql(
+        database_url,
+        "insert into tokens (tenant_id, hash, role, scope, label)"
+        " select %s, sha256(n::text::bytea), 1, 'w', '' from generate_series(1, 3000) n",
+        studio.tenant_id,
+    )
+    news, hashes = named_queries("ledger_core.tenancy", "tokens")["news"], [hash_of("7")]
+    with ledger.database.transaction(None, Mode.HOUSEKEEPING) as tx:
+        before = Counter(tx.value(ROWS_READ, dict[str, int]))
+        assert len(tx.value(news, dict, seen=None, hashes=hashes)["found"]) == 1
+        rows = Counter(tx.value(ROWS_READ, dict[str, int])) - before
+    assert rows.total() < 10, rows
 
 
 def test_a_short_page_does_not_read_the_whole_of_a_batch(studio, cost):

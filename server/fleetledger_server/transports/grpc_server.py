@@ -36,6 +36,8 @@ _OPEN_PATHS = {
 }
 _ENCODE = methodcaller("SerializeToString")
 _OPTIONS = {
+    # Nothing serves these statistics, and each connection and call would pay for them.
+    "grpc.enable_channelz": 0,
     # Calls that the router has not seen yet. By default gRPC cancels some once there are 1,000.
     "grpc.server.max_pending_requests": limits.FLEET_WAITING_CALLS,
     "grpc.server.max_pending_requests_hard_limit": limits.FLEET_WAITING_CALLS,
