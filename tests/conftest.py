@@ -9,7 +9,6 @@ from ledger_core.ledger import Ledger
 from ledger_core.model.callers import Role
 from ledger_core.postgres.schema import migrate
 from tests.support.api import Studio
-from tests.support.archive import Shelf
 from tests.support.pgbouncer import PgBouncer
 from tests.support.postgres import Cluster
 from tests.support.replica import Replica, run_command
@@ -94,6 +93,9 @@ def new_studio(ledger, replica):
 @pytest.fixture
 def shelf_of(database_url, ledger, tmp_path):
     """Gives what archives a studio's history into a folder of the test's own."""
+    # Only here, so that the other tests run without the extra for Parquet.
+    from tests.support.archive import Shelf
+
     return lambda studio: Shelf(database_url, ledger, studio.name, tmp_path / "place")
 
 

@@ -57,8 +57,10 @@ where (block, time, seller_id, currency) = (w.block, w.time, w.seller_id, w.curr
 -- name: entitlements_by_owner_id_and_sku
 -- Those of the items that the offer grants. Many buyers share an offer, so each is read only once.
 select e.* from jsonb_array_elements_text((
-    select jsonb_object_agg(sku, item_ids) from offers
-    where tenant_id = %(tenant)s and sku = any (%(sku)s::text[])) -> w.sku) granted (item_id),
+    select jsonb_object_agg(o.sku, o.item_ids)
+    from (select distinct unnest(%(sku)s::text[])) asked (sku), lateral (
+        select * from offers where (sku, tenant_id) = (asked.sku, %(tenant)s) offset 0) o
+) -> w.sku) granted (item_id),
 lateral (
     select * from entitlements
     where (owner_id, item_id, tenant_id) = (w.owner_id, granted.item_id, w.tenant_id) offset 0
@@ -69,7 +71,7 @@ lateral (
 -- Most wallets have a few lots, and reading them all is cheaper than choosing.
 with recursive few as materialized (
     select * from lots
-    where (owner_id, currency, tenant_id) = (w.owner_id, w.currency, w.tenant_id) and is_live limit 6
+    where (owner_id, currency, tenant_id) = (w.owner_id, w.currency, w.tenant_id) and is_live limit 5
 ),
 queues as materialized (
     select queue, case when starts_with(queue, 'expiring') then commit_time() else '-infinity' end as after
@@ -96,7 +98,7 @@ front (lot, covered) as (
         order by expire_time, time, line_id limit 1
     ) l
 )
-select * from few where (select count(*) < 6 from few)
+select * from few where (select count(*) < 5 from few)
 union all
 select * from (
     select (lot).* from front
@@ -108,7 +110,7 @@ select * from (
         order by expire_time, time, line_id offset 0
     ) l where isfinite(q.after) limit w.most_overdue::bigint)
     offset 0
-) chosen where (select count(*) = 6 from few)
+) chosen where (select count(*) = 5 from few)
 
 -- name: overdue_by_owner_id_and_currency
 select w.owner_id, w.currency, json_object_agg(queue, micros) as by_queue

@@ -133,7 +133,7 @@ def _by_key(kind: type[R], document: bytes | None) -> dict[Any, R]:
         return {}
     try:
         rows = list(map(kind, *decode(document, _type_of_columns(kind))))
-    except DecodeError as error:
+    except (DecodeError, ValueError) as error:
         raise chains.broken("a row that the call needs") from error
     return dict(zip(map(attrgetter(*kind.table.key), rows), rows, strict=True))
 
