@@ -1,5 +1,6 @@
 """`fleetledger demo`."""
 
+import signal
 import time
 from collections.abc import Mapping
 from contextlib import ExitStack, suppress
@@ -64,6 +65,9 @@ def _keep_console_open(server: ThrowawayServer, clients: ExitStack) -> None:
 
     backend_token = server.create_tenant("sample-game")
     economy = SampleEconomy(connect(backend_token), connect)
+    # As for `serve`, also where a script's background job starts with SIGINT ignored.
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, signal.default_int_handler)
     with suppress(KeyboardInterrupt):
         _heading(f"The console is open at http://{server.console_address}/")
         _say(f"Sign in as support:                {economy.support_token}")
