@@ -5,7 +5,9 @@ from ledger_core.model.history import LineRow, NewClaim, NewFollowUp, Segment, S
 from ledger_core.model.lines import Line, encode
 
 # Enough to be worth compressing, and few enough that one line is cheap to take out.
-SEGMENT_LINES = 48
+POSTED_LINES = 24
+# A session's are mostly read whole, where the drain takes out each posted line by itself.
+RECORDED_LINES = 48
 
 
 class NewLines:
@@ -41,7 +43,7 @@ class NewLines:
             and session_id == segment.session_id
             and line.token_id == segment.token_id
             and line.scope == segment.scope
-            and segment.item_count < SEGMENT_LINES
+            and segment.item_count < (RECORDED_LINES if session_id else POSTED_LINES)
         ):
             segment.item_count += 1
         else:
