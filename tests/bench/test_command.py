@@ -7,7 +7,7 @@ import psycopg
 import pytest
 from click.testing import CliRunner
 
-from fleetledger_server.cli.bench import bench
+from fleetledger_server.cli.bench import _rows, bench
 from tests.support.postgres import HOST, free_port
 from tests.support.replica import environment, eventually, run_command
 from tests.support.tools import ROOT
@@ -110,3 +110,12 @@ def test_the_plot_has_a_bar_for_each_rate_and_peer(tmp_path):
     ours, theirs = (float(bar.get("width")) for bar in picture.findall("{*}rect[@x]"))
     assert ours == 4 * theirs
     assert "a <ledger>" in picture.itertext()
+
+
+def test_a_figure_that_was_not_measured_in_some_way_has_an_empty_cell():
+    figure = {"suite": "calls", "unit": "ms", "median": 1, "times_b": None}
+    ways = [{"name": "Record", "through": "gRPC"}, {"name": "verify", "through": "command"}]
+    assert _rows([figure | way for way in ways]) == [
+        {"calls": "Record", "gRPC": 1, "command": None, "unit": "ms"},
+        {"calls": "verify", "gRPC": None, "command": 1, "unit": "ms"},
+    ]

@@ -183,11 +183,13 @@ def _rows(figures: list[dict[str, Any]]) -> list[dict[str, object]]:
         row = rows[figure["name"], figure["unit"]]
         row[figure["suite"]] = figure["name"]
         row[figure["through"] or "median"] = _rounded(figure["median"])
-        row.pop("unit", None)
         row["unit"] = figure["unit"]
         if with_b:
             row["x_B"] = figure["times_b"] and _rounded(figure["times_b"])
-    return list(rows.values())
+    last = ("unit", "x_B") if with_b else ("unit",)
+    # Not every figure is measured in every way.
+    names = dict.fromkeys(name for row in rows.values() for name in row if name not in last)
+    return [{name: row.get(name) for name in (*names, *last)} for row in rows.values()]
 
 
 def _rounded(value: float) -> Decimal:
