@@ -23,7 +23,8 @@ from ledger_core.tenancy.tenants import Tenants
 from ledger_core.tenancy.tokens import Tokens
 
 T = TypeVar("T")
-Submit = Callable[[Sequence[Operation[Any]]], list[Any]]
+# Takes a write's outcomes, or the error that it ended with.
+EndWrite = Callable[[list[Any] | BaseException], None]
 
 # No write is waited for longer than this, whatever the caller's deadline.
 _LONGEST_WAIT_SECONDS = 60.0
@@ -94,14 +95,14 @@ class Gate(Protocol):
     def check_room(self) -> None:
         """Refuses now if a write would be refused."""
 
-    def write(self, operations: Sequence[Operation[Any]], submit: Submit) -> list[Any]:
-        """Gives `submit(operations)`."""
+    def begin_write(self, operations: Sequence[Operation[Any]]) -> EndWrite:
+        """Counts the write against the caller's share, until its end."""
 
     def read(self, transaction: AbstractContextManager[Tx]) -> AbstractContextManager[Tx]:
         """Enters the transaction in the caller's turn."""
 
     def step_aside(self) -> None:
-        """Gives up the call's turn and its place among the threads."""
+        """Gives up the call's turn and its place."""
 
 
 class Context:
@@ -153,17 +154,33 @@ class Context:
 
     def run_all(self, operations: Sequence[Operation[T]]) -> list[T | Refusal]:
         """Applies them in order in one commit. Each succeeds or is refused by itself."""
-        if not operations:
-            return []
-        return self.gate.write(operations, self._submit) if self.gate else self._submit(operations)
+        return self._through_gate(operations, self._submit) if operations else []
 
     def run_apart(self, operations: Sequence[Operation[T]]) -> list[T | Exception]:
         """For unrelated operations: one that faults or is blocked does not take the others with it.
 
         They still share commits, as separate callers' operations do.
         """
-        submit = self._submit_apart
-        return self.gate.write(operations, submit) if self.gate else submit(operations)
+        return self._through_gate(operations, self._submit_apart)
+
+    def start(self, operation: Operation[T], answer: Callable[[T | Exception], None]) -> None:
+        """As `run`, but it does not wait. Unless it raises, `answer` gets the outcome or the error.
+
+        One thread gives the answers of all such callers, so `answer` must not block.
+        """
+        end = self.gate.begin_write((operation,)) if self.gate else _end_freely
+        is_logged = self.caller.is_staff or operation.is_always_logged
+
+        def finish(result: list[Any] | Exception) -> None:
+            if is_logged and isinstance(result, list):
+                (result,) = result
+            end(result)
+            answer(result[0] if isinstance(result, list) else result)
+
+        queued = Logged(self.caller, [operation], self.heading) if is_logged else operation
+        self.ledger.committer.start(
+            self.caller, queued, self._until(), self.waits_for_locks, self._new_wait(), finish
+        )
 
     def check_room(self) -> None:
         """Ask before building many operations, so that a refusal for load costs little."""
@@ -191,9 +208,22 @@ class Context:
             name = self.ledger.tenants.config(self.caller.tenant_id).name
             self.ledger.database.observer.chain_broken(name)
 
+    def _through_gate(
+        self,
+        operations: Sequence[Operation[Any]],
+        submit: Callable[[Sequence[Operation[Any]]], list[Any]],
+    ) -> list[Any]:
+        end = self.gate.begin_write(operations) if self.gate else _end_freely
+        try:
+            outcomes = submit(operations)
+        except BaseException as error:
+            end(error)
+            raise
+        end(outcomes)
+        return outcomes
+
     def _submit(self, operations: Sequence[Operation[Any]]) -> list[Any]:
-        submit, until = self.ledger.committer.submit, self._until()
-        wait = None if self.waits is None else _new_wait(self.waits)
+        submit, until, wait = self.ledger.committer.submit, self._until(), self._new_wait()
         if not self._is_logged(operations):
             return submit(self.caller, operations, until, self.waits_for_locks, wait)
         logged = Logged(self.caller, operations, self.heading)
@@ -204,9 +234,8 @@ class Context:
         if is_logged := self._is_logged(operations):
             operations = [Logged(self.caller, [each], self.heading) for each in operations]
         work = [(self.caller, operation) for operation in operations]
-        wait = None if self.waits is None else _new_wait(self.waits)
         outcomes = self.ledger.committer.submit_apart(
-            work, self._until(), self.waits_for_locks, wait
+            work, self._until(), self.waits_for_locks, self._new_wait()
         )
         return [each[0] if is_logged and isinstance(each, list) else each for each in outcomes]
 
@@ -216,7 +245,12 @@ class Context:
     def _until(self) -> float:
         return min(self.deadline, time.monotonic() + _LONGEST_WAIT_SECONDS)
 
+    def _new_wait(self) -> Wait | None:
+        if self.waits is None:
+            return None
+        self.waits.append(wait := Wait())
+        return wait
 
-def _new_wait(waits: list[Wait]) -> Wait:
-    waits.append(wait := Wait())
-    return wait
+
+def _end_freely(_: object) -> None:
+    """With no gate, nothing has been counted."""

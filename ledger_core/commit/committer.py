@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 from ledger_core.commit import retry
+from ledger_core.commit.answers import Answer, Answers
 from ledger_core.commit.queue import LIGHT_WEIGHT, Request, RequestQueue
 from ledger_core.commit.reader import ANYBODY, Held, StaleConfig
 from ledger_core.commit.retry import Attempt, Holders, Step
@@ -43,6 +44,7 @@ class Committer:
         self._check_all_keys_until: dict[int, float] = {}
         self._stocked: defaultdict[int, set[str]] = defaultdict(set)
         self.queue = RequestQueue()
+        self._answers = Answers()
         # Several, so that one can apply rules while the others wait for PostgreSQL.
         self._threads = [
             threading.Thread(target=self._work, name=f"committer-{n}", daemon=True)
@@ -69,6 +71,26 @@ class Committer:
             raise result
         return result
 
+    def start(
+        self,
+        caller: Caller,
+        operation: Operation[Any],
+        deadline: float,
+        waits_for_locks: bool,
+        traced: Wait | None,
+        answer: Answer,
+    ) -> None:
+        """As `submit`, but `answer` gets the outcomes or the error, on another thread."""
+        stocked, finished = self._stocked[caller.tenant_id], self._answers.finished
+        request = Request(
+            caller, (operation,), deadline, waits_for_locks, traced, stocked, finished
+        )
+        self._answers.expect(request, answer)
+        try:
+            self.queue.put(request)
+        except Unavailable as error:
+            request.finish(error)
+
     def submit_apart(
         self,
         work: Sequence[tuple[Caller, Operation[Any]]],
@@ -91,6 +113,7 @@ class Committer:
         self.queue.close()
         for thread in self._threads:
             thread.join(timeout_seconds / COMMITTERS)
+        self._answers.close()
 
     def _work(self) -> None:
         requests = None

@@ -8,6 +8,7 @@ import time
 from collections import Counter, deque
 from collections.abc import Sequence, Set
 from contextlib import suppress
+from queue import Empty, SimpleQueue
 from typing import Any, Literal
 
 from ledger_core.commit.timing import Wait
@@ -26,7 +27,7 @@ _EAGER_COMMITS = 2
 SHARING_TENANTS = 32
 # How long a tenant's commits are kept apart from others' after one has met trouble.
 ALONE_SECONDS = 1.0
-# Each request that waits for a stuck lock holds a thread, which other tenants need too.
+# Each request that waits for a stuck lock holds a place, which other tenants need too.
 ASIDE_REQUESTS = 64
 ASIDE_SECONDS = 0.05
 
@@ -51,7 +52,7 @@ class Request:
     __slots__ = (
         "caller",
         "deadline",
-        "done",
+        "finished",
         "lane",
         "operations",
         "result",
@@ -68,8 +69,12 @@ class Request:
         waits_for_locks: bool,
         traced: Wait | None = None,
         stocked: Set[str] = frozenset(),
+        finished: "SimpleQueue[Request] | None" = None,
     ) -> None:
-        """`stocked` is the skus that the tenant is known to have stocks of."""
+        """`stocked` is the skus that the tenant is known to have stocks of.
+
+        The request puts itself into `finished` once it has a result.
+        """
         self.caller = caller
         self.lane = _lane_of(caller, operations, stocked)
         self.operations = operations
@@ -78,19 +83,20 @@ class Request:
         self.traced = traced
         self.weight = sum([operation.weight for operation in operations])
         self.result: list[Any] | Exception | None = None
-        # The cheapest way to wake one thread.
-        self.done = threading.Lock()
-        self.done.acquire()
+        self.finished = finished or SimpleQueue()
 
     def finish(self, result: list[Any] | Exception) -> None:
         """The first result stands."""
         if self.result is None:
             self.result = result
-            with suppress(RuntimeError):
-                self.done.release()
+            self.finished.put(self)
 
     def wait(self) -> list[Any] | Exception:
-        self.done.acquire(timeout=max(0.0, self.deadline - time.monotonic()))
+        with suppress(Empty):
+            self.finished.get(timeout=max(0.0, self.deadline - time.monotonic()))
+        return self.result_by_deadline()
+
+    def result_by_deadline(self) -> list[Any] | Exception:
         if self.result is None:
             return DeadlinePassed("the deadline passed before the commit was confirmed")
         return self.result

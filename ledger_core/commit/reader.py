@@ -8,6 +8,7 @@ from types import GenericAlias
 from typing import Any, NamedTuple, TypeVar
 
 from msgspec import DecodeError, Struct
+from msgspec.json import Decoder
 from msgspec.structs import fields
 from psycopg.pq.abc import PGresult
 
@@ -19,7 +20,7 @@ from ledger_core.model.history import ShardHead
 from ledger_core.model.rows import Owner
 from ledger_core.model.tables import Lock, Row
 from ledger_core.postgres.failures import Blocked, Raced
-from ledger_core.postgres.queries import Tx, decode, named_queries, value_of
+from ledger_core.postgres.queries import Tx, named_queries, value_of
 from ledger_core.rules.books import Books, Tables
 from ledger_core.rules.needs import Needs
 
@@ -120,24 +121,21 @@ class Reader:
 
 
 def _lookup(kind: type[Row], by: tuple[str, ...], values: Collection[Any]) -> Part:
-    return statements.part(statements.select(kind, by), kind, _columns(by, values))
-
-
-def _columns(names: tuple[str, ...], values: Collection[Any]) -> dict[str, Sequence[Any]]:
-    columns = zip(*values, strict=True) if names[1:] else [list(values)]
-    return dict(zip(names, columns, strict=True))
+    columns = zip(*values, strict=True) if by[1:] else [list(values)]
+    return statements.part(statements.select(kind, by), kind, dict(zip(by, columns, strict=True)))
 
 
 def _by_key(kind: type[R], document: bytes | None) -> dict[Any, R]:
     if document is None:
         return {}
     try:
-        rows = list(map(kind, *decode(document, _type_of_columns(kind))))
+        rows = list(map(kind, *_decoder_of_columns(kind).decode(document)))
     except (DecodeError, ValueError) as error:
         raise chains.broken("a row that the call needs") from error
     return dict(zip(map(attrgetter(*kind.table.key), rows), rows, strict=True))
 
 
 @cache
-def _type_of_columns(kind: type[Row]) -> GenericAlias:
-    return GenericAlias(tuple, tuple(GenericAlias(list, field.type) for field in fields(kind)))
+def _decoder_of_columns(kind: type[Row]) -> Decoder[Any]:
+    columns = tuple(GenericAlias(list, field.type) for field in fields(kind))
+    return Decoder(GenericAlias(tuple, columns))

@@ -100,7 +100,9 @@ def write(
             tx.queue(_SQL["check_unclaimed"], keys=refused)
         queue_changes(tx, reading)
         written.append(
-            Written(outcomes, books.shard, books.moved, reading.lock_seconds, list(books[Stock]))
+            Written(
+                outcomes, books.shard, books.lines.moved, reading.lock_seconds, list(books[Stock])
+            )
         )
     return written
 

@@ -1,18 +1,28 @@
 """Writes a commit's new history, and whatever differs from what it read, in one statement."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain, repeat
 from operator import attrgetter
 from typing import Any
 
+from msgspec import Struct
 from msgspec.structs import asdict, astuple
 
 from ledger_core.commit import statements
 from ledger_core.commit.reader import Reading
 from ledger_core.commit.statements import Part
-from ledger_core.model.history import AccountKind, NewEntry, NewTransaction
+from ledger_core.model.history import (
+    AccountKind,
+    Entry,
+    Header,
+    NewClaim,
+    NewEntry,
+    NewTransaction,
+    Transaction,
+)
 from ledger_core.model.rows import Owner, Scope
 from ledger_core.model.tables import Lock, Row
-from ledger_core.postgres.queries import Query, Tx, named_queries
+from ledger_core.postgres.queries import Tx, named_queries
 from ledger_core.rules.books import Books
 
 _SQL = named_queries(__package__, "commit")
@@ -36,60 +46,56 @@ def queue_changes(tx: Tx, reading: Reading) -> None:
 
 
 def _history(books: Books) -> Iterator[Part]:
-    lines, now = books.lines, books.now
+    lines = books.lines
     if not lines.segments and not books.transactions:
         return
     yield Part(_SQL["move_shard"], asdict(books.head))
-    headers, entries = [], []
-    for posted in books.transactions:
-        h = posted.header
-        place = h.id, now, h.kind, h.key, h.session_id, h.origin_id, h.first_line_id, h.line_count
-        rest = len(h.entries), posted.memo_text, posted.hash, posted.note
-        headers.append(NewTransaction(*place, *rest))
-        entries += [
-            NewEntry(h.id, leg, now if entry.kind in _TIMED else None, *astuple(entry))
-            for leg, entry in enumerate(h.entries)
-        ]
-    history: tuple[Collection[Row], ...] = (
-        lines.segments,
-        lines.claims,
-        lines.tallies.values(),
-        lines.follow_ups,
-        headers,
-        entries,
-    )
-    for rows in filter(None, history):
-        yield _write(statements.insert(type(next(iter(rows)))), rows)
+    for rows in filter(None, (lines.segments, lines.tallies.values(), lines.follow_ups)):
+        kind = type(next(iter(rows)))
+        yield _insert(kind, _columns(kind, rows))
+    if books.transactions:
+        yield from _postings(books.transactions, books.now)
+    keys, line_ids = books.new_claims()
+    if keys:
+        yield _insert(NewClaim, {"key": keys, "line_id": line_ids})
+
+
+def _postings(transactions: list[Transaction], now: int) -> Iterator[Part]:
+    """Column by column, since making a row for each would cost a sale a tenth more."""
+    posted = _columns(Transaction, transactions)
+    headers = _columns(Header, posted["header"])
+    counts = list(map(len, headers["entries"]))
+    more = {"leg_count": counts, "memo": posted["memo_text"]}
+    yield _insert(NewTransaction, headers | posted | more)
+    if any(counts):
+        entries = _columns(Entry, chain.from_iterable(headers["entries"]))
+        entries["transaction_id"] = list(chain.from_iterable(map(repeat, headers["id"], counts)))
+        entries["leg"] = list(chain.from_iterable(map(range, counts)))
+        entries["time"] = list(map(dict.fromkeys(_TIMED, now).get, entries["kind"]))
+        yield _insert(NewEntry, entries)
 
 
 def _changes(reading: Reading, kind: type[Row]) -> Iterator[Part]:
     rows, before = reading.books[kind], reading.as_read[kind]
-    if rows == before:
-        return
     removed = [before[key] for key in before.keys() - rows.keys()]
-    touched = {key: row for key, row in rows.items() if row != before.get(key)}
-    if statements.has_blank_rows(kind):
-        for key in touched.keys() - before.keys():
-            if touched[key] == kind(*key):
-                del touched[key]
-    if not touched and not removed:
-        return
-    _add_absent_locks(reading, kind, [*touched.values(), *removed])
     # Sorted, since inserting a key locks it.
-    if added := [touched.pop(key) for key in sorted(touched.keys() - before.keys())]:
-        yield _write(statements.insert(kind), added)
+    new_keys = sorted(rows.keys() - before.keys())
+    if statements.has_blank_rows(kind):
+        new_keys = [key for key in new_keys if rows[key] != kind(*key)]
+    added = [rows[key] for key in new_keys]
+    touched = {key: rows[key] for key, row in before.items() if rows.get(key, row) != row}
+    _add_absent_locks(reading, kind, chain(added, touched.values(), removed))
+    if added:
+        yield _insert(kind, _columns(kind, added))
     if removed:
-        yield _write(statements.delete(kind), removed)
+        yield statements.part(statements.delete(kind), kind, _columns(kind, removed))
     if touched:
-        new, old = (
-            _columns(kind, touched.values()),
-            _columns(kind, map(before.__getitem__, touched)),
-        )
+        new, old = _columns(kind, touched.values()), _columns(kind, map(before.get, touched))
         if changed := [name for name in statements.changeable(kind) if new[name] != old[name]]:
             yield statements.part(statements.update(kind, tuple(changed)), kind, new)
 
 
-def _add_absent_locks(reading: Reading, kind: type[Row], rows: Collection[Row]) -> None:
+def _add_absent_locks(reading: Reading, kind: type[Row], rows: Iterable[Row]) -> None:
     """A new row stands in for its lock: of two commits that insert it, one has to run again."""
     if kind.table.guard:
         lock, column = kind.table.guard
@@ -99,10 +105,9 @@ def _add_absent_locks(reading: Reading, kind: type[Row], rows: Collection[Row]) 
                 reading.books[lock_kind].setdefault(name, lock_kind(name))
 
 
-def _write(query: Query, rows: Collection[Row]) -> Part:
-    kind = type(next(iter(rows)))
-    return statements.part(query, kind, _columns(kind, rows))
+def _insert(kind: type[Row], columns: Mapping[str, Sequence[Any]]) -> Part:
+    return statements.part(statements.insert(kind), kind, columns)
 
 
-def _columns(kind: type[Row], rows: Iterable[Row]) -> dict[str, Sequence[Any]]:
+def _columns(kind: type[Struct], rows: Iterable[Any]) -> dict[str, Sequence[Any]]:
     return dict(zip(kind.__struct_fields__, zip(*map(astuple, rows), strict=True), strict=True))

@@ -106,7 +106,7 @@ class Charge(Posting):
         money = self.buyer_id, self.currency, _micros(self.amount)
         shares = tuple((self.shares or {}).items())
         # 10000.0 is equal to 10000, and so would pass for it among terms that were checked before.
-        sales.checked_sellers("sale.shares", shares)
+        sales.check_shares("sale.shares", shares)
         check_range("sale.quantity", self.quantity, 1, MAX_QUANTITY)
         sales.check_fee("sale.fee_basis_points", self.fee_basis_points)
         sale = sales.Sale(self.order_id, *money, shares, self.sku, _copy(self.metadata))

@@ -50,18 +50,22 @@ def digest(text: str) -> str:
 
 def order_key(tenant_id: int, buyer_id: str, order_id: str, renewal: int = 0) -> str:
     """A buyer's keys start alike, so that they share a few pages of the index."""
+    return start_of_keys(tenant_id, buyer_id) + rest_of_key(tenant_id, buyer_id, order_id, renewal)
+
+
+def rest_of_key(tenant_id: int, buyer_id: str, order_id: str, renewal: int = 0) -> str:
     text = f"{tenant_id}\norder\n{buyer_id}\n{order_id}\n{renewal}"
-    return _start_of_keys(tenant_id, buyer_id) + blake2s(text.encode()).hexdigest()[:26]
+    return blake2s(text.encode()).hexdigest()[:26]
 
 
 def order_key_range(tenant_id: int, buyer_id: str) -> tuple[str, str]:
     """The lowest and the highest key that an order of the buyer's can have."""
-    start = _start_of_keys(tenant_id, buyer_id)
+    start = start_of_keys(tenant_id, buyer_id)
     return start.ljust(32, "0"), start.ljust(32, "f")
 
 
 @lru_cache(maxsize=16_384)
-def _start_of_keys(tenant_id: int, buyer_id: str) -> str:
+def start_of_keys(tenant_id: int, buyer_id: str) -> str:
     return digest(f"{tenant_id}\n{buyer_id}")[:6]
 
 

@@ -182,5 +182,6 @@ class Flow(Struct, array_like=True, gc=False):
 
 
 encode = msgspec.json.Encoder().encode
+encode_lines = msgspec.json.Encoder().encode_lines
 line_decoder = msgspec.json.Decoder(Line)
 flow_decoder = msgspec.json.Decoder(Flow)

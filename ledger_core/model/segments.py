@@ -1,13 +1,20 @@
 """Packs a commit's lines into segments, with the small rows by which they are found again."""
 
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from itertools import count, repeat
+
 from ledger_core.model import texts
-from ledger_core.model.history import LineRow, NewClaim, NewFollowUp, Segment, ShardHead, Tally
-from ledger_core.model.lines import Line, encode
+from ledger_core.model.history import LineRow, NewFollowUp, Segment, ShardHead, Tally
+from ledger_core.model.lines import NO_DETAIL, Kind, Line, encode_lines
 
 # Enough to be worth compressing, and few enough that one line is cheap to take out.
 POSTED_LINES = 24
 # A session's are mostly read whole, where the drain takes out each posted line by itself.
 RECORDED_LINES = 48
+# Looking up an enum's member is slow enough to show in a loop.
+_SALE = Kind.SALE
+_NO_TEXTS: Iterable[str] = repeat("")
 
 
 class NewLines:
@@ -16,54 +23,81 @@ class NewLines:
     An item is a transaction or, in a session, a movement.
     """
 
-    __slots__ = ("_head", "_open", "claims", "follow_ups", "segments", "tallies")
-
     def __init__(self, head: ShardHead) -> None:
         self._head = head
-        # The last segment, if another item may join it.
-        self._open: Segment | None = None
+        # What an item must have to join the last segment: its session, number, scope and token.
+        self._next: tuple[int | None, int, str, int] | None = None
         self.segments: list[Segment] = []
-        self.claims: list[NewClaim] = []
         self.follow_ups: list[NewFollowUp] = []
         self.tallies: dict[tuple[int | None, str, str], Tally] = {}
+        # What recorded sales came to, by session and currency.
+        self.sold: defaultdict[tuple[int, str], int] = defaultdict(int)
+        # How much wallets changed, by currency and kind of line, for metrics.
+        self.moved: defaultdict[tuple[str, str], int] = defaultdict(int)
 
-    def end_segment(self) -> None:
-        """Call it before the first line of an item that has several."""
-        self._open = None
+    def add(
+        self, lines: Collection[Line], session_id: int | None, number: int, item_count: int
+    ) -> list[LineRow]:
+        """Takes one item, or as many items of one line each as a segment may hold.
 
-    def add(self, line: Line, key: str | None, session_id: int | None, number: int) -> LineRow:
-        """`number` is its item's sequence in the session or, with none, its transaction's id."""
-        head, detail, segment = self._head, line.detail, self._open
-        head.last_line_id = line_id = head.last_line_id + 1
-        if detail.leg:
-            segment, self._open = self.segments[-1], None
-        elif (
-            segment
-            and number == segment.first_number + segment.item_count
-            and session_id == segment.session_id
-            and line.token_id == segment.token_id
-            and line.scope == segment.scope
-            and segment.item_count < (RECORDED_LINES if session_id else POSTED_LINES)
+        `number` is the first item's sequence in the session or, with none, its transaction's id.
+        The lines have the same kind, scope and token.
+        """
+        head, first = self._head, next(iter(lines))
+        first_id, now, scope, token_id = (
+            head.last_line_id + 1,
+            head.time,
+            first.scope,
+            first.token_id,
+        )
+        head.last_line_id += len(lines)
+        hashed, its_texts = lines, _NO_TEXTS
+        if self._index(lines, first.kind, first_id, session_id):
+            hashed, its_texts = zip(*map(texts.split, lines), strict=True)
+        bodies = encode_lines(hashed).decode().split("\n")
+        bodies.pop()
+
+        is_wide = item_count < len(lines)
+        if (
+            is_wide
+            or self._next != (session_id, number, scope, token_id)
+            or self.segments[-1].item_count + item_count
+            > (RECORDED_LINES if session_id else POSTED_LINES)
         ):
-            segment.item_count += 1
-        else:
-            segment = Segment(line_id, head.time, session_id, number, 1, line.scope, line.token_id)
-            self.segments.append(segment)
-            self._open = segment
-        text = ""
-        if detail.metadata or detail.note:
-            line, text = texts.split(line)
-            segment.texts += [""] * (len(segment.bodies) - len(segment.texts)) + [text]
-        body = encode(line).decode()
-        segment.bodies.append(body)
+            self.segments.append(Segment(first_id, now, session_id, number, 0, scope, token_id))
+        self._next = None if is_wide else (session_id, number + item_count, scope, token_id)
+        segment = self.segments[-1]
+        if its_texts is not _NO_TEXTS:
+            padding = [""] * (len(segment.bodies) - len(segment.texts))
+            segment.texts += *padding, *its_texts
+            while not segment.texts[-1]:
+                segment.texts.pop()
+        segment.item_count += item_count
+        segment.bodies += bodies
+        places = count(first_id), repeat(now), repeat(session_id), count(number, not is_wide)
+        return list(map(LineRow, *places, bodies, its_texts))
 
-        if tally := self.tallies.get(wallet := (session_id, line.owner_id, line.currency)):
-            tally.last_line_id = line_id
-            tally.amount_micros += line.amount_micros
-        else:
-            self.tallies[wallet] = Tally(line_id, line_id, line.amount_micros, *wallet, head.time)
-        if key:
-            self.claims.append(NewClaim(key, line_id))
-        if detail.origin_id:
-            self.follow_ups.append(NewFollowUp(detail.origin_id, detail.step, line_id))
-        return LineRow(line_id, head.time, session_id, number, body, text)
+    def _index(
+        self, lines: Iterable[Line], kind: Kind, first_id: int, session_id: int | None
+    ) -> bool:
+        """Adds to the rows and sums beside the segments. Says whether any line has free text."""
+        has_text, tallies = False, self.tallies
+        sums: dict[str, int] = {}
+        for line_id, line in enumerate(lines, first_id):
+            code, micros = line.currency, line.amount_micros
+            if tally := tallies.get(wallet := (session_id, line.owner_id, code)):
+                tally.last_line_id = line_id
+                tally.amount_micros += micros
+            else:
+                tallies[wallet] = Tally(line_id, line_id, micros, *wallet, self._head.time)
+            sums[code] = sums.get(code, 0) + abs(micros)
+            if (detail := line.detail) is not NO_DETAIL:
+                if detail.metadata or detail.note:
+                    has_text = has_text or any(texts.free_text(line))
+                if detail.origin_id:
+                    self.follow_ups.append(NewFollowUp(detail.origin_id, detail.step, line_id))
+        for code, micros in sums.items():
+            self.moved[code, kind] += micros
+            if session_id and kind is _SALE:
+                self.sold[session_id, code] += micros
+        return has_text

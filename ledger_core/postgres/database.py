@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from enum import Enum, auto
+from enum import IntEnum, auto
 from functools import partial
 from typing import Any, NamedTuple, Self
 
@@ -50,7 +50,7 @@ BASE_SETTINGS = {
 }
 
 
-class Mode(Enum):
+class Mode(IntEnum):
     # A group commit.
     COMMIT = auto()
     # Small work that must not queue behind slow reads: tokens, settings and probes.
@@ -136,7 +136,9 @@ class Database:
             )
         base = BASE_SETTINGS | ({"role": role} if role else {})
         self._settings = {
-            mode: _setting({**base, **terms.settings}, is_local=not self._keeps_settings(mode))
+            mode: _setting(
+                {**base, **terms.settings}, None if self._keeps_settings(mode) else "enter_tenant"
+            )
             for mode, terms in _TERMS.items()
         }
         self._next_look_for_frozen = 0.0
@@ -241,9 +243,7 @@ class Database:
             tx.run(self._settings[mode])
             connection.has_settings = True
         tx.queue(_SQL["begin_writing" if _TERMS[mode].writes else "begin_reading"])
-        if not self._keeps_settings(mode):
-            tx.queue(self._settings[mode])
-        enter_tenant(tx, tx.tenant_id)
+        tx.queue(_SQL["enter_tenant"] if self._keeps_settings(mode) else self._settings[mode])
         if time.monotonic() - connection.planned_at > _REPLAN_SECONDS:
             connection.planned_at = time.monotonic()
             tx.queue(_SQL["discard_plans"])
@@ -264,8 +264,7 @@ def _begin_on_standby(
     settings = {**BASE_SETTINGS, **_TERMS[mode].settings, **({"role": role} if role else {})}
     tx = Tx(connection, tenant_id)
     tx.queue(_SQL["begin_reading"])
-    tx.queue(_setting(settings, is_local=True))
-    tx.queue(_SQL["enter_tenant_on_standby"])
+    tx.queue(_setting(settings, "enter_tenant_on_standby"))
     return tx
 
 
@@ -280,9 +279,11 @@ def commit_only_within(tx: Tx, seconds: float) -> None:
     tx.queue(_SQL["check_in_time"], seconds=seconds)
 
 
-def _setting(settings: Mapping[str, str], is_local: bool) -> Query:
+def _setting(settings: Mapping[str, str], entering: str | None) -> Query:
+    """For the session or, as part of the query that enters a tenant, for one transaction."""
+    is_local = entering is not None
     calls = [f"set_config('{name}', '{value}', {is_local})" for name, value in settings.items()]
-    return Query(f"select {', '.join(calls)}")
+    return Query(f"{_SQL[entering].text + ',' if entering else 'select'} {', '.join(calls)}")
 
 
 def _commit(tx: Tx) -> list[PGresult]:

@@ -52,12 +52,12 @@ def matches_sales(accrual: Accrual, sales: Mapping[int, VerifiedSale]) -> bool:
     block, time, seller_id, currency = accrual.key()
     for sale_id, parked in zip(accrual.transaction_ids, accrual.amounts, strict=True):
         sale = sales.get(sale_id)
-        if sale is None or (sale_id >> ids.BLOCK_BITS, sale.time) != (block, time):
+        if sale is None or sale.time != time or sale_id >> ids.BLOCK_BITS != block:
             return False
         part = parked_parts(sale.line).get(seller_id)
         if not part or sale.line.currency != currency:
             return False
-        if parked != part - returned_of(part, sale.line, sale.latest):
+        if parked != (part - returned_of(part, sale.line, sale.latest) if sale.latest else part):
             return False
     return 0 < len(set(accrual.transaction_ids)) == len(accrual.transaction_ids)
 

@@ -1,7 +1,8 @@
 """The locked part of the ledger, in memory, while one commit's operations run in order."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import islice
 from operator import attrgetter
 from typing import Any, TypeVar
 
@@ -31,22 +32,22 @@ from ledger_core.model.rows import (
     SessionState,
     Wallet,
 )
-from ledger_core.model.segments import NewLines
+from ledger_core.model.segments import RECORDED_LINES, NewLines
 from ledger_core.model.tables import Row
 
 R = TypeVar("R", bound=Row)
 Tables = defaultdict[type[Row], dict[Any, Any]]
 
 # Looking up an enum's member is slow enough to show in a loop.
-_WALLET, _SALE, _OPEN = AccountKind.WALLET, Kind.SALE, SessionState.OPEN
+_WALLET, _OPEN = AccountKind.WALLET, SessionState.OPEN
 
 
 class Books:
     """Each operation sees what those before it did.
 
     `books[Allowance]` is the rows of that table, by key. To change the table, change that dict or
-    its rows: the commit writes whatever then differs from what it read. Money moves only by `post`,
-    `post_line` and `record`, which add to history.
+    its rows: the commit writes whatever then differs from what it read. Money moves only by the
+    methods that post and record, which add to history.
     """
 
     def __init__(self, config: Config, head: ShardHead, tables: Tables) -> None:
@@ -59,6 +60,7 @@ class Books:
         self.balances, self.allowances, self.owners = self[Balance], self[Allowance], self[Owner]
         claims = self[Claim].values()
         self.claims = {claim.key: claim.row for claim in claims if claim.row}
+        self._claims_read = len(self.claims)
         # The keys that were claimed by lines which are now only in the archive.
         self.archived = {claim.key for claim in claims if claim.is_archived}
         # By the id of the line that they follow: at least the first and the latest, in order.
@@ -69,8 +71,6 @@ class Books:
         self.lots: dict[Wallet, list[Lot]] = {}
         self.lines = NewLines(head)
         self.transactions: list[Transaction] = []
-        # How much wallets changed, by currency and kind of line, for metrics.
-        self.moved: defaultdict[tuple[str, str], int] = defaultdict(int)
 
     def __getitem__(self, kind: type[R]) -> dict[Any, R]:
         return self.tables[kind]
@@ -78,6 +78,15 @@ class Books:
     @property
     def next_transaction_id(self) -> int:
         return self.head.last_transaction_id + 1
+
+    @property
+    def next_line_id(self) -> int:
+        return self.head.last_line_id + 1
+
+    def new_claims(self) -> tuple[list[str], list[int]]:
+        """The keys that this commit has claimed, and their lines' ids."""
+        rows = islice(self.claims.values(), self._claims_read, None)
+        return list(islice(self.claims, self._claims_read, None)), [row.id for row in rows]
 
     def check_unarchived(self, key: str, what: str) -> None:
         if key in self.archived:
@@ -106,7 +115,7 @@ class Books:
         """
         own_key, line_key = (key, None) if memo else (None, key)
         posted_id = self.next_transaction_id
-        rows = self._add_item(lines, line_key, None, posted_id)
+        rows = self._add_item(lines, line_key, None, posted_id) if lines else []
         shard = self.shard if rest_shard is None else rest_shard
         entries = self._enter(_balanced(legs, rest_to, None, shard), session_id)
         first_id = rows[0].id if rows else None
@@ -137,37 +146,55 @@ class Books:
         rest_owner: str | None = None,
     ) -> LineRow:
         """Posts the line's change to its wallet as a transaction, together with the other legs."""
-        row = self._add_line(line, key, None, self.head.last_transaction_id + 1)
+        (row,) = self._add_item([line], key, None, self.next_transaction_id)
+        self.post_row(row, line, legs, rest_to, rest_owner)
+        return row
+
+    def add_purchases(self, lines: Mapping[str, Line]) -> list[LineRow]:
+        """Takes up to POSTED_LINES debits by their keys, whose wallets the caller has moved.
+
+        Each row must then be given to `post_row`, in order.
+        """
+        rows = self.lines.add(lines.values(), None, self.next_transaction_id, len(lines))
+        self.claims.update(zip(lines, rows, strict=True))
+        return rows
+
+    def post_row(
+        self,
+        row: LineRow,
+        line: Line,
+        legs: Sequence[Entry],
+        rest_to: AccountKind,
+        rest_owner: str | None = None,
+    ) -> None:
         wallet = Entry(_WALLET, line.owner_id, None, line.currency, line.amount_micros)
         shard = self.shard if rest_owner is None else None
         entries = self._enter(_balanced((wallet, *legs), rest_to, rest_owner, shard), None)
         origin_id = line.detail.origin_id or None
         header = Header(row.number, self.now, line.kind, None, None, origin_id, row.id, 1, entries)
         self._chain(header, "", [row.body])
-        return row
 
-    def record(self, line: Line, key: str, other_legs: Sequence[Line] = ()) -> LineRow:
-        """Appends a movement to the open session of the line's scope, opening one if need be."""
-        session = self._latest_sessions.get(line.scope)
-        if session is None or session.state is not _OPEN:
-            session = self._open_session(line.scope, session.epoch + 1 if session else 1)
-        session.movement_count += 1
-        if other_legs:
-            row, *rest = self._add_item(
-                [line, *other_legs], key, session.id, session.movement_count
-            )
-            session.byte_count += sum([len(each.body) + len(each.text) for each in rest])
-        else:
-            row = self._add_line(line, key, session.id, session.movement_count)
-        session.byte_count += len(row.body) + len(row.text)
-        if line.kind is _SALE:
-            session.sales[line.currency] = session.sales.get(line.currency, 0) - line.amount_micros
-        if (
-            session.movement_count >= self.config.settings.session_max_movements
-            or session.byte_count >= MAX_SESSION_BYTES
-        ):
-            session.state = SessionState.SEALED
-        return row
+    def record(self, lines: Sequence[Line], key: str) -> LineRow:
+        """Appends one movement to the open session of its scope, opening one if need be."""
+        session = self._open_session(lines[0].scope)
+        rows = self._add_item(lines, key, session.id, session.movement_count + 1)
+        self._count(session, 1, rows)
+        return rows[0]
+
+    def record_purchases(self, scope: str, lines: Mapping[str, Line]) -> list[LineRow]:
+        """As `add_purchases`, but each is a movement, and there must be `room_in` the scope."""
+        session = self._open_session(scope)
+        rows = self.lines.add(lines.values(), session.id, session.movement_count + 1, len(lines))
+        self.claims.update(zip(lines, rows, strict=True))
+        self._count(session, len(rows), rows)
+        return rows
+
+    def room_in(self, scope: str) -> int:
+        """For how many movements at once. The limit may have been lowered since they began."""
+        room, session = self.config.settings.session_max_movements, self._latest_sessions.get(scope)
+        if session is not None and session.state is _OPEN:
+            room = max(1, room - session.movement_count)
+        return min(room, RECORDED_LINES)
 
     def close(self) -> None:
         """Extends each session's chain by its new segments, now that they are whole."""
@@ -177,38 +204,43 @@ class Books:
                 session = sessions[segment.session_id]
                 segment.hash = chains.segment_hash(session.head_hash, session, segment)
                 session.head_hash = segment.hash
+        for (session_id, code), micros in self.lines.sold.items():
+            sales = sessions[session_id].sales
+            sales[code] = sales.get(code, 0) + micros
 
-    def _open_session(self, scope: str, epoch: int) -> Session:
+    def _open_session(self, scope: str) -> Session:
+        latest = self._latest_sessions.get(scope)
+        if latest is not None and latest.state is _OPEN:
+            return latest
         self.head.last_session_id += 1
-        session = Session(
-            self.head.last_session_id, scope, epoch, _OPEN, 0, 0, chains.GENESIS, {}, self.now, None
-        )
+        place = self.head.last_session_id, scope, latest.epoch + 1 if latest else 1
+        session = Session(*place, _OPEN, 0, 0, chains.GENESIS, {}, self.now, None)
         self[Session][session.id] = self._latest_sessions[scope] = session
         return session
+
+    def _count(self, session: Session, movements: int, rows: list[LineRow]) -> None:
+        session.movement_count += movements
+        session.byte_count += sum([len(row.body) + len(row.text) for row in rows])
+        if (
+            session.movement_count >= self.config.settings.session_max_movements
+            or session.byte_count >= MAX_SESSION_BYTES
+        ):
+            session.state = SessionState.SEALED
 
     def _add_item(
         self, lines: Sequence[Line], key: str | None, session_id: int | None, number: int
     ) -> list[LineRow]:
-        if len(lines) > 1:
-            self.lines.end_segment()
-        return [
-            self._add_line(line, None if place else key, session_id, number)
-            for place, line in enumerate(lines)
-        ]
-
-    def _add_line(
-        self, line: Line, key: str | None, session_id: int | None, number: int
-    ) -> LineRow:
-        row = self.lines.add(line, key, session_id, number)
-        balance = self.balances[line.owner_id, line.currency]
-        balance.available += line.amount_micros
-        balance.in_use = True
-        self.moved[line.currency, line.kind] += abs(line.amount_micros)
+        """Moves the wallets. The first line claims the key."""
+        rows = self.lines.add(lines, session_id, number, 1)
         if key:
-            self.claims[key] = row
-        if origin_id := line.detail.origin_id:
-            self.follow_ups.setdefault(origin_id, []).append(row)
-        return row
+            self.claims[key] = rows[0]
+        for row, line in zip(rows, lines, strict=True):
+            balance = self.balances[line.owner_id, line.currency]
+            balance.available += line.amount_micros
+            balance.in_use = True
+            if origin_id := line.detail.origin_id:
+                self.follow_ups.setdefault(origin_id, []).append(row)
+        return rows
 
     def _chain(
         self, header: Header, memo_text: str, bodies: list[str], note: str | None = None

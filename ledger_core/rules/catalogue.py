@@ -25,7 +25,7 @@ from ledger_core.rules.books import Books
 from ledger_core.rules.entitlements import Grant, check_grants
 from ledger_core.rules.needs import Needs
 from ledger_core.rules.operation import Operation
-from ledger_core.rules.sales import check_fee, checked_sellers
+from ledger_core.rules.sales import check_fee, check_shares
 
 # No caller can name this scope. Its lock makes changes to the catalogue take turns.
 _CATALOGUE = ""
@@ -42,7 +42,7 @@ class NewOffer(NamedTuple):
         check_id(f"{field}.sku", self.sku)
         check_currency_code(f"{field}.currency", terms.currency)
         check_amount(f"{field}.price_micros", terms.price_micros)
-        checked_sellers(f"{field}.shares", terms.shares)
+        check_shares(f"{field}.shares", terms.shares)
         check_fee(f"{field}.fee_basis_points", terms.fee_basis_points)
         check_grants(f"{field}.grants", self.grants, 0, limits.MAX_OFFER_GRANTS)
         if terms.end_time is not None and terms.end_time <= (terms.start_time or 0):

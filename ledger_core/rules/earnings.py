@@ -56,13 +56,15 @@ def count_parked(books: Books, seller_id: str, currency: str, micros: int) -> No
 
 
 def post_sale(books: Books, line: Line, key: str | None, *legs: Entry) -> LineRow:
-    """Posts a charge, a capture or a renewal. Every posted share is parked or credited here."""
-    if line.detail.direct:
-        for seller_id, _, micros in line.parts:
-            legs += (*credit(books, seller_id, line.currency, micros),)
-    else:
-        legs += (_park(books, line),)
-    return books.post_line(line, key, legs, _REVENUE)
+    return books.post_line(line, key, (*legs, *legs_of_sale(books, line)), _REVENUE)
+
+
+def legs_of_sale(books: Books, line: Line) -> list[Entry]:
+    """Parks or credits the shares of the next transaction: a charge, a capture or a renewal."""
+    if not line.detail.direct:
+        return [_park(books, line)]
+    code = line.currency
+    return [leg for seller, _, micros in line.parts for leg in credit(books, seller, code, micros)]
 
 
 def _park(books: Books, line: Line) -> Entry:

@@ -76,9 +76,9 @@ def figure_of(books: Books, owner_id: str, item_id: str) -> int:
 
 
 def change(
-    books: Books, owner_id: str, grants: Iterable[tuple[str, ItemKind, int]], by_line: bool = True
+    books: Books, owner_id: str, grants: Iterable[tuple[str, ItemKind, int]], line_id: int | None
 ) -> list[ItemChange]:
-    """The very next line or, unless `by_line`, transaction has to carry what this returns."""
+    """That line or, with none, the very next transaction has to carry what this returns."""
     owned, changes = books[Entitlement], []
     for item_id, kind, amount in grants:
         row = owned.get(key := (owner_id, item_id))
@@ -92,8 +92,8 @@ def change(
     if changes:
         if (history := books[ItemHistory].get(owner_id)) is None:
             history = books[ItemHistory][owner_id] = ItemHistory(owner_id, books.now, [], [])
-        if by_line:
-            history.line_ids.append(books.head.last_line_id + 1)
+        if line_id:
+            history.line_ids.append(line_id)
         else:
             history.transaction_ids.append(books.next_transaction_id)
     return changes
@@ -160,7 +160,7 @@ class _ChangeItems(Operation[ItemsChanged]):
                 reference_id=self.reference_id,
                 owner_id=self.owner_id,
                 scope=self.caller.scope,
-                items=change(books, self.owner_id, asked, by_line=False),
+                items=change(books, self.owner_id, asked, None),
                 after_line_id=books.head.last_line_id,
             )
             books.note(self.kind, memo, self.key)

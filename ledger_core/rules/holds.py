@@ -32,14 +32,15 @@ class Hold(Purchases):
     def replays(self, line: Line) -> bool:
         return line.kind is Kind.HOLD and line.scope == self.scope
 
-    def write(self, books: Books, line: Line, key: str) -> LineRow:
-        end_time = books.now + self.ttl
+    def write(self, books: Books, lines: dict[str, Line]) -> list[LineRow]:
+        (line,), end_time = lines.values(), books.now + self.ttl
         line.kind = Kind.HOLD
         line.parts = [(seller_id, points, 0) for seller_id, points, _ in line.parts]
         line.detail = replace(line.detail, end_time=end_time)
-        row = books.post_line(line, key, (), AccountKind.HELD, line.owner_id)
+        (row,) = books.add_purchases(lines)
+        books.post_row(row, line, (), AccountKind.HELD, line.owner_id)
         books[OpenHold][row.id] = OpenHold(row.id, end_time, line.owner_id)
-        return row
+        return [row]
 
 
 class _EndsHold(FollowUp[Confirmation]):

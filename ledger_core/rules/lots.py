@@ -189,7 +189,7 @@ def take(books: Books, parts: Sequence[tuple[Lot, int]], to_hold: bool = False) 
 def create(books: Books, top_up: Line) -> list[LotMove]:
     """Makes the lots of a top-up, whose line must be the next that is posted."""
     moves, wallet = [], (top_up.owner_id, top_up.currency)
-    for lot in lots_of(top_up, books.head.last_line_id + 1, books.now):
+    for lot in lots_of(top_up, books.next_line_id, books.now):
         books[Lot][lot.line_id, lot.is_paid] = lot
         in_order(books, books.balances[wallet]).append(lot)
         moves.append(_move(books, lot, lot.size_micros))

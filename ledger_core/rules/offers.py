@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from ledger_core.errors import Reason, Refusal
 from ledger_core.model.catalogue import BuyerCount, Entitlement, Offer, Stock, Terms
 from ledger_core.model.checks import invalid
-from ledger_core.model.lines import Detail, ItemChange, ItemKind, Line
+from ledger_core.model.lines import Detail, ItemChange, ItemKind, Line, LotMove
 from ledger_core.model.tables import Lock
 from ledger_core.rules import entitlements
 from ledger_core.rules.books import Books
@@ -92,19 +92,20 @@ def check_not_owned(
             raise Refusal(Reason.ALREADY_OWNED, f"{owner_id!r} already has {item_id!r}")
 
 
-def sell(books: Books, sale: Sale, offer: Offer, is_hold: bool) -> Detail:
-    """Counts the sale and, unless it is only held, grants. Its line must be the next one."""
+def sell(
+    books: Books, sale: Sale, offer: Offer, line_id: int | None, taken: list[LotMove] | None
+) -> Detail:
+    """Counts the sale, and grants by the line that it will have. A hold has none that grants."""
     quantity, grants = sale.quantity, offer.terms.grants
     if quantity > 1:
         grants = tuple([(item_id, kind, amount * quantity) for item_id, kind, amount in grants])
     if offer.counts_stock or offer.counts_buyers:
         _count(books, sale.buyer_id, offer.sku, quantity, offer.counts_stock, offer.counts_buyers)
-    if is_hold:
+    if line_id is None:
         items = [ItemChange(*grant) for grant in grants]
     else:
-        items = entitlements.change(books, sale.recipient_id or sale.buyer_id, grants)
+        items = entitlements.change(books, sale.recipient_id or sale.buyer_id, grants, line_id)
     return Detail(
-        sale.metadata or None,
         quantity=quantity,
         recipient_id=sale.recipient_id,
         items=items or None,
@@ -112,6 +113,7 @@ def sell(books: Books, sale: Sale, offer: Offer, is_hold: bool) -> Detail:
         uses_buyer_limit=offer.counts_buyers,
         paid_only=offer.terms.paid_only,
         shares_given=bool(sale.shares),
+        lots=taken,
     )
 
 
@@ -121,7 +123,9 @@ def grants_of(line: Line) -> list[tuple[str, ItemKind, int]]:
 
 def grant_again(books: Books, line: Line) -> list[ItemChange] | None:
     """For a capture or a renewal, whose line must be the next one."""
-    return entitlements.change(books, recipient_of(line), grants_of(line)) or None
+    return (
+        entitlements.change(books, recipient_of(line), grants_of(line), books.next_line_id) or None
+    )
 
 
 def check_unused(books: Books, payment: Line) -> None:
@@ -141,7 +145,7 @@ def take_back(books: Books, payment: Line) -> list[ItemChange] | None:
         for each in payment.detail.items or ()
         if each.kind is not _DURABLE or not each.before
     ]
-    return entitlements.change(books, recipient_of(payment), granted) or None
+    return entitlements.change(books, recipient_of(payment), granted, books.next_line_id) or None
 
 
 def put_back(books: Books, line: Line, detail: Detail) -> Detail:

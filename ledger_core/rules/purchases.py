@@ -7,15 +7,18 @@ from abc import abstractmethod
 from collections.abc import Sequence
 from itertools import chain
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from ledger_core.errors import Reason, Refusal
-from ledger_core.model import cuts, ids
+from ledger_core.model import cuts
 from ledger_core.model.callers import Caller
 from ledger_core.model.catalogue import Offer, Stock
-from ledger_core.model.history import LineRow
+from ledger_core.model.config import Currency
+from ledger_core.model.history import AccountKind, LineRow
 from ledger_core.model.lines import NO_DETAIL, Detail, Kind, Line
-from ledger_core.model.rows import Allowance, Balance, Session
+from ledger_core.model.rows import Allowance, Balance, Session, Wallet
+from ledger_core.model.segments import POSTED_LINES
 from ledger_core.rules import earnings, offers, refusals, spending
 from ledger_core.rules.books import Books
 from ledger_core.rules.earnings import Share
@@ -27,7 +30,17 @@ from ledger_core.rules.sales import Sale, check_sales
 
 Outcomes = list[Confirmation | Refusal]
 # Looking up an enum's member is slow enough to show in a loop.
-_SALE, _HELD = Kind.SALE, OrderState.HELD
+_SALE, _HELD, _REVENUE = Kind.SALE, OrderState.HELD, AccountKind.REVENUE
+# A wallet, a game server's allowance of it, and its currency if the tenant has that.
+_Payer = tuple[Balance, Allowance | None, Currency | None]
+
+
+class _Run(Struct, gc=False):
+    """New orders that have been paid for and are yet to be written."""
+
+    lines: dict[str, Line]
+    # What each left in its wallet.
+    availables: list[int]
 
 
 class Purchases(Operation[Outcomes]):
@@ -46,20 +59,21 @@ class Purchases(Operation[Outcomes]):
     ) -> None:
         caller.check_new_ids([sale.order_id for sale in sales])
         self.scope = caller.resolve_scope(scope, self.needs_scope)
-        if caller.scope and any(s.platform or s.fee_basis_points is not None for s in sales):
-            raise Refusal(Reason.FORBIDDEN, "only a backend may give a sale's fee or platform")
-        check_sales(sales)
+        self.summary = summary = check_sales(caller, sales)
+        self.keys, self.skus = summary.keys, summary.skus
+        self.has_details = summary.has_rarer_fields or self.keeps_fee
         self.caller = caller
         self.sales = sales
         self.session_id = session_id
         self.weight = self.item_count = len(sales)
-        tenant_id, order_key = caller.tenant_id, ids.order_key
-        self.keys = [order_key(tenant_id, sale.buyer_id, sale.order_id) for sale in sales]
-        self.skus = {sale.sku for sale in sales} - {""}
 
     @abstractmethod
-    def write(self, books: Books, line: Line, key: str) -> LineRow:
-        """Writes a new order's line, once every check has passed."""
+    def write(self, books: Books, lines: dict[str, Line]) -> list[LineRow]:
+        """Writes new orders, by their keys. Every check has passed, and their wallets have paid."""
+
+    def room(self, books: Books) -> int:
+        """How many orders `write` may be given next."""
+        return POSTED_LINES
 
     def replays(self, line: Line) -> bool:
         """Whether this kind of call made the line. Record and Charge replay each other."""
@@ -85,11 +99,10 @@ class Purchases(Operation[Outcomes]):
         return order.state
 
     def declare(self, needs: Needs) -> None:
-        wallets = {(sale.buyer_id, sale.currency) for sale in self.sales}
         needs.new_claims += self.keys
-        needs[Balance].update(wallets)
+        needs[Balance].update(self.summary.wallets)
         if self.caller.scope:
-            needs[Allowance].update([(self.scope, *wallet) for wallet in wallets])
+            needs[Allowance].update([(self.scope, *wallet) for wallet in self.summary.wallets])
         if needs.features.lots:
             for sale in self.sales:
                 needs.debits[sale.buyer_id, sale.currency] += sale.amount_micros
@@ -103,45 +116,51 @@ class Purchases(Operation[Outcomes]):
         return any(catalogue[sku].counts_stock for sku in unlocked)
 
     def apply(self, books: Books) -> Outcomes:
+        """New orders are written in runs. A run ends where a sale's outcome may depend on it."""
         outcomes: Outcomes = []
-        catalogue = books[Offer]
+        payers, catalogue = self._payers(books), books[Offer]
+        run, room = _Run({}, []), self.room(books)
         for sale, key in zip(self.sales, self.keys, strict=True):
+            if key in run.lines or len(run.lines) == room:
+                outcomes += self._write_run(books, run)
+                room = self.room(books)
             try:
-                outcomes.append(self._buy(books, sale, key, catalogue.get(sale.sku)))
+                payer = payers[sale.buyer_id, sale.currency]
+                other = self._buy(books, sale, key, payer, catalogue.get(sale.sku), run)
             except Refusal as refusal:
-                outcomes.append(refusal.with_traceback(None))
-        return outcomes
+                other = refusal.with_traceback(None)
+            if other is not None:
+                outcomes += *self._write_run(books, run), other
+                room = self.room(books)
+        return outcomes + self._write_run(books, run)
 
-    def _buy(self, books: Books, sale: Sale, key: str, offer: Offer | None) -> Confirmation:
-        buyer_id, code, amount = sale.buyer_id, sale.currency, sale.amount_micros
-        caller, claim = self.caller, books.claims.get(key)
-        # Only a true retry is spared, or the answer would tell anybody which ids are taken.
-        if (sale.quantity > 1 or sale.recipient_id) and not (
-            claim and self.made(claim.line(), sale)
-        ):
-            offers.check_fields(sale, offer)
-        currency = books.config.currency(code, amount)
-        is_archived = key in books.archived
-        named = (
-            self.session_id
-            and not is_archived
-            and refusals.named_session(books, self.scope, self.session_id)
-        )
-        balance = books.balances[buyer_id, code]
-        allowance = books.live_allowance(self.scope, buyer_id, code) if caller.scope else None
-        if allowance is None and caller.scope:
-            if claim is None or not caller.owns(claim.line()):
-                raise refusals.no_allowance(buyer_id, code)
-            return self._replay(books, sale, key, 0)
-        if claim is not None:
-            return self._replay(books, sale, key, balance.available)
-        if is_archived:
-            raise cuts.archived("sale.order_id")
-        if named:
-            refusals.check_open(named)
+    def _payers(self, books: Books) -> dict[Wallet, _Payer]:
+        payers, scope = {}, self.caller.scope
+        for wallet in self.summary.wallets:
+            allowance = books.live_allowance(scope, *wallet) if scope else None
+            currency = books.config.currencies.get(wallet[1])
+            payers[wallet] = books.balances[wallet], allowance, currency
+        return payers
+
+    def _buy(
+        self, books: Books, sale: Sale, key: str, payer: _Payer, offer: Offer | None, run: _Run
+    ) -> Confirmation | Refusal | None:
+        """Debits the wallet and adds the order to the run, or else answers for an earlier order."""
+        (balance, allowance, currency), amount, scope = payer, sale.amount_micros, self.caller.scope
+        if self.has_details and (sale.quantity > 1 or sale.recipient_id):
+            # Only a true retry is spared, or the answer would tell anybody which ids are taken.
+            claim = books.claims.get(key)
+            if not (claim and self.made(claim.line(), sale)):
+                offers.check_fields(sale, offer)
+        if currency is None or amount % currency.step_micros:
+            currency = books.config.currency(sale.currency, amount)
+        is_doubtful = books.archived or self.session_id or (scope and allowance is None)
+        if (is_doubtful or key in books.claims) and (old := self._earlier(books, sale, key, payer)):
+            return old
+
         shares, fee, paid_only = sale.shares, sale.fee_basis_points, False
         if offer is not None:
-            offers.check_sale(books, sale, offer, caller.scope)
+            offers.check_sale(books, sale, offer, scope)
             terms = offer.terms
             shares, paid_only = terms.shares, terms.paid_only
             fee = terms.fee_basis_points if fee is None else fee
@@ -155,39 +174,75 @@ class Purchases(Operation[Outcomes]):
 
         is_hold = self.state is _HELD
         taken = spending.debit(books, balance, amount, allowance, portions, False, is_hold)
-        if offer is not None:
-            detail = offers.sell(books, sale, offer, is_hold)
-            detail = replace(detail, lots=taken) if taken else detail
-        else:
-            detail = Detail(sale.metadata, lots=taken) if sale.metadata or taken else NO_DETAIL
-        if sale.platform:
-            detail = replace(detail, platform=sale.platform)
+        balance.available -= amount
         fee = currency.fee_basis_points if fee is None else fee
-        if (fee_given := sale.fee_basis_points is not None) or self.keeps_fee:
-            detail = replace(detail, fee_basis_points=fee, fee_given=fee_given)
-        line = Line(
+        if offer is not None:
+            line_id = books.next_line_id + len(run.lines)
+            detail = offers.sell(books, sale, offer, None if is_hold else line_id, taken)
+        else:
+            detail = Detail(lots=taken) if taken else NO_DETAIL
+        run.lines[key] = Line(
             _SALE,
-            buyer_id,
-            code,
+            sale.buyer_id,
+            sale.currency,
             -amount,
             sale.order_id,
             self.scope,
-            caller.token_id,
-            caller.scope != "",
+            self.caller.token_id,
+            scope != "",
             sale.sku,
             earnings.split(amount, fee, shares),
-            detail,
+            self._with_details(detail, sale, fee) if self.has_details else detail,
         )
-        confirmation = confirm(self.write(books, line, key), False, balance.available, self.state)
-        if offer is not None:
-            confirmation.offer_line = line
-        return confirmation
+        run.availables.append(balance.available)
+        return None
 
-    def _replay(self, books: Books, sale: Sale, key: str, available: int) -> Confirmation:
-        order = order_of(books, books.claims[key])
-        if not self.made(order.line, sale):
-            raise refusals.conflict("sale.order_id")
-        return confirm(order.row, True, available, self.state_of(books, order, key))
+    def _earlier(self, books: Books, sale: Sale, key: str, payer: _Payer) -> Confirmation | None:
+        """Replays the order if there is one, and refuses if the caller may not make it now."""
+        (balance, allowance, _), claim = payer, books.claims.get(key)
+        is_archived, available = key in books.archived, balance.available
+        named = (
+            self.session_id
+            and not is_archived
+            and refusals.named_session(books, self.scope, self.session_id)
+        )
+        if allowance is None and self.caller.scope:
+            if claim is None or not self.caller.owns(claim.line()):
+                raise refusals.no_allowance(sale.buyer_id, sale.currency)
+            available = 0
+        if claim is not None:
+            order = order_of(books, claim)
+            if not self.made(order.line, sale):
+                raise refusals.conflict("sale.order_id")
+            return confirm(order.row, True, available, self.state_of(books, order, key))
+        if is_archived:
+            raise cuts.archived("sale.order_id")
+        if named:
+            refusals.check_open(named)
+        return None
+
+    def _with_details(self, detail: Detail, sale: Sale, fee: int) -> Detail:
+        fee_given = sale.fee_basis_points is not None
+        return replace(
+            detail,
+            metadata=sale.metadata or None,
+            platform=sale.platform,
+            fee_basis_points=fee if fee_given or self.keeps_fee else 0,
+            fee_given=fee_given,
+        )
+
+    def _write_run(self, books: Books, run: _Run) -> Outcomes:
+        """Leaves the run empty."""
+        if not run.lines:
+            return []
+        confirmed: Outcomes = []
+        rows, state = self.write(books, run.lines), self.state
+        for row, line, available in zip(rows, run.lines.values(), run.availables, strict=True):
+            confirmed.append(confirmation := confirm(row, False, available, state))
+            if line.detail.quantity:
+                confirmation.offer_line = line
+        run.lines, run.availables = {}, []
+        return confirmed
 
 
 class RecordSales(Purchases):
@@ -199,8 +254,11 @@ class RecordSales(Purchases):
         if self.session_id:
             needs[Session].add(self.session_id)
 
-    def write(self, books: Books, line: Line, key: str) -> LineRow:
-        return books.record(line, key)
+    def room(self, books: Books) -> int:
+        return books.room_in(self.scope)
+
+    def write(self, books: Books, lines: dict[str, Line]) -> list[LineRow]:
+        return books.record_purchases(self.scope, lines)
 
 
 class Charges(Purchases):
@@ -220,10 +278,14 @@ class Charges(Purchases):
             self._offered = known.union([(terms.currency, terms.shares) for terms in found])
         return self._offered != known or super().needs_more(books)
 
-    def write(self, books: Books, line: Line, key: str) -> LineRow:
+    def write(self, books: Books, lines: dict[str, Line]) -> list[LineRow]:
         if not books.config.settings.accrual_split:
-            line.detail = replace(line.detail, direct=True)
-        return earnings.post_sale(books, line, key)
+            for line in lines.values():
+                line.detail = replace(line.detail, direct=True)
+        rows = books.add_purchases(lines)
+        for row, line in zip(rows, lines.values(), strict=True):
+            books.post_row(row, line, earnings.legs_of_sale(books, line), _REVENUE)
+        return rows
 
 
 def only(outcomes: Outcomes) -> Confirmation:

@@ -73,15 +73,15 @@ class Subscribe(Charges):
         is_over = found and has_ended and found.paid_until_time <= books.now
         return OrderState.EXPIRED if is_over else order.state
 
-    def write(self, books: Books, line: Line, key: str) -> LineRow:
-        period, months, grace = self.terms
+    def write(self, books: Books, lines: dict[str, Line]) -> list[LineRow]:
+        ((key, line),), (period, months, grace) = lines.items(), self.terms
         terms = replace(line.detail, period=period, months=months, grace=grace)
         line.detail = _next_period(terms, books.now)
-        row = super().write(books, line, key)
+        (row,) = super().write(books, lines)
         books[Subscription][key] = Subscription(
             key, row.id, SubscriptionState.ACTIVE, 0, line.detail.end_time
         )
-        return row
+        return [row]
 
 
 class _ChangeState(Operation[None]):

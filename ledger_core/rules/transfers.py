@@ -178,7 +178,7 @@ class RecordTransfer(_Move):
             needs[Session].add(self.session_id)
 
     def write(self, books: Books, lines: list[Line]) -> LineRow:
-        return books.record(lines[0], self.key, lines[1:])
+        return books.record(lines, self.key)
 
 
 class PostTransfer(_Move):

@@ -99,13 +99,13 @@ class TokenCache:
         self._is_closed = True
         self._wake.set()
 
-    def caller(self, token_hash: str) -> Caller | None:
+    def caller(self, token_hash: str, may_wait: bool = True) -> Caller | None:
         """None unless the token is in force. It waits only for an unknown token or stale news."""
         # In this order, since changes are applied before the trust is prolonged.
         now = time.monotonic()
         entry = self._entries.get(token_hash) if now < self._trusted_until else None
         if entry is None:
-            entry, now = self._wait_for(token_hash), time.monotonic()
+            entry, now = self._wait_for(token_hash) if may_wait else _ENDED, time.monotonic()
         return entry.caller if now * SECOND + self._clock_offset < entry.expire_time else None
 
     def last_known(self, token_hash: str) -> Entry | None:

@@ -207,6 +207,12 @@ class Tokens:
             return caller
         raise Refusal(Reason.BAD_TOKEN, "the token is missing, unknown, expired or revoked")
 
+    def known_caller(self, token: str) -> Caller | None:
+        """As `authenticate`, but gives None where that would wait or refuse."""
+        if caller := self._cache.caller(hash_of(token), may_wait=False):
+            self.uses.note(caller)
+        return caller
+
     def known_tenant(self, token: str) -> int | None:
         """NO_TENANT for a bad token, and None for one that has yet to be fetched.
 

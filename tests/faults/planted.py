@@ -47,13 +47,13 @@ def refuse_after_commit():
     from ledger_core.ledger import Context
     from ledger_core.rules.purchases import Charges
 
-    def fickle(self, operations, original=Context.run_all):
-        outcomes = original(self, operations)
-        if isinstance(operations[0], Charges):
-            outcomes[0][0] = Refusal(Reason.INSUFFICIENT_FUNDS, "planted")
-        return outcomes
+    def fickle(self, operation, answer, original=Context.start):
+        refusal = Refusal(Reason.INSUFFICIENT_FUNDS, "planted")
+        original(
+            self, operation, lambda real: answer(refusal if type(operation) is Charges else real)
+        )
 
-    Context.run_all = fickle
+    Context.start = fickle
 
 
 def skip_an_event():
@@ -73,8 +73,11 @@ def skip_an_event():
 def wrong_clock(seconds):
     import grpc._server
 
+    from fleetledger_server.transports import grpc_calls
+
     # gRPC compares these readings with those of its C core, which this cannot shift.
-    grpc._server.time = grpc._cython.cygrpc.time = types.SimpleNamespace(**vars(time))
+    unshifted = types.SimpleNamespace(**vars(time))
+    grpc._server.time = grpc._cython.cygrpc.time = grpc_calls.time = unshifted
     true_time, true_nanos = time.time, time.time_ns
     time.time = lambda: true_time() + int(seconds)
     time.time_ns = lambda: true_nanos() + int(seconds) * 10**9

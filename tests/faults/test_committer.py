@@ -1,6 +1,7 @@
 """What goes wrong for one request of a group commit stays with that request."""
 
 from contextlib import contextmanager
+from queue import SimpleQueue
 
 import pytest
 
@@ -31,6 +32,24 @@ def test_a_call_whose_deadline_passed_in_the_queue_is_dropped(ledger, background
     with committer_busy(tenant, background), pytest.raises(DeadlinePassed):
         top_up(within(tenant, 0.05), "ann", 100)
     assert top_up(tenant, "ann", 1).available_micros == 1
+
+
+def test_a_caller_without_a_thread_is_answered_once_and_by_the_deadline(ledger, background):
+    tenant, answers = new_tenant(ledger), SimpleQueue()
+    with committer_busy(tenant, background):
+        within(tenant, 0.05).start(TopUp(tenant.caller, "late", "ann", "GEM", 100), answers.put)
+        assert isinstance(answers.get(timeout=20), DeadlinePassed)
+    tenant.start(TopUp(tenant.caller, "in time", "ann", "GEM", 1), answers.put)
+    assert answers.get(timeout=20).available_micros == 1
+    assert answers.empty()
+
+
+def test_an_answer_that_raises_keeps_no_other_caller_waiting(ledger, caplog):
+    tenant, answers = new_tenant(ledger), SimpleQueue()
+    tenant.start(TopUp(tenant.caller, "first", "ann", "GEM", 1), lambda _: 1 / 0)
+    tenant.start(TopUp(tenant.caller, "second", "ann", "GEM", 1), answers.put)
+    assert answers.get(timeout=20).available_micros == 2
+    assert "ZeroDivisionError" in caplog.text
 
 
 def test_a_commit_that_nobody_waits_for_any_more_is_rolled_back(ledger):

@@ -1,4 +1,4 @@
-"""Who gets a thread when there are more calls than threads."""
+"""Who gets a place when there are more calls than places."""
 
 import threading
 import time
@@ -11,6 +11,7 @@ from grpc_reflection.v1alpha import reflection_pb2, reflection_pb2_grpc
 from fleetledger.v1 import ledger_pb2
 from fleetledger_server.addresses import Address
 from fleetledger_server.admission import limits
+from fleetledger_server.admission.places import Places
 from fleetledger_server.admission.threads import Threads, step_aside
 from fleetledger_server.api.methods import Method
 from fleetledger_server.transports.grpc_server import GrpcServer
@@ -23,18 +24,26 @@ RECORD = "/fleetledger.v1.LedgerService/Record"
 
 
 class SlowApi:
-    """A token is "tenant/name". Calls of the tenant "flood" wait until they are let go."""
+    """A token is "tenant/name". Calls of the tenant "flood" wait until they are let go.
+
+    Those of "quick" take no thread, and wait for the test to answer them.
+    """
 
     def __init__(self):
         self.methods = {RECORD: Method("Record", RECORD, ledger_pb2.RecordRequest, frozenset(), id)}
         self.go = threading.Event()
-        self.started, self.refused = [], []
+        self.started, self.refused, self.answers = [], [], []
 
     def known_tenant(self, authorization):
         return authorization.partition("/")[0]
 
     def turned_away(self, method):
         self.refused.append(method.name)
+
+    def start(self, method, authorization, exchange, answer):
+        if authorization.startswith("quick/"):
+            self.answers.append(answer)
+        return authorization.startswith("quick/")
 
     def call(self, method, authorization, exchange):
         self.started.append(authorization)
@@ -91,6 +100,40 @@ def test_a_flooding_tenant_holds_up_neither_another_nor_the_health_check(served,
     assert [call.code() for call in flood].count(grpc.StatusCode.OK) == 420
 
 
+def test_calls_that_take_no_thread_still_take_places(served):
+    api, _, send = served
+    threads = set(threading.enumerate())
+    calls = [send(f"quick/{n}") for n in range(400)]
+    eventually(lambda: len(api.answers) == 320)
+    assert send("calm/a").code() is grpc.StatusCode.OK
+    assert len(api.answers) == 320
+    assert len(set(threading.enumerate()) - threads) < 5
+    for _ in calls:
+        eventually(lambda: api.answers)
+        api.answers.pop()(b"done")
+    assert {call.result() for call in calls} == {b"done"}
+
+
+def test_calls_that_end_without_a_request_give_their_places_back(served):
+    _, channel, send = served
+    stub, token = channel.stream_unary(RECORD), [("authorization", "calm/a")]
+    for _ in range(300):
+        assert stub.future(iter(()), 10, token).code() is grpc.StatusCode.UNIMPLEMENTED
+    assert send("calm/a").code() is grpc.StatusCode.OK
+
+
+def test_calls_that_are_cancelled_in_the_queue_give_their_places_back(served):
+    api, _, send = served
+    flood = [send(f"flood/{n}") for n in range(320)]
+    eventually(lambda: len(api.started) == 320)
+    waiting = [send("flood/late") for _ in range(256)]
+    assert send("flood/late").code() is grpc.StatusCode.RESOURCE_EXHAUSTED
+    assert all(call.cancel() for call in waiting)
+    api.go.set()
+    assert {call.code() for call in flood} == {grpc.StatusCode.OK}
+    eventually(lambda: send("flood/late").code() is grpc.StatusCode.OK)
+
+
 def test_a_health_check_is_answered_straight_after_a_call_was_turned_away(served):
     api, channel, send = served
     flood = [send("flood/a") for _ in range(257)]
@@ -143,7 +186,7 @@ def test_a_watch_that_starts_during_a_stop_is_ended_and_not_waited_for():
 
 
 def test_calls_wait_for_the_threads_that_exist_when_no_more_can_be_started(monkeypatch, caplog):
-    pool, gate, done = Threads(), threading.Event(), []
+    pool, gate, done = Threads(Places()), threading.Event(), []
 
     def fail(_):
         raise RuntimeError("can't start new thread")
@@ -157,16 +200,16 @@ def test_calls_wait_for_the_threads_that_exist_when_no_more_can_be_started(monke
 
 
 def test_a_job_that_raises_gives_its_place_back(caplog):
-    pool, done = Threads(1), threading.Event()
+    pool, done = Threads(Places(1)), threading.Event()
     for token, job in [("a", lambda: 1 / 0), ("b", done.set)]:
         pool.run("lane", token, job)
     assert done.wait(20)
-    assert pool.has_room("lane", "a")
+    assert pool.places.has_room("lane", "a")
     assert "ZeroDivisionError" in caplog.text
 
 
 def test_waiting_lanes_take_turns():
-    pool, gate, order = Threads(1), threading.Event(), []
+    pool, gate, order = Threads(Places(1)), threading.Event(), []
     for lane, name in [("a", "first"), ("a", "a1"), ("a", "a2"), ("a", "a3"), ("b", "b1")]:
         pool.run(lane, name, lambda name=name: (gate.wait(60), order.append(name)))
     gate.set()
@@ -175,32 +218,32 @@ def test_waiting_lanes_take_turns():
 
 
 def test_a_whole_fleet_gets_in_at_once_but_with_only_one_call_each():
-    pool, gate = Threads(3), threading.Event()
+    pool, gate = Threads(Places(3)), threading.Event()
     for token in range(10_000):
-        assert pool.has_room(None, token)
+        assert pool.places.has_room(None, token)
         pool.run(None, token, gate.wait)
-    assert not pool.has_room(None, 9_999)
-    assert pool.has_room("a tenant", "its token")
+    assert not pool.places.has_room(None, 9_999)
+    assert pool.places.has_room("a tenant", "its token")
     gate.set()
 
 
 def test_bad_tokens_get_few_threads():
-    pool, gate, started = Threads(), threading.Event(), []
+    pool, gate, started = Threads(Places()), threading.Event(), []
     for token in range(100):
         pool.run(NO_TENANT, token, lambda: (started.append("bad"), gate.wait(60)))
     pool.run(None, "new", lambda: started.append("new"))
-    eventually(lambda: len(started) > limits.NARROW_LANE_THREADS and "new" in started)
-    assert started.count("bad") == limits.NARROW_LANE_THREADS
+    eventually(lambda: len(started) > limits.NARROW_LANE_PLACES and "new" in started)
+    assert started.count("bad") == limits.NARROW_LANE_PLACES
     gate.set()
 
 
 def test_a_call_that_steps_aside_leaves_its_place_to_the_next():
-    pool, queued, gate, order = Threads(1), threading.Event(), threading.Event(), []
+    pool, queued, gate, order = Threads(Places(1)), threading.Event(), threading.Event(), []
     pool.run("lane", "a", lambda: (queued.wait(60), step_aside(), gate.wait(60), order.append("a")))
     pool.run("lane", "b", lambda: order.append("b"))
     queued.set()
     eventually(lambda: order == ["b"])
-    assert pool.has_room("lane", "a")
+    assert pool.places.has_room("lane", "a")
     gate.set()
     eventually(lambda: order == ["b", "a"])
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 import grpc
 
 from fleetledger_server.addresses import Address
-from fleetledger_server.admission.threads import Threads
+from fleetledger_server.admission.places import Places
 from fleetledger_server.api.methods import CallError
 from fleetledger_server.transports.grpc_server import GrpcServer
 from tests.server.test_admission import RECORD, SlowApi
@@ -24,7 +24,7 @@ class FailsOnce(SlowApi):
 def test_grpc_repeats_a_call_that_was_turned_away_or_failed(monkeypatch):
     """It does so only if the status comes alone, with no headers or message before it."""
     room = iter([False, True, True])
-    monkeypatch.setattr(Threads, "has_room", lambda *_: next(room))
+    monkeypatch.setattr(Places, "has_room", lambda *_: next(room))
     api, address = FailsOnce(), Address(HOST, free_port())
     server = GrpcServer(
         api, address, credentials=None, reuse_port=False, max_connection_age_seconds=60

@@ -1,4 +1,4 @@
-"""One call's way through admission, once it has a thread and its token is known to be good."""
+"""One call's way through admission, once it has a place and its token is known to be good."""
 
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -11,8 +11,8 @@ from fleetledger_server.admission.reads import Reads
 from fleetledger_server.admission.storage import Storage
 from fleetledger_server.admission.turns import Turns
 from fleetledger_server.admission.writes import Writes
-from ledger_core.errors import Overloaded, Refusal
-from ledger_core.ledger import Submit
+from ledger_core.errors import Refusal
+from ledger_core.ledger import EndWrite
 from ledger_core.model.callers import Caller
 from ledger_core.postgres.failures import Blocked
 from ledger_core.postgres.queries import Tx
@@ -60,7 +60,7 @@ class CallGate:
 
     @contextmanager
     def whole_call(self, request_bytes: int, only_reads: bool) -> Iterator[None]:
-        """For the turns that last until the reply is encoded. A small write can skip it.
+        """For the turns that last until the reply is encoded.
 
         A call that only reads keeps its turn, since most of a long page's cost comes after the SQL.
         """
@@ -94,32 +94,29 @@ class CallGate:
         self._admission.writes.check_room(self._caller, self._deadline)
         self._admission.storage.check_room(self._caller)
 
-    def write(self, operations: Sequence[Operation[Any]], submit: Submit) -> list[Any]:
-        caller, storage = self._caller, self._admission.storage
-        if caller.stored_bytes_per_hour is None:
-            return self._counted(operations, submit)
-        reserved = storage.reserve(caller, operations)
-        try:
-            outcomes = self._counted(operations, submit)
-        except (Refusal, Overloaded, Blocked):
-            # After any other error the write may have been committed, so the charge stands.
-            storage.correct(caller, (), (), reserved)
-            raise
-        storage.correct(caller, operations, outcomes, reserved)
-        return outcomes
-
-    def _counted(self, operations: Sequence[Operation[Any]], submit: Submit) -> list[Any]:
-        caller, writes = self._caller, self._admission.writes
+    def begin_write(self, operations: Sequence[Operation[Any]]) -> EndWrite:
+        caller, writes, storage = self._caller, self._admission.writes, self._admission.storage
         weight = sum([operation.weight for operation in operations]) or 1
-        ahead = writes.enter(caller, weight, self._deadline)
+        ahead, reserved = writes.enter(caller, weight, self._deadline), None
         try:
-            started = time.monotonic()
-            outcomes = submit(operations)
-            if ahead:
-                writes.note_pace(caller, ahead, time.monotonic() - started)
-            return outcomes
-        finally:
+            if caller.stored_bytes_per_hour is not None:
+                reserved = storage.reserve(caller, operations)
+        except BaseException:
             writes.leave(caller, weight)
+            raise
+        started = time.monotonic()
+
+        def end(result: list[Any] | BaseException) -> None:
+            if ahead and isinstance(result, list):
+                writes.note_pace(caller, ahead, time.monotonic() - started)
+            writes.leave(caller, weight)
+            if reserved and isinstance(result, list):
+                storage.correct(caller, operations, result, reserved)
+            # After any other error the write may have been committed, so the charge stands.
+            elif reserved and isinstance(result, Refusal | Blocked):
+                storage.correct(caller, (), (), reserved)
+
+        return end
 
     def _end_turn(self) -> None:
         if self._turn:

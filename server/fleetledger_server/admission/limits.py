@@ -1,11 +1,11 @@
 """The numbers of admission, each for one process. docs/limits.md lists them for users."""
 
-# Threads, for each transport. A lane may use five sixths of them, and a token two thirds.
-THREADS = 384
+# Calls in progress, for each transport. A lane may have five sixths, and a token two thirds.
+PLACES = 384
 # The console has its own, and a page holds one for all of its calls.
-CONSOLE_THREADS = 48
+CONSOLE_PLACES = 48
 # For each lane that needs no good token. Together they fit in what a full lane leaves.
-NARROW_LANE_THREADS = 12
+NARROW_LANE_PLACES = 12
 LANE_WAITING_CALLS = 4_096
 # Past this, a lane gets in only if it has no call waiting.
 WAITING_CALLS = 8_192
@@ -15,11 +15,11 @@ FLEET_WAITING_CALLS = 16_384
 # Codes that are being exchanged at once. They share a small pool with the checking of tokens.
 EXCHANGE_CONNECTIONS = 1
 
-# Decoding can make a request fifty times its size. Small ones are bounded by the threads.
+# Decoding can make a request fifty times its size. Small ones are bounded by the places.
 LARGE_REQUEST_BYTES = 32 * 1024
 TOKEN_REQUEST_BYTES = 4 * 1024 * 1024
 TOTAL_REQUEST_BYTES = 10 * 1024 * 1024
-# Each waiting request holds a thread, which other callers need too.
+# Each waiting request holds a place, which other callers need too.
 TOKEN_WAITING_REQUESTS = 16
 
 # The longest wait for a turn, at memory or at a connection.

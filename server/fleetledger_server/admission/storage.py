@@ -10,6 +10,8 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Collection, Sequence
+from itertools import compress
+from operator import itemgetter
 from typing import Any
 
 from ledger_core.errors import Overloaded, Refusal
@@ -43,6 +45,7 @@ _MOST_KNOWN_ACCOUNTS = 200_000
 
 # An owner and a currency.
 _Account = tuple[str, str]
+_OWNER_ID = itemgetter(0)
 
 
 class Bill:
@@ -59,11 +62,11 @@ class Bill:
     def add(self, operation: Operation[Any], scope: str, outcome: Any = None) -> None:
         """With no outcome, it takes every item for accepted."""
         if isinstance(operation, Purchases):
-            sales = operation.sales
             if isinstance(outcome, list):
-                sales = [sale for sale, its in zip(sales, outcome, strict=True) if _stores(its)]
-            if sales and _stores(outcome):
-                self._add_sales(sales, scope, operation)
+                stored = list(compress(operation.sales, map(_stores, outcome)))
+                self._add_sales(operation, stored, scope)
+            elif outcome is None or _stores(outcome):
+                self._add_sales(operation, operation.sales, scope)
         elif not _stores(outcome):
             return
         elif isinstance(operation, RecordTransfer):
@@ -81,7 +84,7 @@ class Bill:
             self.bytes += _TEXT_BYTES if operation.note or origin.detail.metadata else 0
             parts = [] if isinstance(operation, Release) else origin.parts
             sellers = {(part[0], origin.currency) for part in parts}
-            self._add_accounts([origin.owner_id], sellers)
+            self._add_accounts([(origin.owner_id, origin.currency)], sellers)
             owner_id = origin.detail.recipient_id or origin.owner_id
             self.bytes += _items_price(origin, len(owner_id.encode()))
         elif isinstance(operation, Consume):
@@ -105,27 +108,35 @@ class Bill:
                 self.bytes += counts[sku] * _items_price(line, owner_bytes)
                 self._add_accounts((), {(part[0], line.currency) for part in line.parts})
 
-    def _add_sales(self, sales: Sequence[Sale], scope: str, operation: Purchases) -> None:
-        is_posted = not isinstance(operation, RecordSales)
-        postings = is_posted * len(sales) * _POSTING_BYTES
-        self._add_lines(len(sales), scope, postings + len(encode(sales)))
-        self.bytes += _TEXT_BYTES * len([sale for sale in sales if sale.metadata])
-        buyers = [sale.buyer_id for sale in sales]
-        paying = () if isinstance(operation, Hold) else sales
-        sellers = {(share[0], sale.currency) for sale in paying for share in sale.shares}
-        self._add_accounts(buyers if is_posted else set(buyers), sellers)
+    def _add_sales(self, operation: Purchases, sales: Sequence[Sale], scope: str) -> None:
+        if not sales:
+            return
+        summary, is_posted = operation.summary, type(operation) is not RecordSales
+        self._add_lines(
+            len(sales), scope, is_posted * len(sales) * _POSTING_BYTES + len(encode(sales))
+        )
+        if summary.has_rarer_fields:
+            self.bytes += _TEXT_BYTES * len([sale for sale in sales if sale.metadata])
+        buyers: Collection[_Account] = summary.wallets
+        sellers = summary.sellers
+        if len(sales) < len(operation.sales):
+            buyers = {(sale.buyer_id, sale.currency) for sale in sales}
+            sellers = {(share[0], sale.currency) for sale in sales for share in sale.shares}
+        if is_posted:
+            buyers = [(sale.buyer_id, sale.currency) for sale in sales]
+        self._add_accounts(buyers, set() if isinstance(operation, Hold) else sellers)
 
     def _add_lines(self, count: int, scope: str, other_bytes: int) -> None:
         scopes = (count + _ID_COPIES) * len(scope.encode())
         self.bytes += _WRITE_BYTES + count * _LINE_BYTES + scopes + other_bytes
 
-    def _add_accounts(self, debited: Collection[str], credited: set[_Account]) -> None:
-        self.bytes += _price([*debited, *[owner_id for owner_id, _ in credited]], _ACCOUNT_BYTES)
+    def _add_accounts(self, debited: Collection[_Account], credited: set[_Account]) -> None:
+        self.bytes += _price([*debited, *credited], _ACCOUNT_BYTES)
         self.credited |= credited
 
 
-def _price(owner_ids: list[str], each: int) -> int:
-    return len(owner_ids) * each + _ID_COPIES * len("".join(owner_ids).encode())
+def _price(accounts: Collection[_Account], each: int) -> int:
+    return len(accounts) * each + _ID_COPIES * len("".join(map(_OWNER_ID, accounts)).encode())
 
 
 def _items_price(line: Line, owner_bytes: int) -> int:
@@ -181,11 +192,16 @@ class Storage:
         It also charges for what offers added, which only the commit knows.
         """
         bill, charged = reserved, reserved.bytes
-        items = [i for each in outcomes for i in (each if type(each) is list else (each,))]
-        new = [each for each in items if type(each) is Confirmation and not each.replayed]
-        if len(new) < len(items) or not items:
+        is_as_reserved, offered = bool(outcomes), []
+        for outcome in outcomes:
+            for item in outcome if type(outcome) is list else (outcome,):
+                if type(item) is not Confirmation or item.replayed:
+                    is_as_reserved = False
+                elif item.offer_line:
+                    offered.append(item.offer_line)
+        if not is_as_reserved:
             bill = self._bill(caller, operations, outcomes)
-        if offered := [each.offer_line for each in new if each.offer_line]:
+        if offered:
             bill.add_offers(offered)
             self._add_new_accounts(caller, bill)
         if bill.bytes != charged:
@@ -205,11 +221,10 @@ class Storage:
         return bill
 
     def _add_new_accounts(self, caller: Caller, bill: Bill) -> None:
-        tenant_id, known = caller.tenant_id, self._known_accounts
-        unbilled = bill.credited - bill.opened
-        if new := [each for each in unbilled if hash((tenant_id, each)) not in known]:
-            bill.opened.update(new)
-            bill.bytes += _price([owner_id for owner_id, _ in new], _NEW_ACCOUNT_BYTES)
+        for account in bill.credited - bill.opened:
+            if hash((caller.tenant_id, account)) not in self._known_accounts:
+                bill.opened.add(account)
+                bill.bytes += _price([account], _NEW_ACCOUNT_BYTES)
 
     def _charge(self, caller: Caller, stored_bytes: int) -> None:
         seconds = _HOUR_SECONDS * stored_bytes / (caller.stored_bytes_per_hour or math.inf)

@@ -47,7 +47,7 @@ class Turns:
     """The next turn goes to the tenant that has lately held least, and within it to the token."""
 
     def __init__(
-        self, what: str, token: int, tenant: int, total: int, token_waiters: int = limits.THREADS
+        self, what: str, token: int, tenant: int, total: int, token_waiters: int = limits.PLACES
     ) -> None:
         self._refusal = f"too many {what} are being served; retry after a pause"
         self._tokens, self._tenants = _Tally(max(1, token)), _Tally(max(1, tenant))

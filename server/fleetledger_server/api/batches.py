@@ -4,58 +4,55 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from itertools import groupby
 from typing import Any, TypeVar
 
-from fleetledger_server.api import replies
+from fleetledger_server.api import replies, requests
 from ledger_core.errors import Refusal
 from ledger_core.ledger import Context
 from ledger_core.limits import MAX_BATCH_ITEMS
 from ledger_core.model.callers import Caller
 from ledger_core.model.checks import check_count
 from ledger_core.rules.operation import Operation
+from ledger_core.rules.sales import Sale
 
 Item = TypeVar("Item")
-# Makes one operation of some items. Its outcome is a list, unless it is always given just one.
-Build = Callable[[Caller, Sequence[Item]], Operation[Any]]
+Reply = TypeVar("Reply")
+# Makes one operation of an item and the sales of its group. With sales, its outcome is a list.
+Build = Callable[[Caller, Item, list[Sale]], Operation[Any]]
 
 
 def run(
     context: Context,
     items: Sequence[Item],
     build: Build[Item],
-    results: Any,
-    likeness: Callable[[Item], Hashable] = lambda _: None,
-) -> None:
-    """Adds each item's outcome to `results`.
-
-    Neighbouring items with the same `likeness` make one operation. One with None stands alone.
-    """
+    reply_class: type[Reply],
+    place_of_sale: Callable[[Item], Hashable] = lambda _: None,
+) -> Reply:
+    """Neighbouring sales for one place make one operation. An item with None is no sale."""
     check_count("requests", len(items), 1, MAX_BATCH_ITEMS)
     context.check_room()
     built: list[Operation[Any] | Refusal] = []
-    for like, neighbours in groupby(items[:], likeness):
-        alike = list(neighbours)
-        for group in [[item] for item in alike] if like is None else [alike]:
-            built += _built(context.caller, group, build)
+    for place, neighbours in groupby(items[:], place_of_sale):
+        group = list(neighbours)
+        if place is None:
+            built += [each for item in group for each in _built(context.caller, item, [], build)]
+        else:
+            built += _built(context.caller, group[0], requests.sales(group), build)
     answers = iter(context.run_all([each for each in built if isinstance(each, Operation)]))
-    add = results.add
+    outcomes: list[Any] = []
     for each in built:
         answer = each if isinstance(each, Refusal) else next(answers)
-        for outcome in answer if isinstance(answer, list) else [answer]:
-            if isinstance(outcome, Refusal):
-                add(refusal={"reason": outcome.reason, "message": str(outcome)})
-                context.refused_items.append(outcome.reason)
-            else:
-                replies.fill(add().confirmation, outcome)
+        outcomes += answer if isinstance(answer, list) else [answer]
+    return replies.results(reply_class, outcomes, context.refused_items)
 
 
 def _built(
-    caller: Caller, items: Sequence[Item], build: Build[Item]
+    caller: Caller, item: Item, sales: list[Sale], build: Build[Item]
 ) -> Iterator[Operation[Any] | Refusal]:
-    """One malformed item refuses its whole group, so then each is tried alone."""
+    """One malformed sale refuses its whole group, so then each is tried alone."""
     try:
-        yield build(caller, items)
+        yield build(caller, item, sales)
     except Refusal as refusal:
-        if len(items) == 1:
+        if len(sales) <= 1:
             yield refusal.with_traceback(None)
         else:
-            for item in items:
-                yield from _built(caller, [item], build)
+            for sale in sales:
+                yield from _built(caller, item, [sale], build)

@@ -1,23 +1,40 @@
 """What every call passes through, on any transport: token, role, admission and errors."""
 
+import logging
+import math
 import time
 from collections import Counter
+from contextlib import AbstractContextManager
+from typing import Any
 
 from google.protobuf import message_factory
-from google.protobuf.message import DecodeError
+from google.protobuf.descriptor import MethodDescriptor
+from google.protobuf.message import DecodeError, Message
 from grpc import StatusCode
+from msgspec import Struct
 from msgspec.structs import replace
 
 from fleetledger.v1 import backend_pb2, ledger_pb2, report_pb2
 from fleetledger_server.admission.exchanges import CODE_LANE
 from fleetledger_server.admission.gate import Admission, CallGate
 from fleetledger_server.admission.limits import LARGE_REQUEST_BYTES
+from fleetledger_server.api import replies
 from fleetledger_server.api.call_log import SLOW_SECONDS, CallLog
 from fleetledger_server.api.calls import handler_of
-from fleetledger_server.api.methods import CallError, CallObserver, CallTracer, Exchange, Method
+from fleetledger_server.api.methods import (
+    Answer,
+    CallError,
+    CallObserver,
+    CallTracer,
+    Exchange,
+    Method,
+    OneWrite,
+)
 from ledger_core.errors import DeadlinePassed, Overloaded, Reason, Refusal, Unavailable
 from ledger_core.ledger import Context, Ledger
 from ledger_core.model.callers import Caller, Role
+
+log = logging.getLogger(__name__)
 
 SERVICES = [
     ledger_pb2.DESCRIPTOR.services_by_name["LedgerService"],
@@ -55,20 +72,30 @@ def _roles(service: str, method: str) -> frozenset[int]:
     return frozenset(roles)
 
 
+def _method(service: str, described: MethodDescriptor) -> Method:
+    name, handler = described.name, handler_of(described.name)
+    return Method(
+        name,
+        f"/{service}/{name}",
+        message_factory.GetMessageClass(described.input_type),
+        _roles(service.rpartition(".")[2], name),
+        handler,
+        _only_reads(name),
+        handler.__annotations__["return"] is OneWrite,
+    )
+
+
 def _methods() -> dict[str, Method]:
-    methods = [
-        Method(
-            method.name,
-            f"/{service.full_name}/{method.name}",
-            message_factory.GetMessageClass(method.input_type),
-            _roles(service.name, method.name),
-            handler_of(method.name),
-            _only_reads(method.name),
-        )
-        for service in SERVICES
-        for method in service.methods
-    ]
+    methods = [_method(service.full_name, each) for service in SERVICES for each in service.methods]
     return {method.path: method for method in methods}
+
+
+class _Call(Struct, gc=False):
+    method: Method
+    exchange: Exchange
+    started: float
+    # Once its token is known to be good.
+    context: Context | None = None
 
 
 class Edge:
@@ -95,67 +122,108 @@ class Edge:
         self._observer.called(method.name, StatusCode.RESOURCE_EXHAUSTED.name, 0.0)
 
     def call(self, method: Method, authorization: str, exchange: Exchange) -> bytes:
-        started, outcome, seconds = time.monotonic(), "OK", exchange.timeout_seconds
-        deadline = float("inf") if seconds is None else started + seconds
-        caller = context = None
+        call, credential = _Call(method, exchange, time.monotonic()), _credential(authorization)
         try:
-            credential = _credential(authorization)
-            if method.name == "ExchangeCode":
-                return self._exchange_code(method, credential, exchange)
-            caller = self._authorize(method, credential)
-            if exchange.by_staff:
-                caller = replace(caller, is_staff=True)
-            gate = CallGate(self.admission, caller, method.name, deadline, exchange.is_connected)
-            context = Context(self._ledger, caller, deadline, gate=gate)
-            context.credential = credential
-            if self._tracer:
-                context.waits = []
-            if exchange.request_bytes <= LARGE_REQUEST_BYTES and not method.only_reads:
-                return self._serve(method, context, exchange)
-            with gate.whole_call(exchange.request_bytes, method.only_reads):
-                return self._serve(method, context, exchange)
+            context, turn = self._admit(call, credential)
+            with turn:
+                reply = method.handler(context, exchange.decode())
+                if method.is_one_write:
+                    reply = _confirmed(reply, context.run(reply.operation))
+                encoded = exchange.encode(reply)
         except Exception as error:
-            code, message, reason = _describe(method, error, exchange.request_id)
-            outcome, seconds = (reason or code).name, time.monotonic() - started
-            self._log.note(method.name, exchange.request_id, caller, outcome, seconds, error)
-            # Its frames hold the decoded request, and often the error itself in a cycle.
-            error.__traceback__ = None
-            raise CallError(code, message, reason) from None
-        finally:
-            seconds = time.monotonic() - started
-            self._observer.called(method.name, outcome, seconds)
-            if seconds >= SLOW_SECONDS and outcome == "OK":
-                self._log.note(method.name, exchange.request_id, caller, outcome, seconds)
-            if self._tracer and context:
-                self._tracer.trace(method, exchange, context, outcome, started)
+            raise self._failed(call, error) from None
+        self._ended(call, "OK")
+        return encoded
 
-    def _exchange_code(self, method: Method, credential: str, exchange: Exchange) -> bytes:
-        """The one call that comes with a code in place of a token."""
-        code = self._ledger.tokens.codes.parse(credential)
-        if exchange.request_bytes > LARGE_REQUEST_BYTES:
-            raise Refusal(Reason.INVALID_REQUEST, "the request is too large to be a nonce")
-        context = Context(self._ledger, Caller(code.tenant_id, Role.GAME_SERVER))
+    def start(self, method: Method, authorization: str, exchange: Exchange, answer: Answer) -> bool:
+        if not method.is_one_write or exchange.request_bytes > LARGE_REQUEST_BYTES:
+            return False
+        if (caller := self._ledger.tokens.known_caller(_credential(authorization))) is None:
+            return False
+        call = _Call(method, exchange, time.monotonic())
+
+        def finish(outcome: object) -> None:
+            result: bytes | CallError
+            try:
+                result = exchange.encode(_confirmed(write, outcome))
+            except Exception as error:
+                result = self._failed(call, error)
+            else:
+                self._ended(call, "OK")
+            answer(result)
+
+        try:
+            context, _ = self._authorize(call, caller)
+            write: OneWrite = method.handler(context, exchange.decode())
+            context.start(write.operation, finish)
+        except Exception as error:
+            answer(self._failed(call, error))
+        return True
+
+    def _admit(self, call: _Call, credential: str) -> tuple[Context, AbstractContextManager[None]]:
+        """Gives the call's context, and the turn that it must hold until its reply is encoded."""
+        tokens, size = self._ledger.tokens, call.exchange.request_bytes
+        # The one call that comes with a code in place of a token.
+        if call.method.name == "ExchangeCode":
+            code = tokens.codes.parse(credential)
+            if size > LARGE_REQUEST_BYTES:
+                raise Refusal(Reason.INVALID_REQUEST, "the request is too large to be a nonce")
+            context = Context(self._ledger, Caller(code.tenant_id, Role.GAME_SERVER))
+            turn = self.admission.exchanges.turn(code.token_id)
+        else:
+            context, gate = self._authorize(call, tokens.authenticate(credential))
+            turn = gate.whole_call(size, call.method.only_reads)
         context.credential = credential
-        with self.admission.exchanges.turn(code.token_id):
-            return self._serve(method, context, exchange)
+        return context, turn
 
-    def _authorize(self, method: Method, token: str) -> Caller:
-        caller = self._ledger.tokens.authenticate(token)
+    def _authorize(self, call: _Call, caller: Caller) -> tuple[Context, CallGate]:
+        method, exchange = call.method, call.exchange
         if caller.role not in method.roles:
             role = caller.role.name.lower().replace("_", " ")
             raise Refusal(Reason.FORBIDDEN, f"a {role} token may not call {method.name}")
-        return caller
+        if exchange.by_staff:
+            caller = replace(caller, is_staff=True)
+        seconds = exchange.timeout_seconds
+        deadline = math.inf if seconds is None else call.started + seconds
+        gate = CallGate(self.admission, caller, method.name, deadline, exchange.is_connected)
+        call.context = context = Context(self._ledger, caller, deadline, True, gate)
+        if self._tracer:
+            context.waits = []
+        return context, gate
 
-    def _serve(self, method: Method, context: Context, exchange: Exchange) -> bytes:
+    def _failed(self, call: _Call, error: Exception) -> CallError:
+        code, message, reason = _describe(call.method, error, call.exchange.request_id)
+        self._ended(call, (reason or code).name, error)
+        # Its frames hold the decoded request, and often the error itself in a cycle.
+        error.__traceback__ = None
+        return CallError(code, message, reason)
+
+    def _ended(self, call: _Call, outcome: str, error: Exception | None = None) -> None:
+        """Counts, logs and traces it. A fault here must not keep the caller from the answer."""
+        name, context, seconds = call.method.name, call.context, time.monotonic() - call.started
         try:
-            reply = method.handler(context, exchange.decode())
-        except Refusal as refusal:
-            context.raise_alarm_if_broken(refusal)
-            raise
-        if context.refused_items:
-            for reason, count in Counter(context.refused_items).items():
-                self._observer.items_refused(method.name, reason.name, count)
-        return exchange.encode(reply)
+            self._observer.called(name, outcome, seconds)
+            if error or seconds >= SLOW_SECONDS:
+                caller = context.caller if context else None
+                self._log.note(name, call.exchange.request_id, caller, outcome, seconds, error)
+            if context and isinstance(error, Refusal):
+                context.raise_alarm_if_broken(error)
+            if context and context.refused_items:
+                for reason, count in Counter(context.refused_items).items():
+                    self._observer.items_refused(name, reason.name, count)
+            if context and self._tracer:
+                self._tracer.trace(call.method, call.exchange, context, outcome, call.started)
+        except Exception:
+            log.exception("a call could not be observed")
+
+
+def _confirmed(write: OneWrite, outcome: Any) -> Message:
+    """A purchase has an outcome for each sale. One that is an error is raised."""
+    if type(outcome) is list:
+        (outcome,) = outcome
+    if isinstance(outcome, Exception):
+        raise outcome
+    return replies.confirmed(write.reply_class, outcome)
 
 
 def _credential(authorization: str) -> str:

@@ -10,6 +10,8 @@ from msgspec import Struct
 
 from ledger_core.errors import Reason
 from ledger_core.ledger import Context
+from ledger_core.rules.operation import Confirmation, Operation
+from ledger_core.rules.purchases import Purchases
 
 MAX_REQUEST_BYTES = 4 * 1024 * 1024
 REASON_HEADER = "fleetledger-reason"
@@ -21,8 +23,17 @@ class Method:
     path: str
     request_class: type[Message]
     roles: frozenset[int]
-    handler: Callable[..., Message]
+    handler: Callable[..., Any]
     only_reads: bool = False
+    # Whether the handler gives a OneWrite in place of a reply.
+    is_one_write: bool = False
+
+
+class OneWrite(Struct, gc=False):
+    """A call that reads nothing, and confirms one operation. No thread need wait for its commit."""
+
+    operation: Operation[Confirmation] | Purchases
+    reply_class: type[Message]
 
 
 class Exchange(Struct, gc=False):
@@ -52,6 +63,9 @@ class CallError(Exception):
         self.reason = reason
 
 
+Answer = Callable[[bytes | CallError], None]
+
+
 class CallObserver(Protocol):
     def called(self, method: str, outcome: str, seconds: float) -> None:
         """A call ended. The outcome is "OK", a reason's name or else a status code's name."""
@@ -75,10 +89,16 @@ class Api(Protocol):
         """By path, such as "/fleetledger.v1.LedgerService/Record"."""
 
     def known_tenant(self, authorization: str) -> int | None:
-        """The lane for the call's thread: see `Tokens.known_tenant`. It never waits."""
+        """The lane for the call's place: see `Tokens.known_tenant`. It never waits."""
 
     def turned_away(self, method: Method) -> None:
         """Counts a call that the transport had no room for."""
 
     def call(self, method: Method, authorization: str, exchange: Exchange) -> bytes:
         """Blocks until the call is done, and raises only CallError."""
+
+    def start(self, method: Method, authorization: str, exchange: Exchange, answer: Answer) -> bool:
+        """Serves the call without ever blocking, or does nothing and says that it cannot.
+
+        `answer` is called once, perhaps on a thread that many calls share, and must not block.
+        """

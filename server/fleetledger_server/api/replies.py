@@ -1,12 +1,13 @@
 """Turns the ledger's answers into the parts of replies."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 from google.protobuf.duration_pb2 import Duration
 from google.protobuf.timestamp_pb2 import Timestamp
 
 from fleetledger.v1 import backend_pb2, ledger_pb2, report_pb2, store_pb2, types_pb2
+from ledger_core.errors import Reason, Refusal
 from ledger_core.limits import INT64_MAX, SECOND
 from ledger_core.model.config import Currency
 from ledger_core.model.lines import ItemChange, ItemKind, Kind
@@ -19,6 +20,7 @@ from ledger_core.rules.orders import Order
 
 Reply = TypeVar("Reply")
 
+_BLANK = Confirmation(False, None)
 UINT64_MAX = 2**64 - 1
 _LINE_KINDS = {
     kind: number
@@ -50,20 +52,47 @@ def nearest_int64(micros: int) -> int:
 
 def confirmed(reply_class: Callable[[], Reply], outcome: Confirmation) -> Reply:
     reply: Any = reply_class()
-    fill(reply.confirmation, outcome)
+    _fill(reply.confirmation, outcome)
     return reply  # type: ignore[no-any-return]
 
 
-def fill(message: Any, outcome: Confirmation) -> None:
+def results(
+    reply_class: type[Reply], outcomes: Sequence[Confirmation | Refusal], refused: list[Reason]
+) -> Reply:
+    """A batch's reply. It starts as copies of what most results share, which is quickest.
+
+    Each refusal's reason is added to `refused`.
+    """
+    shared = next((each for each in outcomes if isinstance(each, Confirmation)), _BLANK)
+    one = {"session_id": text_id(shared.session_id), "order_state": shared.order_state}
+    message: Any = reply_class
+    copies = message(results=[{"confirmation": one}]).SerializeToString() * len(outcomes)
+    reply = message.FromString(copies)
+    for result, outcome in zip(reply.results[:], outcomes, strict=True):
+        if isinstance(outcome, Confirmation):
+            _fill(result.confirmation, outcome, shared)
+        else:
+            result.refusal.reason, result.refusal.message = outcome.reason, str(outcome)
+            refused.append(outcome.reason)
+    return reply  # type: ignore[no-any-return]
+
+
+def _fill(message: Any, outcome: Confirmation, shared: Confirmation = _BLANK) -> None:
+    """The message already has the session and the state of `shared`."""
     if outcome.replayed:
         message.replayed = True
+    if outcome.session_id != shared.session_id:
+        message.session_id = text_id(outcome.session_id)
     if outcome.session_id:
-        message.session_id = str(outcome.session_id)
         message.sequence = outcome.sequence
     else:
         message.transaction_id = str(outcome.transaction_id)
-    message.available_micros = nearest_int64(outcome.available_micros)
-    message.order_state = outcome.order_state
+    try:
+        message.available_micros = outcome.available_micros
+    except ValueError:
+        message.available_micros = nearest_int64(outcome.available_micros)
+    if outcome.order_state is not shared.order_state:
+        message.order_state = outcome.order_state
 
 
 def session(stored: Session, transaction_ids: list[int]) -> types_pb2.Session:

@@ -1,6 +1,7 @@
 """Turns the parts of requests into the ledger's own types."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from itertools import islice
 from typing import Any
 
@@ -19,7 +20,6 @@ from ledger_core.limits import (
 from ledger_core.model import ids
 from ledger_core.model.checks import check_id, invalid
 from ledger_core.rules.access import Grant
-from ledger_core.rules.earnings import Share
 from ledger_core.rules.orders import OrderKey
 from ledger_core.rules.sales import Sale
 from ledger_core.rules.transfers import Leg, Transfer
@@ -31,36 +31,57 @@ _EARLIEST_SECONDS = -62_135_596_800
 _TOO_MANY_SHARES = MAX_SHARES + 1
 _TOO_MANY_LEGS = MAX_LEGS + 1
 _TOO_MANY_PAIRS = MAX_METADATA_PAIRS + 1
+_MOST_KNOWN_BYTES = 256
 
 
 def sales(requests: Iterable[Any]) -> list[Sale]:
-    """The `sale` of each. What they repeat is kept once, so that a batch fits the CPU's cache."""
+    """Takes the `sale` of each, and leaves it without its ids and amount.
+
+    Few sales differ in what is then left, and knowing it by its bytes is quicker than reading it.
+    """
     found = []
-    seen: dict[Any, Any] = {}
-    once = seen.setdefault
     for request in requests:
         sale = request.sale
-        buyer_id, currency, sku = sale.buyer_id, sale.currency, sale.sku
-        shares: tuple[Share, ...] = ()
-        # Slicing is much the fastest way through a repeated field.
-        for share in sale.shares[:_TOO_MANY_SHARES]:
-            shares += ((share.seller_id, share.basis_points),)
+        order_id, buyer_id, amount = sale.order_id, sale.buyer_id, sale.amount_micros
+        sale.order_id, sale.buyer_id, sale.amount_micros = "", "", 0
+        rest = sale.SerializeToString()
+        code, shares, sku, pairs, quantity, recipient_id, fee, platform = (
+            _known_terms(rest) if len(rest) <= _MOST_KNOWN_BYTES else _terms(sale)
+        )
         found.append(
             Sale(
-                sale.order_id,
-                once(buyer_id, buyer_id),
-                once(currency, currency),
-                sale.amount_micros,
-                once(shares, shares),
-                once(sku, sku),
-                metadata(pairs) if (pairs := sale.metadata) else None,
-                sale.quantity or 1,
-                sale.recipient_id,
-                sale.fee_basis_points if sale.HasField("fee_basis_points") else None,
-                sale.platform,
+                order_id,
+                buyer_id,
+                code,
+                amount,
+                shares,
+                sku,
+                pairs,
+                quantity,
+                recipient_id,
+                fee,
+                platform,
             )
         )
     return found
+
+
+@lru_cache(maxsize=4_096)
+def _known_terms(encoded: bytes) -> tuple[Any, ...]:
+    return _terms(types_pb2.Sale.FromString(encoded))
+
+
+def _terms(sale: types_pb2.Sale) -> tuple[Any, ...]:
+    return (
+        sale.currency,
+        tuple([(each.seller_id, each.basis_points) for each in sale.shares[:_TOO_MANY_SHARES]]),
+        sale.sku,
+        metadata(sale.metadata) or None,
+        sale.quantity or 1,
+        sale.recipient_id,
+        optional(sale, "fee_basis_points"),
+        sale.platform,
+    )
 
 
 def transfer(message: types_pb2.Transfer) -> Transfer:

@@ -14,7 +14,8 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from fleetledger_server.admission.limits import CONSOLE_THREADS
+from fleetledger_server.admission.limits import CONSOLE_PLACES
+from fleetledger_server.admission.places import Places
 from fleetledger_server.admission.threads import Threads
 from fleetledger_server.api.methods import Api, CallError
 from fleetledger_server.console.pages import (
@@ -82,7 +83,7 @@ class Console:
         self._api = api
         self._methods = {method.name: method for method in api.methods.values()}
         self._sessions = Sessions(session_key)
-        self._threads = Threads(CONSOLE_THREADS)
+        self._threads = Threads(Places(CONSOLE_PLACES))
         either = ["GET", "POST"]
         pages = [
             *((path, partial(_signed_in, page), ["GET"]) for path, page in PAGES.items()),
@@ -127,7 +128,7 @@ class Console:
 
     async def _in_turn(self, page: Page, visit: Visit, request: Request) -> Response:
         lane = self._api.known_tenant(visit.authorization)
-        if not self._threads.has_room(lane, visit.authorization):
+        if not self._threads.places.has_room(lane, visit.authorization):
             raise CallError(StatusCode.RESOURCE_EXHAUSTED, "the server is busy")
         # After a whole body, the only event left is the end of the connection.
         hang_up = asyncio.ensure_future(request.receive())

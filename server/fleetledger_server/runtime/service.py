@@ -10,7 +10,7 @@ from dataclasses import replace
 from functools import partial
 
 from fleetledger_server.addresses import Address
-from fleetledger_server.admission.limits import THREADS
+from fleetledger_server.admission.limits import PLACES
 from fleetledger_server.api.edge import Edge
 from fleetledger_server.runtime.settings import DEFAULT_CONSOLE, Settings
 from fleetledger_server.runtime.tuning import OneCore, tune_memory
@@ -76,7 +76,7 @@ class Service:
             self.settings = replace(self.settings, http_listen=self.settings.http_listen.vacant())
         is_shared = self.settings.processes > 1
         self._json = self._start_http(
-            ConnectApp(edge, THREADS), self.settings.http_listen, is_shared
+            ConnectApp(edge, PLACES), self.settings.http_listen, is_shared
         )
         if is_first and self.settings.console_listen:
             self._start_console(edge, self.settings.console_listen)

@@ -17,6 +17,7 @@ from google.protobuf.message import Message
 from google.rpc.error_details_pb2 import ErrorInfo
 from grpc import StatusCode
 
+from fleetledger_server.admission.places import Places
 from fleetledger_server.admission.threads import Threads
 from fleetledger_server.api.methods import (
     MAX_REQUEST_BYTES,
@@ -144,9 +145,9 @@ def _gunzip(body: bytes) -> bytes:
 class ConnectApp:
     """The event loop does the waiting on sockets; a thread is taken only by a whole request."""
 
-    def __init__(self, api: Api, threads: int) -> None:
+    def __init__(self, api: Api, places: int) -> None:
         self._api = api
-        self._threads = Threads(threads)
+        self._threads = Threads(Places(places))
         # Only the event loop touches this.
         self._buffered_bytes = 0
 
@@ -193,7 +194,7 @@ class ConnectApp:
 
         authorization, gzipped = headers.get("authorization", ""), encoding == "gzip"
         lane = self._api.known_tenant(authorization)
-        if not self._threads.has_room(lane, authorization):
+        if not self._threads.places.has_room(lane, authorization):
             self._api.turned_away(method)
             raise CallError(
                 StatusCode.RESOURCE_EXHAUSTED, "the server is busy; retry after a pause"

@@ -1,31 +1,29 @@
 """The threaded gRPC server, with health checks and reflection."""
 
 from functools import partial
-from operator import methodcaller
-from typing import Any, NoReturn
+from typing import Any
 
 import grpc
-from google.protobuf.any_pb2 import Any as AnyMessage
-from google.rpc import error_details_pb2, status_pb2
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
 from fleetledger_server.addresses import Address
 from fleetledger_server.admission import limits
+from fleetledger_server.admission.places import Places
 from fleetledger_server.admission.threads import Threads
 from fleetledger_server.api.edge import SERVICES
-from fleetledger_server.api.methods import (
-    MAX_REQUEST_BYTES,
-    REASON_HEADER,
-    Api,
-    CallError,
-    Exchange,
-    Method,
+from fleetledger_server.api.methods import MAX_REQUEST_BYTES, Api
+from fleetledger_server.api.request_ids import REQUEST_ID_HEADER
+from fleetledger_server.transports import grpc_calls
+from fleetledger_server.transports.grpc_internals import (
+    BehindRouter,
+    Dispatcher,
+    Handler,
+    Health,
+    UnaryMethod,
 )
-from fleetledger_server.api.request_ids import REQUEST_ID_HEADER, TRACE_HEADER, request_id_for
-from fleetledger_server.transports.grpc_internals import BehindRouter, Dispatcher, Handler, Health
 from fleetledger_server.transports.grpc_probe import GrpcProbe
-from ledger_core.errors import Reason, Refusal, SetupError
+from ledger_core.errors import SetupError
 
 _SERVICE_NAMES = [service.full_name for service in SERVICES]
 # These need no token, and each has a narrow lane.
@@ -34,14 +32,13 @@ _OPEN_PATHS = {
     f"/{health.SERVICE_NAME}/Watch",
     f"/{reflection.SERVICE_NAME}/ServerReflectionInfo",
 }
-_ENCODE = methodcaller("SerializeToString")
 _OPTIONS = {
     # Nothing serves these statistics, and each connection and call would pay for them.
     "grpc.enable_channelz": 0,
-    # Calls that the router has not seen yet. By default gRPC cancels some once there are 1,000.
+    # Calls that the polling thread has yet to see. By default gRPC cancels some past 1,000.
     "grpc.server.max_pending_requests": limits.FLEET_WAITING_CALLS,
     "grpc.server.max_pending_requests_hard_limit": limits.FLEET_WAITING_CALLS,
-    # A call that waits for a thread buffers 64 KiB of its request. Probing makes that MiBs.
+    # A call that waits for a place buffers 64 KiB of its request. Probing makes that MiBs.
     "grpc.http2.bdp_probe": 0,
     # Past this, gRPC itself says RESOURCE_EXHAUSTED, which invites a retry. The margin lets a
     # request that is only a little too large be refused for good.
@@ -58,35 +55,23 @@ _OPTIONS = {
 
 
 class _Router(grpc.GenericRpcHandler):
-    """Admits or refuses every call, on gRPC's polling thread and before its request is read."""
+    """Admits or refuses the calls that are not the ledger's, on gRPC's polling thread."""
 
-    def __init__(self, api: Api, dispatcher: Dispatcher) -> None:
-        self._api = api
+    def __init__(self, dispatcher: Dispatcher) -> None:
         self._dispatcher = dispatcher
-        self._handlers: dict[str, Handler] = {
-            path: grpc.unary_unary_rpc_method_handler(partial(_handle, api, method))
-            for path, method in api.methods.items()
-        }
 
     def service(self, details: grpc.HandlerCallDetails) -> Handler | None:
-        path, dispatcher = details.method, self._dispatcher
-        if handler := self._handlers.get(path):
-            authorization = _headers(details.invocation_metadata)[0]
-            if dispatcher.admit(self._api.known_tenant(authorization), authorization):
-                return handler
-            self._api.turned_away(self._api.methods[path])
-        elif path not in _OPEN_PATHS:
+        if details.method not in _OPEN_PATHS:
             return self._refuse(details, grpc.StatusCode.UNIMPLEMENTED, "there is no such method")
         # With no token to count by, each call stands for itself. None passes it to the library.
-        elif dispatcher.admit(path, object()):
+        if self._dispatcher.admit(details.method, object()):
             return None
-        message = "too many calls are waiting; send the same request again soon"
-        return self._refuse(details, grpc.StatusCode.RESOURCE_EXHAUSTED, message)
+        return self._refuse(details, grpc.StatusCode.RESOURCE_EXHAUSTED, grpc_calls.TOO_MANY_CALLS)
 
     def _refuse(
         self, details: grpc.HandlerCallDetails, code: grpc.StatusCode, message: str
     ) -> Handler:
-        request_id = request_id_for(_headers(details.invocation_metadata)[1])
+        _, request_id, _ = grpc_calls.headers(details.invocation_metadata)
         return self._dispatcher.refuse(code, message, ((REQUEST_ID_HEADER, request_id),))
 
 
@@ -106,9 +91,13 @@ class GrpcServer:
             "grpc.so_reuseport": int(reuse_port),
             "grpc.max_connection_age_ms": max_connection_age_seconds * 1000,
         }
-        dispatcher = Dispatcher(Threads(open_lanes=_OPEN_PATHS))
-        routers = [_Router(api, dispatcher)]
-        self._server = grpc.server(dispatcher, routers, options=[*options.items()])  # type: ignore[arg-type]
+        threads = Threads(Places(open_lanes=_OPEN_PATHS))
+        dispatcher = Dispatcher(threads)
+        self._server = grpc.server(dispatcher, [_Router(dispatcher)], options=[*options.items()])  # type: ignore[arg-type]
+        self._methods = [
+            UnaryMethod(self._server, path, partial(grpc_calls.accept, api, threads, method))
+            for path, method in api.methods.items()
+        ]
         self._health = Health()
         self.report_health(True)
         routed: Any = BehindRouter(self._server)
@@ -132,6 +121,8 @@ class GrpcServer:
 
     def start(self) -> None:
         self._server.start()
+        for method in self._methods:
+            method.start()
         self._probe.start()
 
     def report_health(self, is_ready: bool) -> None:
@@ -147,50 +138,3 @@ class GrpcServer:
         while not stopped.is_set():
             self._health.end_watches()
             stopped.wait(0.1)
-
-
-def _headers(metadata: Any) -> tuple[str, str, str]:
-    """The authorization, the offered request id and the traceparent. The first of each counts."""
-    authorization = request_id = traceparent = ""
-    for name, value in metadata:
-        if name == "authorization":
-            authorization = authorization or value
-        elif name == REQUEST_ID_HEADER:
-            request_id = request_id or value
-        elif name == TRACE_HEADER:
-            traceparent = traceparent or value
-    return authorization, request_id, traceparent
-
-
-def _handle(api: Api, method: Method, request: bytes, context: grpc.ServicerContext) -> bytes:
-    authorization, offered_id, traceparent = _headers(context.invocation_metadata())
-    request_id = request_id_for(offered_id)
-    # A trailer travels with the status. Sending a header would cost a hand-over between threads.
-    id_trailer = (REQUEST_ID_HEADER, request_id)
-    context.set_trailing_metadata((id_trailer,))
-    fits = len(request) <= MAX_REQUEST_BYTES
-    decode = partial(method.request_class.FromString, request) if fits else _refuse_size
-    seconds = context.time_remaining()
-    exchange = Exchange(
-        decode, _ENCODE, len(request), seconds, context.is_active, request_id, traceparent
-    )
-    try:
-        return api.call(method, authorization, exchange)
-    except CallError as error:
-        code, message = error.code, str(error)
-        if error.reason:
-            context.set_trailing_metadata((*_trailers(error, error.reason.name), id_trailer))
-    # This sends the status alone. After a message, even an empty one, a client's retry policy
-    # would not repeat the call.
-    return context.abort(code, message)
-
-
-def _refuse_size() -> NoReturn:
-    raise Refusal(Reason.INVALID_REQUEST, f"the request is over {MAX_REQUEST_BYTES} bytes")
-
-
-def _trailers(error: CallError, reason: str) -> tuple[tuple[str, str | bytes], ...]:
-    detail = AnyMessage()
-    detail.Pack(error_details_pb2.ErrorInfo(reason=reason, domain="fleetledger"))
-    status = status_pb2.Status(code=error.code.value[0], message=str(error), details=[detail])
-    return ((REASON_HEADER, reason), ("grpc-status-details-bin", status.SerializeToString()))

@@ -40,12 +40,13 @@ declare
     placed boolean;
     additions past_totals[];
 begin
-    with sums as materialized (
-        select transaction_id as id, tenant_id, sum(amount_micros) as rest
-        from added group by transaction_id, currency, tenant_id
+    with totalled as materialized (
+        select shard_of(transaction_id) as shard_id, currency, kind, tenant_id,
+            min(transaction_id) as first_id, max(transaction_id) as last_id, sum(amount_micros)
+        from added group by shard_of(transaction_id), currency, kind, tenant_id
     ),
     runs as materialized (
-        select min(id) as first_id, max(id) as last_id from sums group by shard_of(id)
+        select min(first_id) as first_id, max(last_id) as last_id from totalled group by shard_id
     ),
     headers as materialized (
         select t.* from runs, lateral (
@@ -102,13 +103,13 @@ begin
         union all
         select distinct tenant_id, null, null, session_id, null::bigint from headers where kind = 'net'
         union all
-        select tenant_id, null, null, null, id from sums where rest <> 0
+        select tenant_of(transaction_id), null, null, null, transaction_id from added
+        group by transaction_id, currency having sum(amount_micros) <> 0
     )
     select (select min(id) from strays),
         (select count(*) from changed) = (select count(*) from changes), array(
-        select (shard_of(transaction_id), currency, kind, s.time, tenant_id,
-            min(transaction_id), max(transaction_id), sum(amount_micros))::past_totals
-        from added group by shard_of(transaction_id), currency, kind, tenant_id)
+        select (shard_id, currency, kind, s.time, tenant_id, first_id, last_id, sum)::past_totals
+        from totalled)
     into stray_id, placed, additions from special s;
 
     if stray_id is not null then

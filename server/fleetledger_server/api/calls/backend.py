@@ -2,6 +2,7 @@
 
 from fleetledger.v1 import backend_pb2 as pb
 from fleetledger_server.api import batches, replies, requests
+from fleetledger_server.api.methods import OneWrite
 from ledger_core.jobs import follow_ups
 from ledger_core.jobs.drain import Drain
 from ledger_core.jobs.revocations import revoke
@@ -10,7 +11,6 @@ from ledger_core.model.callers import Caller, Role
 from ledger_core.model.checks import invalid
 from ledger_core.rules import access, payouts, subscriptions, top_ups
 from ledger_core.rules.chargebacks import Chargeback, ReverseChargeback
-from ledger_core.rules.purchases import only
 from ledger_core.rules.transfers import PostTransfer
 from ledger_core.tenancy.tokens import TokenRequest
 
@@ -113,14 +113,17 @@ def _top_up(caller: Caller, request: pb.TopUpRequest) -> top_ups.TopUp:
     )
 
 
-def top_up(context: Context, request: pb.TopUpRequest) -> pb.TopUpResponse:
-    return replies.confirmed(pb.TopUpResponse, context.run(_top_up(context.caller, request)))
+def top_up(context: Context, request: pb.TopUpRequest) -> OneWrite:
+    return OneWrite(_top_up(context.caller, request), pb.TopUpResponse)
 
 
 def batch_top_up(context: Context, request: pb.BatchTopUpRequest) -> pb.BatchTopUpResponse:
-    reply = pb.BatchTopUpResponse()
-    batches.run(context, request.requests, lambda caller, one: _top_up(caller, *one), reply.results)
-    return reply
+    return batches.run(
+        context,
+        request.requests,
+        lambda caller, item, _: _top_up(caller, item),
+        pb.BatchTopUpResponse,
+    )
 
 
 def chargeback(context: Context, request: pb.ChargebackRequest) -> pb.ChargebackResponse:
@@ -141,9 +144,9 @@ def reverse_chargeback(
     return replies.confirmed(pb.ReverseChargebackResponse, outcome)
 
 
-def post_transfer(context: Context, request: pb.PostTransferRequest) -> pb.PostTransferResponse:
+def post_transfer(context: Context, request: pb.PostTransferRequest) -> OneWrite:
     operation = PostTransfer(context.caller, requests.transfer(request.transfer))
-    return replies.confirmed(pb.PostTransferResponse, context.run(operation))
+    return OneWrite(operation, pb.PostTransferResponse)
 
 
 def payout(context: Context, request: pb.PayoutRequest) -> pb.PayoutResponse:
@@ -170,11 +173,11 @@ def reverse_payout(context: Context, request: pb.ReversePayoutRequest) -> pb.Rev
     )
 
 
-def subscribe(context: Context, request: pb.SubscribeRequest) -> pb.SubscribeResponse:
+def subscribe(context: Context, request: pb.SubscribeRequest) -> OneWrite:
     period, grace = (requests.duration(request, field) or 0 for field in ("period", "grace"))
     (sale,) = requests.sales([request])
     operation = subscriptions.Subscribe(context.caller, sale, period, request.months, grace)
-    return replies.confirmed(pb.SubscribeResponse, only(context.run(operation)))
+    return OneWrite(operation, pb.SubscribeResponse)
 
 
 def cancel_subscription(

@@ -1,10 +1,10 @@
 """LedgerService: what game servers call."""
 
-from collections.abc import Sequence
 from operator import attrgetter
 
 from fleetledger.v1 import ledger_pb2 as pb
 from fleetledger_server.api import batches, replies, requests
+from fleetledger_server.api.methods import OneWrite
 from ledger_core.jobs import follow_ups, settlement
 from ledger_core.ledger import Context
 from ledger_core.model import ids
@@ -12,21 +12,23 @@ from ledger_core.model.callers import Caller
 from ledger_core.model.checks import check_id, invalid
 from ledger_core.reports import balances, orders
 from ledger_core.rules.holds import Capture, Hold, Release
-from ledger_core.rules.purchases import Charges, RecordSales, only
+from ledger_core.rules.purchases import Charges, RecordSales
 from ledger_core.rules.refunds import Refund
+from ledger_core.rules.sales import Sale
 from ledger_core.rules.transfers import RecordTransfer
 
 
-def _movements(caller: Caller, items: Sequence[pb.RecordRequest]) -> RecordSales | RecordTransfer:
-    """Sales of one scope and session, or a transfer."""
-    first = items[0]
-    scope, session = first.scope, first.session_id
+def _movements(
+    caller: Caller, item: pb.RecordRequest, sales: list[Sale]
+) -> RecordSales | RecordTransfer:
+    """The sales, in the item's scope and session, or else the item's transfer."""
+    scope, session = item.scope, item.session_id
     session_id = ids.parse(session) if session else 0
     operation: RecordSales | RecordTransfer
-    if first.HasField("sale"):
-        operation = RecordSales(caller, scope, requests.sales(items), session_id)
-    elif first.HasField("transfer"):
-        operation = RecordTransfer(caller, scope, requests.transfer(first.transfer), session_id)
+    if sales:
+        operation = RecordSales(caller, scope, sales, session_id)
+    elif item.HasField("transfer"):
+        operation = RecordTransfer(caller, scope, requests.transfer(item.transfer), session_id)
     else:
         caller.resolve_scope(scope)
         raise invalid("movement", "must be a sale or a transfer")
@@ -40,22 +42,19 @@ def _place_of_sale(item: pb.RecordRequest) -> tuple[str, str] | None:
     return (item.scope, item.session_id) if item.HasField("sale") else None
 
 
-def _charges(caller: Caller, items: Sequence[pb.ChargeRequest]) -> Charges:
-    return Charges(caller, items[0].scope, requests.sales(items))
+def _charges(caller: Caller, item: pb.ChargeRequest, sales: list[Sale]) -> Charges:
+    return Charges(caller, item.scope, sales)
 
 
-def record(context: Context, request: pb.RecordRequest) -> pb.RecordResponse:
-    movement = _movements(context.caller, [request])
-    outcome = (
-        only(context.run(movement)) if isinstance(movement, RecordSales) else context.run(movement)
-    )
-    return replies.confirmed(pb.RecordResponse, outcome)
+def record(context: Context, request: pb.RecordRequest) -> OneWrite:
+    sales = requests.sales([request]) if request.HasField("sale") else []
+    return OneWrite(_movements(context.caller, request, sales), pb.RecordResponse)
 
 
 def batch_record(context: Context, request: pb.BatchRecordRequest) -> pb.BatchRecordResponse:
-    reply = pb.BatchRecordResponse()
-    batches.run(context, request.requests, _movements, reply.results, _place_of_sale)
-    return reply
+    return batches.run(
+        context, request.requests, _movements, pb.BatchRecordResponse, _place_of_sale
+    )
 
 
 def settle(context: Context, request: pb.SettleRequest) -> pb.SettleResponse:
@@ -68,15 +67,14 @@ def settle(context: Context, request: pb.SettleRequest) -> pb.SettleResponse:
     return pb.SettleResponse(sessions=[replies.session(*each) for each in settled])
 
 
-def charge(context: Context, request: pb.ChargeRequest) -> pb.ChargeResponse:
-    operation = _charges(context.caller, [request])
-    return replies.confirmed(pb.ChargeResponse, only(context.run(operation)))
+def charge(context: Context, request: pb.ChargeRequest) -> OneWrite:
+    return OneWrite(_charges(context.caller, request, requests.sales([request])), pb.ChargeResponse)
 
 
 def batch_charge(context: Context, request: pb.BatchChargeRequest) -> pb.BatchChargeResponse:
-    reply = pb.BatchChargeResponse()
-    batches.run(context, request.requests, _charges, reply.results, attrgetter("scope"))
-    return reply
+    return batches.run(
+        context, request.requests, _charges, pb.BatchChargeResponse, attrgetter("scope")
+    )
 
 
 def refund(context: Context, request: pb.RefundRequest) -> pb.RefundResponse:
@@ -88,10 +86,10 @@ def refund(context: Context, request: pb.RefundRequest) -> pb.RefundResponse:
     return reply
 
 
-def hold(context: Context, request: pb.HoldRequest) -> pb.HoldResponse:
+def hold(context: Context, request: pb.HoldRequest) -> OneWrite:
     ttl = requests.duration(request, "ttl")
     operation = Hold(context.caller, request.scope, requests.sales([request])[0], ttl)
-    return replies.confirmed(pb.HoldResponse, only(context.run(operation)))
+    return OneWrite(operation, pb.HoldResponse)
 
 
 def capture(context: Context, request: pb.CaptureRequest) -> pb.CaptureResponse:
