@@ -2,6 +2,7 @@
 
 from enum import StrEnum, auto
 
+from ledger_core.limits import END_OF_TIME
 from ledger_core.model.lines import Line
 from ledger_core.model.tables import CommitTime, Lock, Numeric, Row, Table, Time
 
@@ -56,6 +57,16 @@ class Lot(Row):
         """What is outstanding of the price. Money that is held has not left yet."""
         gone = self.size_micros - self.amount_micros - self.held_micros
         return self.price_micros - self.price_micros * gone // self.size_micros
+
+    def value_of_change(self, micros: int) -> int:
+        """How `value_micros` would change if so much returned to the lot or, if negative, left."""
+        price, size = self.price_micros, self.size_micros
+        gone = size - self.amount_micros - self.held_micros
+        return price * gone // size - price * (gone - micros) // size
+
+
+# Stands for the plain money in a wallet's spending order, as the last of the free.
+PLAIN = Lot(0, False, "", "", "", "", queue_of(Tier.FREE, ""), END_OF_TIME, 0, 1)
 
 
 def lots_of(top_up: Line, line_id: int, time: int) -> list[Lot]:

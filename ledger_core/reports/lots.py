@@ -1,6 +1,7 @@
 """What wallets are made of, and the real value of the paid money in them."""
 
 from collections.abc import Iterable
+from functools import partial
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -9,12 +10,12 @@ from ledger_core.ledger import Context
 from ledger_core.limits import MAX_LISTED_MOVES
 from ledger_core.model.checks import check_id
 from ledger_core.model.lines import Line
-from ledger_core.model.lots import Lot
+from ledger_core.model.lots import PLAIN, Lot
 from ledger_core.model.rows import Balance
 from ledger_core.postgres.queries import Tx, named_queries
 from ledger_core.reports import archived, books, paging
 from ledger_core.reports.paging import Page
-from ledger_core.rules.lots import PLAIN, plain_micros, rank, tiers_in_order
+from ledger_core.rules.lots import plain_micros, rank, tiers_in_order
 
 _SQL = named_queries(__package__, "lots")
 _START = (0, 0, 0)
@@ -74,10 +75,10 @@ def lots(
             line_ids=line_ids,
             limit=size + 1,
         ) or (Balance(owner_id, currency), list[Lot]())
-    if plain_micros(balance) > 0 and rank(PLAIN, paid_first) > after:
+    if plain_micros(balance) > 0 and rank(paid_first, PLAIN) > after:
         found.append(replace(PLAIN, amount_micros=plain_micros(balance)))
-    found.sort(key=lambda lot: rank(lot, paid_first))
-    return listing.cut(found, size, lambda lot: rank(lot, paid_first))
+    found.sort(key=partial(rank, paid_first))
+    return listing.cut(found, size, partial(rank, paid_first))
 
 
 def outstanding(context: Context, currency: str, end_time: int | None = None) -> list[Outstanding]:

@@ -21,7 +21,7 @@ from ledger_core.model.history import (
     Transaction,
 )
 from ledger_core.model.lines import Kind, Line, encode
-from ledger_core.model.lots import Lot
+from ledger_core.model.lots import PLAIN, Lot
 from ledger_core.model.rows import (
     Allowance,
     Balance,
@@ -68,7 +68,7 @@ class Books:
         by_epoch = sorted(self[Session].values(), key=attrgetter("epoch"))
         self._latest_sessions = {session.scope: session for session in by_epoch}
         # Each wallet's lots in spending order, which lots.py keeps.
-        self.lots: dict[Wallet, list[Lot]] = {}
+        self.lots: defaultdict[Wallet, list[Lot]] = defaultdict([PLAIN].copy)
         self.lines = NewLines(head)
         self.transactions: list[Transaction] = []
 

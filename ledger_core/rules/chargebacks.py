@@ -12,7 +12,7 @@ from ledger_core.model.callers import Caller
 from ledger_core.model.checks import check_amount, check_id, check_note, check_optional_id
 from ledger_core.model.history import AccountKind, Claim, LaterLine, LineRow
 from ledger_core.model.lines import Detail, Kind, Line
-from ledger_core.model.lots import Lot
+from ledger_core.model.lots import PLAIN, Lot
 from ledger_core.rules import lots, refusals
 from ledger_core.rules.books import Books
 from ledger_core.rules.needs import Needs
@@ -109,7 +109,7 @@ class Chargeback(_Dispute):
             raise Refusal(Reason.AMOUNT_EXCEEDS_ORDER, message)
 
         line = self.line(top_up, -(self.asked_micros or left), self.asked_micros)
-        line = lots.with_seizure(books, line, own or [lots.PLAIN])
+        line = lots.with_seizure(books, line, own or [PLAIN])
         return self.confirm(books, books.post_line(line, self.key, (), AccountKind.ISSUANCE), False)
 
 

@@ -11,8 +11,9 @@ from ledger_core.rules.needs import Features
 
 def features_met(books: Books) -> Features:
     offers = books[Offer].values()
+    now, lots = books.now, books[Lot].values()
     overdue = Counter(
-        [(lot.owner_id, lot.currency) for lot in books[Lot].values() if lot.has_run_out(books.now)]
+        [(lot.owner_id, lot.currency) for lot in lots if lot.expire_time and lot.has_run_out(now)]
     )
     return Features(
         offers=bool(offers),

@@ -8,21 +8,21 @@ of the wallet in memory while the rules run, so that no rule can spend or show t
 """
 
 from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from ledger_core.limits import END_OF_TIME, INT64_MAX, MAX_EXPIRED_IN_PASSING
+from ledger_core.limits import INT64_MAX, MAX_EXPIRED_IN_PASSING
 from ledger_core.model.history import AccountKind
 from ledger_core.model.lines import Detail, Kind, Line, LotMove
 from ledger_core.model.lots import (
+    PLAIN,
     Lot,
     OutstandingChange,
     Overdue,
     Tier,
     lots_of,
-    queue_of,
     tier_and_platform,
 )
 from ledger_core.model.rows import Balance, Wallet
@@ -41,9 +41,9 @@ class Use(NamedTuple):
     changes_hands: bool = False
 
 
+# The lots that a debit will take, and how much of each. Empty for a wallet that has none.
+Portions = list[tuple[Lot, int]]
 UNBOUND, EVERYTHING, TRANSFERABLE = Use(), Use(platform=None), Use(changes_hands=True)
-# Stands for the plain money in a wallet's spending order, as the last of the free.
-PLAIN = Lot(0, False, "", "", "", "", queue_of(Tier.FREE, ""), END_OF_TIME, 0, 1)
 
 
 @lru_cache(maxsize=1_024)
@@ -71,15 +71,14 @@ def tiers_in_order(paid_first: bool) -> list[Tier]:
     return [Tier.EXPIRING, *([Tier.PAID, Tier.FREE] if paid_first else [Tier.FREE, Tier.PAID])]
 
 
-def rank(lot: Lot, paid_first: bool) -> tuple[int, int, int, int]:
+def rank(paid_first: bool, lot: Lot) -> tuple[int, int, int, int]:
     """A lot's place in the spending order: that of its tier, and then that in its queue."""
     tier = 0 if lot.expire_time else 1 + (lot.is_paid != paid_first)
     return tier, lot.expire_time, lot.time, lot.line_id
 
 
 def _sort(books: Books, wallet: Wallet) -> None:
-    paid_first = books.config.currencies[wallet[1]].paid_first
-    books.lots[wallet].sort(key=lambda lot: rank(lot, paid_first))
+    books.lots[wallet].sort(key=partial(rank, books.config.currencies[wallet[1]].paid_first))
 
 
 def declare_fronts(needs: Needs) -> None:
@@ -101,13 +100,16 @@ def declare_moved(needs: Needs, moves: Iterable[LotMove] | None) -> None:
 
 def open_lots(books: Books) -> None:
     """Puts the lots in order, and takes away those that have run out before any rule sees them."""
+    run_out: dict[Wallet, None] = {}
     for lot in books[Lot].values():
-        wallet = lot.owner_id, lot.currency
-        books.lots.setdefault(wallet, [PLAIN]).append(lot)
-        if lot.has_run_out(books.now) and lot.amount_micros and wallet in books[Overdue]:
-            books[Overdue][wallet].by_queue[lot.queue] -= lot.amount_micros
+        books.lots[wallet := (lot.owner_id, lot.currency)].append(lot)
+        if lot.expire_time and lot.has_run_out(books.now) and lot.amount_micros:
+            run_out[wallet] = None
+            if overdue := books[Overdue].get(wallet):
+                overdue.by_queue[lot.queue] -= lot.amount_micros
     for wallet in books.lots:
         _sort(books, wallet)
+    for wallet in run_out:
         expire(books, wallet)
     _add_overdue(books, -1)
 
@@ -159,31 +161,29 @@ class ExpireLots(Operation[None]):
 
 
 def in_order(books: Books, balance: Balance) -> list[Lot]:
-    return books.lots.setdefault((balance.owner_id, balance.currency), [PLAIN])
+    return books.lots[balance.owner_id, balance.currency]
 
 
-def portions(
-    books: Books, lots: Iterable[Lot], micros: int, plain: int, use: Use
-) -> list[tuple[Lot, int]]:
+def portions(lots: Iterable[Lot], micros: int, plain: int, use: Use, now: int) -> Portions:
     """What each lot gives towards the amount, in turn. It changes nothing."""
-    found: list[tuple[Lot, int]] = []
+    found = []
     for lot in lots:
         has = lot.amount_micros if lot.line_id else plain
-        if has <= 0 or (lot.expire_time and lot.has_run_out(books.now)):
-            continue
-        if may_take(lot.queue, use):
-            found.append((lot, has if has < micros else micros))
-            if (micros := micros - has) <= 0:
+        if has > 0 and not 0 < lot.expire_time <= now and may_take(lot.queue, use):
+            if has >= micros:
+                found.append((lot, micros))
                 break
+            found.append((lot, has))
+            micros -= has
     return found
 
 
-def take(books: Books, parts: Sequence[tuple[Lot, int]], to_hold: bool = False) -> list[LotMove]:
+def take(books: Books, parts: Portions, to_hold: bool = False) -> list[LotMove] | None:
     """Gives nothing if only plain money is taken."""
     moves = []
     for lot, micros in parts:
         moves.append(_move(books, lot, -micros, micros if to_hold else 0))
-    return moves if len(moves) != 1 or moves[0].line_id else []
+    return moves if moves and (moves[0].line_id or moves[1:]) else None
 
 
 def create(books: Books, top_up: Line) -> list[LotMove]:
@@ -217,13 +217,14 @@ def restore(books: Books, taken: Sequence[LotMove] | None) -> list[LotMove]:
 def with_credit(books: Books, line: Line, moves: list[LotMove]) -> Line:
     """Notes the moves in a line that credits the wallet, and has the lots repay what it owes."""
     if moves:
-        balance, repaid = books.balances[line.owner_id, line.currency], []
+        balance, repaid = books.balances[line.owner_id, line.currency], None
         # What a chargeback overdrew is in no move, and its reversal puts that back first.
         unlisted = line.amount_micros - sum([move.micros for move in moves])
         if (owed := -balance.available - unlisted) > 0:
             plain = sum([move.micros for move in moves if not move.line_id])
-            repaid = take(books, portions(books, in_order(books, balance), owed, plain, EVERYTHING))
-        line.detail = replace(line.detail, lots=moves, repaid=repaid or None)
+            order = in_order(books, balance)
+            repaid = take(books, portions(order, owed, plain, EVERYTHING, books.now))
+        line.detail = replace(line.detail, lots=moves, repaid=repaid)
     return line
 
 
@@ -232,10 +233,9 @@ def with_seizure(books: Books, line: Line, first: Sequence[Lot] = ()) -> Line:
     balance = books.balances[line.owner_id, line.currency]
     if balance.lot_totals:
         rest = [lot for lot in in_order(books, balance) if lot not in first]
-        parts = portions(
-            books, [*first, *rest], -line.amount_micros, plain_micros(balance), EVERYTHING
-        )
-        line.detail = replace(line.detail, lots=take(books, parts) or None)
+        micros, plain = -line.amount_micros, plain_micros(balance)
+        parts = portions([*first, *rest], micros, plain, EVERYTHING, books.now)
+        line.detail = replace(line.detail, lots=take(books, parts))
     return line
 
 
@@ -252,18 +252,16 @@ def _slice(
 def _move(books: Books, lot: Lot, micros: int, held_micros: int = 0) -> LotMove:
     if lot is PLAIN:
         return LotMove(0, micros, held_micros=held_micros)
-    value = -lot.value_micros if lot.is_paid else 0
-    lot.amount_micros += micros
-    lot.is_live = lot.amount_micros > 0
+    value = 0
+    if lot.is_paid and (paid := micros + held_micros):
+        value, changes = lot.value_of_change(paid), books.tables[OutstandingChange]
+        if (change := changes.get(key := (lot.currency, lot.source, lot.price_currency))) is None:
+            change = changes[key] = OutstandingChange(*key, books.shard, books.now)
+        change.paid_change += paid
+        change.value_change += value
+    lot.amount_micros = left = lot.amount_micros + micros
+    lot.is_live = left > 0
     if held_micros:
         lot.held_micros += held_micros
     _add_to_queue(books.balances[lot.owner_id, lot.currency], lot.queue, micros)
-    if lot.is_paid and micros + held_micros:
-        value += lot.value_micros
-        key = lot.currency, lot.source, lot.price_currency
-        if (change := books[OutstandingChange].get(key)) is None:
-            change = books[OutstandingChange][key] = OutstandingChange(*key, books.shard, books.now)
-        change.paid_change += micros + held_micros
-        change.value_change += value
-        return LotMove(lot.line_id, micros, True, value, held_micros)
-    return LotMove(lot.line_id, micros, lot.is_paid, 0, held_micros)
+    return LotMove(lot.line_id, micros, lot.is_paid, value, held_micros)

@@ -8,6 +8,7 @@ from ledger_core.model import chains, ids
 from ledger_core.model.callers import Caller
 from ledger_core.model.history import AccountKind, Claim, Entry, LineRow, Memo
 from ledger_core.model.lines import Detail, Kind, Line
+from ledger_core.model.lots import PLAIN
 from ledger_core.model.rows import Balance, Session, SessionState
 from ledger_core.rules import erasure, lots
 from ledger_core.rules.books import Books
@@ -76,5 +77,5 @@ class ReverseTransfer(Operation[Confirmation]):
         )
         if line.amount_micros < 0:
             # What a transfer gives is plain money, so that goes first.
-            return lots.with_seizure(books, line, [lots.PLAIN])
+            return lots.with_seizure(books, line, [PLAIN])
         return lots.with_credit(books, line, lots.restore(books, leg.detail.lots))

@@ -3,14 +3,10 @@
 from ledger_core.errors import Reason, Refusal
 from ledger_core.limits import MAX_BALANCE_MICROS, MAX_DEBIT_LOTS
 from ledger_core.model.lines import LotMove
-from ledger_core.model.lots import Lot
 from ledger_core.model.rows import Allowance, Balance
 from ledger_core.rules import lots, spending_limits
 from ledger_core.rules.books import Books
-from ledger_core.rules.lots import Use
-
-# The lots that a debit will take, and how much of each. Empty for a wallet that has none.
-Portions = list[tuple[Lot, int]]
+from ledger_core.rules.lots import Portions, Use
 
 
 def check_debit(
@@ -37,7 +33,7 @@ def check_debit(
     if not balance.lot_totals and not use.paid_only and micros <= balance.available:
         return []
     order, plain = lots.in_order(books, balance), lots.plain_micros(balance)
-    portions = lots.portions(books, order, micros, plain, use)
+    portions = lots.portions(order, micros, plain, use, books.now)
     # One portion that covers it all is the usual case, and needs no sums.
     is_covered = plain >= 0 and portions and portions[0][1] == micros
     if not is_covered and micros > (usable := lots.usable_micros(balance, use)):
@@ -64,7 +60,7 @@ def debit(
         allowance.used_micros += micros
     if balance.spending_limit is not None and not is_recovery:
         balance.spending_limit = spending_limits.spent(balance.spending_limit, micros, books.now)
-    return lots.take(books, portions, to_hold) or None if portions else None
+    return lots.take(books, portions, to_hold) if portions else None
 
 
 def check_not_frozen(books: Books, owner_id: str) -> None:

@@ -26,10 +26,9 @@ from ledger_core.model.lines import Detail, Kind, Line, LotMove, encode
 from ledger_core.model.rows import Allowance, Balance, Session
 from ledger_core.rules import refusals, spending
 from ledger_core.rules.books import Books
-from ledger_core.rules.lots import TRANSFERABLE
+from ledger_core.rules.lots import TRANSFERABLE, Portions
 from ledger_core.rules.needs import Needs
 from ledger_core.rules.operation import Confirmation, Operation, confirm
-from ledger_core.rules.spending import Portions
 
 T = TypeVar("T")
 
