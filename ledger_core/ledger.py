@@ -188,9 +188,9 @@ class Context:
             self.gate.check_room()
 
     def read(self, mode: Mode = Mode.READ) -> AbstractContextManager[Tx]:
-        """One snapshot of the tenant's rows."""
+        """One snapshot of the tenant's rows or, for a lookup, one for each statement."""
         transaction = self.ledger.database.transaction(self.caller.tenant_id, mode)
-        is_shared = mode is Mode.READ or mode is Mode.SCAN or mode in ON_PRIMARY
+        is_shared = mode in (Mode.READ, Mode.LOOKUP, Mode.SCAN) or mode in ON_PRIMARY
         return self.gate.read(transaction) if self.gate and is_shared else transaction
 
     def step_aside(self) -> None:

@@ -5,6 +5,7 @@ Each read is one statement, for as many keys as it is given and any tenants that
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from operator import attrgetter
 from typing import NamedTuple
 
 import msgspec
@@ -18,7 +19,7 @@ from ledger_core.model.history import LineRow, Segment, Transaction
 from ledger_core.model.lines import Flow, flow_decoder
 from ledger_core.model.rows import Session
 from ledger_core.postgres.postings import Postings
-from ledger_core.postgres.queries import Query, Tx, named_queries
+from ledger_core.postgres.queries import Query, Tx, decode, named_queries
 
 _SQL = named_queries(__package__, "evidence")
 
@@ -91,15 +92,22 @@ def read_segments(tx: Tx, query: Query, **params: object) -> list[Segment]:
 
 @unreadable_is_broken("a session's journal")
 def read_journals(tx: Tx, session_ids: list[int]) -> dict[int, Journal]:
-    """Leaves out the sessions that are unknown or cannot be decoded."""
+    """Leaves out the sessions that are unknown, and whatever cannot be decoded."""
     result, journals = tx.run(_SQL["journals"], ids=session_ids), {}
+    segments: list[Segment] = []
     for row in range(result.ntuples):
-        with suppress(msgspec.DecodeError):
-            journal = msgspec.json.decode(result.get_value(row, 0) or b"", type=Journal)
-            texts = (result.get_value(row, 1) or b"").decode().split("\f")
-            # If a forged form feed leaves these uneven, the hashes will not match.
-            journal.segments = list(map(_with_bodies, journal.segments, texts))
-            journals[journal.session.id] = journal
+        document, bodies = result.get_value(row, 0) or b"", result.get_value(row, 1)
+        try:
+            if bodies is None:
+                journal = decode(document, Journal)
+                journals[journal.session.id] = journal
+            else:
+                segments.append(_with_bodies(decode(document, Segment), bodies.decode()))
+        except msgspec.DecodeError:
+            continue
+    for segment in sorted(segments, key=attrgetter("first_number")):
+        if journal := journals.get(segment.session_id):
+            journal.segments.append(segment)
     return journals
 
 

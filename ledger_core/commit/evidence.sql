@@ -72,15 +72,13 @@ having count(*) > 0
 select postings(array(select id from transactions where key = any (%(keys)s::uuid[])))
 
 -- name: journals
--- A settled session has its nets in place of its segments. The bodies stand beside the document,
--- which saves escaping them, with a form feed between two segments'.
-select json_build_array(s.document, coalesce(j.segments, '[]'), array(
+-- A row for each session, and one for each of its segments or, if it is settled, its nets in their
+-- place. A segment's bodies stand beside its document, which saves escaping them.
+select part.* from session_documents s, lateral (
+    select json_build_array(s.document, '[]'::json, array(
         select id from transactions
-        where s.state = 'settled' and session_id = s.id order by time, id)),
-    j.bodies
-from session_documents s, lateral (
-    select json_agg(document) as segments, string_agg(bodies, e'\f') as bodies from (
-        select document, bodies from segment_documents
-        where s.state <> 'settled' and session_id = s.id order by first_number) in_order
-) j
+        where s.state = 'settled' and session_id = s.id order by time, id)), null
+    union all
+    select document, bodies from segment_documents where s.state <> 'settled' and session_id = s.id
+) part
 where id = any (%(ids)s::bigint[])

@@ -85,6 +85,10 @@ def _changes(reading: Reading, kind: type[Row]) -> Iterator[Part]:
     added = [rows[key] for key in new_keys]
     touched = {key: rows[key] for key, row in before.items() if rows.get(key, row) != row}
     _add_absent_locks(reading, kind, chain(added, touched.values(), removed))
+    if statements.has_blank_rows(kind):
+        # Most differ only in what triggers write.
+        written = attrgetter(*statements.changeable(kind))
+        touched = {key: row for key, row in touched.items() if written(row) != written(before[key])}
     if added:
         yield _insert(kind, _columns(kind, added))
     if removed:

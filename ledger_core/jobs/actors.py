@@ -30,7 +30,8 @@ def is_passing(error: Exception) -> bool:
 
 class Actor(ABC):
     @abstractmethod
-    def read(self) -> AbstractContextManager[Tx]: ...
+    def read(self) -> AbstractContextManager[Tx]:
+        """Each statement has a snapshot of its own."""
 
     @abstractmethod
     def run(self, work: Work) -> list[Any]:
@@ -53,7 +54,7 @@ class AsCaller(Actor):
         self._context = context
 
     def read(self) -> AbstractContextManager[Tx]:
-        return self._context.read()
+        return self._context.read(Mode.LOOKUP)
 
     def run(self, work: Work) -> list[Any]:
         return self._context.run_apart([operation for _, operation in work]) if work else []
@@ -64,7 +65,7 @@ class AsWorker(Actor):
         self._ledger = ledger
 
     def read(self) -> AbstractContextManager[Tx]:
-        return self._ledger.database.transaction(None, Mode.JOB_READ)
+        return self._ledger.database.transaction(None, Mode.JOB_LOOKUP)
 
     def run(self, work: Work) -> list[Any]:
         if not work:

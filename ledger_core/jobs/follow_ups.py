@@ -8,6 +8,7 @@ from ledger_core.errors import Refusal
 from ledger_core.jobs import settlement
 from ledger_core.ledger import Context
 from ledger_core.model.history import LineRow
+from ledger_core.postgres.database import Mode
 from ledger_core.postgres.queries import Tx
 from ledger_core.rules.chargebacks import ReverseChargeback
 from ledger_core.rules.operation import Confirmation
@@ -33,7 +34,7 @@ def show_origins(tx: Tx, operations: Sequence[FollowUp[Any]]) -> list[Refusal | 
 
 
 def run(context: Context, operation: FollowUp[T]) -> T:
-    with context.read() as tx:
+    with context.read(Mode.LOOKUP) as tx:
         (refusal,) = show_origins(tx, [operation])
     if refusal:
         raise refusal
@@ -50,7 +51,7 @@ def refund(context: Context, operation: Refund) -> Confirmation:
 
 def reverse_chargeback(context: Context, operation: ReverseChargeback) -> Confirmation:
     keys = [operation.origin_key, operation.chargeback_key]
-    with context.read() as tx:
+    with context.read(Mode.LOOKUP) as tx:
         claims = evidence.verified_claims(tx, keys)
     top_up, chargeback = (_sound(claims.get(key)) for key in keys)
     operation.see(*top_up)
@@ -65,7 +66,7 @@ def _sound(claim: evidence.Claim | Refusal | None) -> tuple[LineRow | None, list
 
 
 def reverse_payout(context: Context, operation: ReversePayout) -> Confirmation:
-    with context.read() as tx:
+    with context.read(Mode.LOOKUP) as tx:
         payout = evidence.verified_posting(tx, operation.origin_key)
     operation.see(payout)
     return context.run(operation)

@@ -16,6 +16,7 @@ from ledger_core.limits import MAX_SESSION_BYTES
 from ledger_core.model import chains, cuts, ids
 from ledger_core.model.checks import not_found
 from ledger_core.model.rows import Session, SessionState
+from ledger_core.postgres.database import Mode
 from ledger_core.postgres.queries import Tx, named_queries
 from ledger_core.rules import netting
 from ledger_core.rules.netting import Settlement
@@ -48,7 +49,7 @@ def find_session(context: Context, session_id: int) -> Session:
 
 def unsettled_sessions(context: Context, scope: str) -> list[Session]:
     scope = context.caller.resolve_scope(scope, required=True)
-    with context.read() as tx, evidence.unreadable_is_broken("a session of the scope"):
+    with context.read(Mode.LOOKUP) as tx, evidence.unreadable_is_broken("a session of the scope"):
         return tx.documents(_SQL["unsettled_of_scope"], Session, scope=scope)
 
 

@@ -37,7 +37,8 @@ class UpgradeSweep(Sweep):
         if self._is_done:
             return Progress()
         database = self._ledger.database
-        left = database.ask(None, Mode.JOB_READ, _SQL["left"], list[str])
+        with database.transaction(None, Mode.JOB_LOOKUP) as tx:
+            left = tx.value(_SQL["left"], list[str])
         name = next((name for name in self._walks if name in left), None)
         if name is None:
             self._is_done = True

@@ -20,7 +20,7 @@ from ledger_core.postgres.connecting import connect
 from ledger_core.postgres.failures import Blocked, DatabaseTrouble, translated
 from ledger_core.postgres.libpq import PipelinedTx
 from ledger_core.postgres.pools import Connection, Pools
-from ledger_core.postgres.queries import BatchingTx, Query, Tx, named_queries, value_of
+from ledger_core.postgres.queries import BatchingTx, LookupTx, Query, Tx, named_queries, value_of
 from ledger_core.postgres.standby import Standby
 
 log = logging.getLogger(__name__)
@@ -57,10 +57,12 @@ class Mode(IntEnum):
     HOUSEKEEPING = auto()
     # A caller's read.
     READ = auto()
+    # The same, but each statement is a transaction of its own. For one statement it is cheaper.
+    LOOKUP = auto()
     # A read that may take hours, and that the planner is free to scan for.
     SCAN = auto()
-    # The worker's reads and short writes, on connections that no caller can take.
-    JOB_READ = auto()
+    # The worker's lookups and short writes, on connections that no caller can take.
+    JOB_LOOKUP = auto()
     JOB_WRITE = auto()
     # As READ and SCAN, but on the standby if it has all that was committed when they began. They
     # can wait for no lock of the primary's. Use them through rereading.py.
@@ -93,17 +95,24 @@ _READING = {
     # Reads that wait for one tenant's stuck shard must not keep the pool from the others.
     "lock_timeout": "2s",
 }
+_LOOKING_UP = {**_READING, "transaction_read_only": "on"}
 _UNHURRIED = {"idle_in_transaction_session_timeout": "0", "statement_timeout": "0"}
 _TERMS = {
     Mode.COMMIT: _Terms("commits", True, {**_WRITING, "lock_timeout": "250ms"}),
     Mode.HOUSEKEEPING: _Terms("housekeeping", True, _WRITING),
     Mode.READ: _Terms("reads", False, _READING),
+    Mode.LOOKUP: _Terms("reads", False, _LOOKING_UP),
     Mode.SCAN: _Terms("reads", False, _UNHURRIED),
-    Mode.JOB_READ: _Terms("jobs", False, _READING),
+    Mode.JOB_LOOKUP: _Terms("jobs", False, _LOOKING_UP),
     Mode.JOB_WRITE: _Terms("jobs", True, _WRITING),
 }
 # A scan waits in Python for each statement, so that Ctrl-C cancels it.
-_TX_TYPES: dict[Mode, type[Tx]] = {Mode.COMMIT: PipelinedTx, Mode.SCAN: Tx}
+_TX_TYPES: dict[Mode, type[Tx]] = {
+    Mode.COMMIT: PipelinedTx,
+    Mode.SCAN: Tx,
+    Mode.LOOKUP: LookupTx,
+    Mode.JOB_LOOKUP: LookupTx,
+}
 
 
 class Database:
@@ -171,7 +180,7 @@ class Database:
         with self._begun(tenant_id, mode) as tx:
             yield tx
             # A short read is answered without waiting for its end.
-            if mode is not Mode.READ and mode is not Mode.JOB_READ:
+            if mode is not Mode.READ and not isinstance(tx, LookupTx):
                 _commit(tx)
 
     def ask(
@@ -242,8 +251,11 @@ class Database:
         if self._keeps_settings(mode) and not connection.has_settings:
             tx.run(self._settings[mode])
             connection.has_settings = True
-        tx.queue(_SQL["begin_writing" if _TERMS[mode].writes else "begin_reading"])
-        tx.queue(_SQL["enter_tenant"] if self._keeps_settings(mode) else self._settings[mode])
+        if isinstance(tx, LookupTx):
+            tx.entering = self._settings[mode]
+        else:
+            tx.queue(_SQL["begin_writing" if _TERMS[mode].writes else "begin_reading"])
+            tx.queue(_SQL["enter_tenant"] if self._keeps_settings(mode) else self._settings[mode])
         if time.monotonic() - connection.planned_at > _REPLAN_SECONDS:
             connection.planned_at = time.monotonic()
             tx.queue(_SQL["discard_plans"])

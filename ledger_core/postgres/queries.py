@@ -62,9 +62,7 @@ class Tx:
 
         The parameter `tenant` is filled in.
         """
-        params["tenant"] = self.tenant_id
-        values = [parameters.encode(params[name]) for name in query.parameters]
-        self._queued.append(Statement(query, values))
+        self._queued.append(self._bound(query, params))
         return len(self._queued) - 1
 
     def flush(self) -> list[PGresult]:
@@ -98,6 +96,10 @@ class Tx:
     def documents(self, query: Query, item_type: type[T], **params: object) -> list[T]:
         """For a query whose one value is a JSON array, or null for an empty one."""
         return decode_list(self.run(query, **params).get_value(0, 0), item_type)
+
+    def _bound(self, query: Query, params: dict[str, object]) -> Statement:
+        params["tenant"] = self.tenant_id
+        return Statement(query, [parameters.encode(params[name]) for name in query.parameters])
 
     def _send(self, statements: list[Statement]) -> list[PGresult]:
         return [_result_of(self._execute(statement)) for statement in statements]
@@ -144,6 +146,19 @@ class BatchingTx(Tx):
         if self._pipeline is not None:
             (_, exits), self._pipeline = self._pipeline, None
             exits.close()
+
+
+class LookupTx(Tx):
+    """Has no BEGIN or COMMIT. What a pipeline sends at once is a transaction by itself."""
+
+    # Goes first each time, since its settings end with the transaction.
+    entering: Query
+
+    def _send(self, statements: list[Statement]) -> list[PGresult]:
+        with self.connection.pipeline():
+            self._execute(self._bound(self.entering, {}))
+            cursors = list(map(self._execute, statements))
+        return list(map(_result_of, cursors))
 
 
 def _result_of(cursor: psycopg.RawCursor[Any]) -> PGresult:

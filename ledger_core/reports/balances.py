@@ -8,6 +8,7 @@ from ledger_core.ledger import Context
 from ledger_core.limits import INT64_MAX, MAX_BATCH_ITEMS
 from ledger_core.model.checks import check_count, check_id, check_optional_id, check_range
 from ledger_core.model.rows import Allowance, Balance
+from ledger_core.postgres.database import Mode
 from ledger_core.postgres.queries import named_queries
 from ledger_core.reports import paging
 from ledger_core.reports.paging import Page
@@ -51,7 +52,7 @@ def balances(
     context.check_currency(currency)
     scope, distinct = context.caller.scope, list(dict.fromkeys(owner_ids))
     query = _SQL["allowed_wallets" if scope else "of_owners"]
-    with context.read() as tx:
+    with context.read(Mode.LOOKUP) as tx:
         found = tx.value(
             query, list[Figures | None], owner_ids=distinct, currency=currency, scope=scope
         )

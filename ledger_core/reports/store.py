@@ -11,6 +11,7 @@ from ledger_core.limits import MAX_BATCH_ITEMS, MAX_PAGE_BYTES
 from ledger_core.model.catalogue import Entitlement, Offer
 from ledger_core.model.checks import check_count, check_id, check_ids, check_optional_id
 from ledger_core.model.lines import ItemKind, encode
+from ledger_core.postgres.database import Mode
 from ledger_core.postgres.queries import named_queries
 from ledger_core.reports import paging
 from ledger_core.reports.paging import Page
@@ -35,7 +36,7 @@ def offers(
     size = paging.page_size(page_size)
     listing = paging.Listing(context.caller.tenant_id, "offers", sku_prefix)
     after = listing.place(page_token, paging.Text, "")
-    with context.read() as tx:
+    with context.read(Mode.LOOKUP) as tx:
         found = tx.documents(
             _SQL["offers"],
             Listing,
@@ -64,7 +65,7 @@ def entitlements(
     size, wanted = paging.page_size(page_size), sorted(set(item_ids))
     listing = paging.Listing(context.caller.tenant_id, "entitlements", owner_id, wanted)
     after = listing.place(page_token, paging.Text, "")
-    with context.read() as tx:
+    with context.read(Mode.LOOKUP) as tx:
         found = tx.value(
             _SQL["entitlements"],
             list[Entitlement],

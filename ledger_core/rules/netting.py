@@ -8,12 +8,15 @@ from ledger_core.limits import INT64_MAX, MAX_CHUNK_ACCOUNTS
 from ledger_core.model import ids
 from ledger_core.model.history import AccountKind, Entry, Memo, PostingClaim
 from ledger_core.model.lines import Flow, Kind, Line
-from ledger_core.model.rows import Balance, Session, SessionState, Wallet
+from ledger_core.model.rows import Balance, Session, SessionState
 from ledger_core.model.tables import Lock
 from ledger_core.rules import earnings
 from ledger_core.rules.books import Books
 from ledger_core.rules.needs import Needs
 from ledger_core.rules.operation import Operation
+
+# By owner.
+_Sums = defaultdict[str, int]
 
 
 class Net(NamedTuple):
@@ -25,14 +28,24 @@ class Net(NamedTuple):
 
 def net_journal(lines: Iterable[Flow | Line]) -> list[Net]:
     """Every account's net, in an order that is the same for whoever works it out."""
-    wallets: defaultdict[Wallet, int] = defaultdict(int)
-    sellers: defaultdict[Wallet, int] = defaultdict(int)
+    sums: defaultdict[str, tuple[_Sums, _Sums]] = defaultdict(lambda: (_Sums(int), _Sums(int)))
+    code = None
     for line in lines:
-        wallets[line.owner_id, line.currency] += line.amount_micros
+        # Sums by one key each are much quicker, and most journals have one currency.
+        if line.currency != code:
+            wallets, sellers = sums[code := line.currency]
+        wallets[line.owner_id] += line.amount_micros
         for seller_id, _, micros in line.parts:
-            sellers[seller_id, line.currency] += micros
-    nets = [Net(AccountKind.WALLET, *wallet, micros) for wallet, micros in sorted(wallets.items())]
-    nets += [Net(AccountKind.EARNED, *wallet, micros) for wallet, micros in sorted(sellers.items())]
+            sellers[seller_id] += micros
+    nets = [
+        net
+        for place, kind in enumerate((AccountKind.WALLET, AccountKind.EARNED))
+        for net in sorted(
+            Net(kind, owner_id, code, micros)
+            for code, both in sums.items()
+            for owner_id, micros in both[place].items()
+        )
+    ]
     # Fees, rounding and rakes are whatever the wallets lost and no seller got.
     revenue: defaultdict[str, int] = defaultdict(int)
     for net in nets:

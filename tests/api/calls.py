@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 from fleetledger.v1.types_pb2 import Reason
 from ledger_core.ledger import Context
+from ledger_core.postgres.database import Mode
 from ledger_core.postgres.queries import Query
 from tests.support.api import Refused, order, sale, transfer
 
@@ -54,8 +55,9 @@ class Counting(Context):
         self.tables, self.rows_read = tables, 0
 
     @contextmanager
-    def read(self, *mode):
-        with super().read(*mode) as tx:
+    def read(self, mode=Mode.READ):
+        # The counts are a transaction's, so it has to outlast a lookup.
+        with super().read(Mode.READ if mode is Mode.LOOKUP else mode) as tx:
             before = tx.value(_FETCHED, int, tables=self.tables)
             yield tx
             self.rows_read += tx.value(_FETCHED, int, tables=self.tables) - before

@@ -208,7 +208,7 @@ def test_the_evidence_for_refunds_is_one_statement(ledger, counted):
             refunds.append(Refund(tenant.caller, "part", OrderKey("ann", str(n)), 1))
             follow_ups.refund(tenant, refunds[-1])
             keys.append(refunds[-1].origin_key)
-    with counted.ledger.database.transaction(None, Mode.JOB_READ) as tx:
+    with counted.ledger.database.transaction(None, Mode.JOB_LOOKUP) as tx:
         evidence.verified_claims(tx, keys[:1])
         with counted.at_most(1):
             claims = evidence.verified_claims(tx, keys)

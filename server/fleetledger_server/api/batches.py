@@ -29,19 +29,28 @@ def run(
     """Neighbouring sales for one place make one operation. An item with None is no sale."""
     check_count("requests", len(items), 1, MAX_BATCH_ITEMS)
     context.check_room()
-    built: list[Operation[Any] | Refusal] = []
-    for place, neighbours in groupby(items[:], place_of_sale):
-        group = list(neighbours)
-        if place is None:
-            built += [each for item in group for each in _built(context.caller, item, [], build)]
-        else:
-            built += _built(context.caller, group[0], requests.sales(group), build)
+    built = list(_operations(context.caller, items, build, place_of_sale))
     answers = iter(context.run_all([each for each in built if isinstance(each, Operation)]))
     outcomes: list[Any] = []
     for each in built:
         answer = each if isinstance(each, Refusal) else next(answers)
         outcomes += answer if isinstance(answer, list) else [answer]
     return replies.results(reply_class, outcomes, context.refused_items)
+
+
+def _operations(
+    caller: Caller,
+    items: Sequence[Item],
+    build: Build[Item],
+    place_of_sale: Callable[[Item], Hashable],
+) -> Iterator[Operation[Any] | Refusal]:
+    for place, neighbours in groupby(items[:], place_of_sale):
+        if place is None:
+            for item in neighbours:
+                yield from _built(caller, item, [], build)
+        else:
+            group = list(neighbours)
+            yield from _built(caller, group[0], requests.sales(group), build)
 
 
 def _built(
