@@ -54,63 +54,28 @@ select * from accruals
 where (block, time, seller_id, currency) = (w.block, w.time, w.seller_id, w.currency)
   and is_paired(transaction_ids, amounts)
 
--- name: entitlements_by_owner_id_and_sku
--- Those of the items that the offer grants. Many buyers share an offer, so each is read only once.
-select e.* from jsonb_array_elements_text((
-    select jsonb_object_agg(o.sku, o.item_ids)
-    from (select distinct unnest(%(sku)s::text[])) asked (sku), lateral (
-        select * from offers where (sku, tenant_id) = (asked.sku, %(tenant)s) offset 0) o
-) -> w.sku) granted (item_id),
-lateral (
+-- name: entitlements_by_sku_and_owner_ids
+-- Those of the items that the offer grants.
+select e.* from (
+    select unnest(item_ids) from offers where (sku, tenant_id) = (w.sku, w.tenant_id) offset 0
+) granted (item_id), lateral (
     select * from entitlements
-    where (owner_id, item_id, tenant_id) = (w.owner_id, granted.item_id, w.tenant_id) offset 0
+    where owner_id = any (w.owner_ids)
+      and (item_id, tenant_id) = (granted.item_id, w.tenant_id)
+    offset 0
 ) e
 
 -- name: lots_by_owner_id_and_currency_and_wanted_and_most_overdue
--- Enough for `wanted` from the front of each of the wallet's queues, and some of what has run out.
 -- Most wallets have a few lots, and reading them all is cheaper than choosing.
-with recursive few as materialized (
+with few as materialized (
     select * from lots
-    where (owner_id, currency, tenant_id) = (w.owner_id, w.currency, w.tenant_id) and is_live limit 5
-),
-queues as materialized (
-    select queue, case when starts_with(queue, 'expiring') then commit_time() else '-infinity' end as after
-    from balances b, jsonb_object_keys(b.lot_totals) q (queue)
-    where (b.owner_id, b.currency, b.tenant_id) = (w.owner_id, w.currency, w.tenant_id)
-),
-front (lot, covered) as (
-    select l.lot, (l.lot).amount_micros::numeric from queues q, lateral (
-        select lots as lot from lots
-        where (owner_id, currency, tenant_id, queue) = (w.owner_id, w.currency, w.tenant_id, q.queue)
-          and is_live and expire_time > q.after
-        order by expire_time, time, line_id limit 1
-    ) l
-    where w.wanted <> '0'
-    union all
-    select l.lot, f.covered + (l.lot).amount_micros
-    from (
-        select (lot).queue, (lot).expire_time, (lot).time, (lot).line_id, covered from front
-        where covered < w.wanted::numeric offset 0
-    ) f, lateral (
-        select lots as lot from lots
-        where (owner_id, currency, tenant_id, queue) = (w.owner_id, w.currency, w.tenant_id, f.queue)
-          and is_live and (expire_time, time, line_id) > (f.expire_time, f.time, f.line_id)
-        order by expire_time, time, line_id limit 1
-    ) l
+    where (owner_id, currency, tenant_id) = (w.owner_id, w.currency, w.tenant_id) and is_live
+    order by queue, expire_time, time, line_id limit 5
 )
-select * from few where (select count(*) < 5 from few)
+select * from few
 union all
-select * from (
-    select (lot).* from front
-    union all
-    (select l.* from queues q, lateral (
-        select * from lots
-        where (owner_id, currency, tenant_id, queue) = (w.owner_id, w.currency, w.tenant_id, q.queue)
-          and is_live and expire_time <= q.after
-        order by expire_time, time, line_id offset 0
-    ) l where isfinite(q.after) limit w.most_overdue::bigint)
-    offset 0
-) chosen where (select count(*) = 5 from few)
+select chosen.* from (select * from few offset 4) fifth, front_lots(
+    fifth.tenant_id, w.owner_id, w.currency, w.wanted::numeric, w.most_overdue::bigint) chosen
 
 -- name: overdue_by_owner_id_and_currency
 select w.owner_id, w.currency, json_object_agg(queue, micros) as by_queue

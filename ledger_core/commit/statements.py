@@ -94,6 +94,11 @@ def columns_of(kind: type[Row]) -> dict[str, Column]:
     return {name: _column(hints[name]) for name in kind.__struct_fields__}
 
 
+def _sent_column(kind: type[Row], name: str) -> Column:
+    """A lookup may name a value that is no column. That is text or, as `x_ids`, several texts."""
+    return columns_of(kind).get(name) or _COLUMNS[Stored.TEXTS if name.endswith("_ids") else str]
+
+
 def _column(hint: Any) -> Column:
     if get_origin(hint) is not Annotated and type(None) in get_args(hint):
         hint = get_args(hint)[0]
@@ -136,7 +141,7 @@ def part(query: Query, kind: type[Row], values: Mapping[str, Sequence[Any]]) -> 
 @cache
 def _encoders(query: Query, kind: type[Row]) -> list[tuple[str, Callable[[Sequence[Any]], bytes]]]:
     names = [name for name in query.parameters if name not in _SHARED]
-    return [(name, columns_of(kind).get(name, _COLUMNS[str]).encode) for name in names]
+    return [(name, _sent_column(kind, name).encode) for name in names]
 
 
 def joined(parts: Sequence[Part], writes: bool) -> Part:
@@ -207,7 +212,7 @@ def _given(kind: type[Row], names: tuple[str, ...]) -> str:
     """The parameters as rows `w`, in their columns' types."""
     unpacked, converted = [], ["%(tenant)s::integer as tenant_id"]
     for name in names:
-        column = columns_of(kind).get(name, _COLUMNS[str])
+        column = _sent_column(kind, name)
         assert column.write is not None
         if column.unpack:
             unpacked.append(f"{column.unpack.format(name)} as {name}")

@@ -1,5 +1,6 @@
 """What a sale of an offer checks and changes besides the money, and what undoes that."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Set
 
 from msgspec.structs import replace
@@ -22,8 +23,12 @@ def declare_sales(needs: Needs, sales: Iterable[Sale], skus: Set[str]) -> None:
     needs[Offer].update(skus)
     if needs.features.offers and skus:
         needs.locks[Lock.STOCK].update(skus)
-        wanted = [(sale.recipient_id or sale.buyer_id, sale.sku) for sale in sales if sale.sku]
-        needs.by(Entitlement, "owner_id", "sku").update(wanted)
+        owners: defaultdict[str, set[str]] = defaultdict(set)
+        for sale in sales:
+            owners[sale.sku].add(sale.recipient_id or sale.buyer_id)
+        for sku in skus:
+            needs.locks[Lock.OWNER].update(owners[sku])
+            needs.by(Entitlement, "sku", "owner_ids").add((sku, frozenset(owners[sku])))
         if needs.features.buyer_limits:
             needs[BuyerCount].update([(sale.buyer_id, sale.sku) for sale in sales if sale.sku])
 

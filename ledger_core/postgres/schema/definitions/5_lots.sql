@@ -28,6 +28,45 @@ create or replace trigger terms_are_fixed
         size_micros, price_micros, price_currency, top_up_id, source on lots
     for each statement execute function refuse_edit();
 
+-- For a commit: enough for `wanted` from the front of each of the wallet's queues, and some of the
+-- lots that have run out.
+create or replace function front_lots(
+    tenant integer, owner text, code text, wanted numeric, most_overdue bigint
+) returns setof lots language plpgsql stable as $$
+declare
+    name pg_catalog.text;
+    since pg_catalog.timestamptz;
+    lot fleetledger.lots;
+    covered pg_catalog.numeric;
+begin
+    for name in
+        select jsonb_object_keys(lot_totals) from fleetledger.balances
+        where (owner_id, currency, tenant_id) = (owner, code, tenant)
+    loop
+        since := case when starts_with(name, 'expiring') then fleetledger.commit_time() else '-infinity' end;
+        covered := 0;
+        for lot in
+            select * from fleetledger.lots
+            where (owner_id, currency, tenant_id, queue) = (owner, code, tenant, name)
+              and is_live and expire_time > since
+            order by expire_time, time, line_id
+        loop
+            exit when covered >= wanted;
+            covered := covered + lot.amount_micros;
+            return next lot;
+        end loop;
+        for lot in
+            select * from fleetledger.lots
+            where (owner_id, currency, tenant_id, queue) = (owner, code, tenant, name)
+              and is_live and expire_time <= since
+            order by expire_time, time, line_id limit most_overdue
+        loop
+            most_overdue := most_overdue - 1;
+            return next lot;
+        end loop;
+    end loop;
+end $$;
+
 -- What has run out by some time in each of a wallet's queues, and has no line of expiry yet.
 create or replace function overdue_lots(b balances, at timestamptz)
 returns table (queue text, micros numeric) language sql stable as $$
