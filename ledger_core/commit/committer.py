@@ -264,7 +264,7 @@ class Committer:
         except (Unavailable, TenantDeleted):
             return True
         needs = needs_of(config, self._features[config.tenant_id], request.operations)
-        locked = {lock: needs.locked(lock) for lock in {row.lock for row in held.rows}}
+        locked = needs.locked()
         return any(row.name in locked[row.lock] for row in held.rows)
 
 

@@ -81,17 +81,17 @@ class Reader:
         self._lookups = [lookup for lookup, values in needs.lookups.items() if values]
         # In a fixed order, so that the same lookups make the same statement.
         self._lookups.sort(key=lambda lookup: (lookup[0].table.name, lookup[1]))
+        locked = needs.locked()
         self._place = tx.queue(
             _SQL["take_locks"],
             shards=shard_ids,
-            scopes=needs.locked(Lock.SCOPE),
-            owners=needs.locked(Lock.OWNER),
-            skus=needs.locked(Lock.STOCK),
+            scopes=locked[Lock.SCOPE],
+            owners=locked[Lock.OWNER],
+            skus=locked[Lock.STOCK],
             avoided=avoided,
         )
         parts = [_lookup(kind, by, needs.lookups[kind, by]) for kind, by in self._lookups]
-        query, params = statements.joined(parts, writes=False)
-        tx.queue(query, **params)
+        tx.queue(*statements.joined(parts, writes=False))
 
     def open_books(self, results: list[PGresult]) -> Reading:
         locks: _Locks = value_of(results[self._place], _Locks)

@@ -9,6 +9,7 @@ to scan the table. So a read goes through LATERAL with OFFSET 0, and an update o
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
+from itertools import chain
 from typing import Annotated, Any, NamedTuple, get_args, get_origin, get_type_hints
 
 from ledger_core.model.lines import encode
@@ -128,41 +129,43 @@ def changeable(kind: type[Row]) -> list[str]:
 
 
 class Part(NamedTuple):
-    """A query that can be joined with others, and its parameters."""
+    """A query that can be joined with others, and the values of its `own_parameters`."""
 
     query: Query
-    params: Mapping[str, object]
+    values: list[bytes | None]
 
 
-def part(query: Query, kind: type[Row], values: Mapping[str, Sequence[Any]]) -> Part:
-    return Part(query, {name: encode(values[name]) for name, encode in _encoders(query, kind)})
+def part(query: Query, kind: type[Row], columns: Mapping[str, Sequence[Any]]) -> Part:
+    return Part(query, [encode(columns[name]) for name, encode in _encoders(query, kind)])
+
+
+@cache
+def own_parameters(query: Query) -> list[str]:
+    return [name for name in query.parameters if name not in _SHARED]
 
 
 @cache
 def _encoders(query: Query, kind: type[Row]) -> list[tuple[str, Callable[[Sequence[Any]], bytes]]]:
-    names = [name for name in query.parameters if name not in _SHARED]
-    return [(name, _sent_column(kind, name).encode) for name in names]
+    return [(name, _sent_column(kind, name).encode) for name in own_parameters(query)]
 
 
 def joined(parts: Sequence[Part], writes: bool) -> Part:
     """One statement. If it reads, it has one value for each part."""
-    params = {
-        f"{place}_{name}": value
-        for place, each in enumerate(parts)
-        for name, value in each.params.items()
-    }
-    return Part(_joined(tuple([each.query for each in parts]), writes), params)
+    queries, values = zip(*parts, strict=True)
+    return Part(_joined(queries, writes), list(chain.from_iterable(values)))
 
 
 @cache
 def _joined(queries: tuple[Query, ...], writes: bool) -> Query:
-    texts = []
+    texts, names = [], []
     for place, query in enumerate(queries):
         text = query.text
-        for name in set(query.parameters).difference(_SHARED):
-            text = text.replace(f"%({name})s", f"%({place}_{name})s")
+        for name in own_parameters(query):
+            names.append(f"{place}_{name}")
+            text = text.replace(f"%({name})s", f"%({names[-1]})s")
         texts.append(f"q{place} as ({text})" if writes else f"({text})")
-    return Query(f"with {', '.join(texts)} select" if writes else f"select {', '.join(texts)}")
+    sql = f"with {', '.join(texts)} select" if writes else f"select {', '.join(texts)}"
+    return Query(sql, last=names)
 
 
 @cache

@@ -130,6 +130,9 @@ def _apply(operations: Sequence[Operation[Any]], reading: Reading) -> list[Any]:
 
 def _offer(needs: Needs, shards: range) -> list[int]:
     """The shards to try, starting from the one that some key hashes to."""
-    key = next(iter(needs.new_claims or needs[Claim] or needs.locked(Lock.OWNER)), "")
-    start, tenant_id = crc32(key.encode()) % len(shards), needs.config.tenant_id
-    return [ids.shard_id(tenant_id, shard) for shard in (*shards[start:], *shards[:start])]
+    key = next(iter(needs.new_claims or needs[Claim] or needs.locked()[Lock.OWNER]), "")
+    start, first = (
+        crc32(key.encode()) % len(shards),
+        ids.shard_id(needs.config.tenant_id, shards[0]),
+    )
+    return [*range(first + start, first + len(shards)), *range(first, first + start)]

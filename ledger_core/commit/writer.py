@@ -6,7 +6,7 @@ from operator import attrgetter
 from typing import Any
 
 from msgspec import Struct
-from msgspec.structs import asdict, astuple
+from msgspec.structs import astuple
 
 from ledger_core.commit import statements
 from ledger_core.commit.reader import Reading
@@ -22,6 +22,7 @@ from ledger_core.model.history import (
 )
 from ledger_core.model.rows import Owner, Scope
 from ledger_core.model.tables import Lock, Row
+from ledger_core.postgres import parameters
 from ledger_core.postgres.queries import Tx, named_queries
 from ledger_core.rules.books import Books
 
@@ -41,15 +42,15 @@ def queue_changes(tx: Tx, reading: Reading) -> None:
     for kind in (*stored, *reversed(lock_kinds)):
         parts += _changes(reading, kind)
     if parts:
-        query, params = statements.joined(parts, writes=True)
-        tx.queue(query, now=books.now, **params)
+        tx.queue(*statements.joined(parts, writes=True), now=books.now)
 
 
 def _history(books: Books) -> Iterator[Part]:
     lines = books.lines
     if not lines.segments and not books.transactions:
         return
-    yield Part(_SQL["move_shard"], asdict(books.head))
+    names = statements.own_parameters(_SQL["move_shard"])
+    yield Part(_SQL["move_shard"], [parameters.encode(getattr(books.head, each)) for each in names])
     for rows in filter(None, (lines.segments, lines.tallies.values(), lines.follow_ups)):
         kind = type(next(iter(rows)))
         yield _insert(kind, _columns(kind, rows))
@@ -77,6 +78,8 @@ def _postings(transactions: list[Transaction], now: int) -> Iterator[Part]:
 
 def _changes(reading: Reading, kind: type[Row]) -> Iterator[Part]:
     rows, before = reading.books[kind], reading.as_read[kind]
+    if rows == before:
+        return
     removed = [before[key] for key in before.keys() - rows.keys()]
     # Sorted, since inserting a key locks it.
     new_keys = sorted(rows.keys() - before.keys())

@@ -5,13 +5,14 @@ This is the one module that uses parts of psycopg that it does not document.
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import repeat
 from typing import Any
 from weakref import WeakKeyDictionary
 
 import psycopg
 from psycopg.abc import PQGen
 from psycopg.generators import fetch, send
-from psycopg.pq import ConnStatus, DiagnosticField, ExecStatus, Format
+from psycopg.pq import ConnStatus, DiagnosticField, ExecStatus
 from psycopg.pq.abc import PGconn, PGresult
 
 from ledger_core.postgres.parameters import Binary
@@ -96,7 +97,8 @@ def exclusively(connection: psycopg.Connection[Any]) -> Iterator[None]:
 
 
 def _formats(values: list[bytes | None]) -> list[int]:
-    return [Format.BINARY if type(value) is Binary else 0 for value in values]
+    """Format.BINARY is 1, and Format.TEXT 0."""
+    return list(map(isinstance, values, repeat(Binary)))
 
 
 def _until_sync(libpq: PGconn) -> PQGen[list[PGresult]]:

@@ -1,6 +1,7 @@
 """The named queries in .sql files, and the transaction that runs them."""
 
 import re
+from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from functools import cache
 from importlib.resources import files
@@ -19,12 +20,16 @@ _PLACEHOLDER = re.compile(r"%\((\w+)\)s")
 
 
 class Query:
-    """SQL with %(name)s placeholders, numbered once so that no call has to parse it."""
+    """SQL with %(name)s placeholders, numbered once so that no call has to parse it.
 
-    def __init__(self, text: str, name: str = "fleetledger") -> None:
+    The names in `last` get the last numbers, in their order.
+    """
+
+    def __init__(self, text: str, name: str = "fleetledger", last: Sequence[str] = ()) -> None:
         self.text = text.strip()
         self.name = name
-        self.parameters = list(dict.fromkeys(_PLACEHOLDER.findall(text)))
+        first = [each for each in _PLACEHOLDER.findall(text) if each not in last]
+        self.parameters = [*dict.fromkeys(first), *last]
         numbered = _PLACEHOLDER.sub(lambda m: f"${self.parameters.index(m[1]) + 1}", self.text)
         self.sql = numbered.encode()
 
@@ -57,12 +62,12 @@ class Tx:
         self._keeps_plans = keeps_plans
         self._queued: list[Statement] = []
 
-    def queue(self, query: Query, **params: object) -> int:
+    def queue(self, query: Query, encoded: Sequence[bytes | None] = (), /, **params: object) -> int:
         """Sends it with whatever runs next. Gives the place that its result has in `flush`'s.
 
-        The parameter `tenant` is filled in.
+        The parameter `tenant` is filled in. `encoded` are the values of the query's `last` names.
         """
-        self._queued.append(self._bound(query, params))
+        self._queued.append(self._bound(query, params, encoded))
         return len(self._queued) - 1
 
     def flush(self) -> list[PGresult]:
@@ -97,9 +102,12 @@ class Tx:
         """For a query whose one value is a JSON array, or null for an empty one."""
         return decode_list(self.run(query, **params).get_value(0, 0), item_type)
 
-    def _bound(self, query: Query, params: dict[str, object]) -> Statement:
+    def _bound(
+        self, query: Query, params: dict[str, object], encoded: Sequence[bytes | None] = ()
+    ) -> Statement:
         params["tenant"] = self.tenant_id
-        return Statement(query, [parameters.encode(params[name]) for name in query.parameters])
+        names = query.parameters[: len(query.parameters) - len(encoded)]
+        return Statement(query, [*[parameters.encode(params[name]) for name in names], *encoded])
 
     def _send(self, statements: list[Statement]) -> list[PGresult]:
         return [_result_of(self._execute(statement)) for statement in statements]

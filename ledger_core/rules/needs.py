@@ -11,6 +11,7 @@ from ledger_core.model.tables import Lock, Row
 
 # A kind of row, and the columns to find it by.
 Lookup = tuple[type[Row], tuple[str, ...]]
+_LOCKS = list(Lock)
 
 
 class Features(Struct):
@@ -54,11 +55,13 @@ class Needs:
         """The values of other columns to read rows by."""
         return self.lookups[kind, columns]
 
-    def locked(self, lock: Lock) -> set[str]:
-        names = set(self.locks[lock])
+    def locked(self) -> dict[Lock, set[str]]:
+        """The names to take each kind of lock on."""
+        names = {lock: set(self.locks[lock]) for lock in _LOCKS}
         for (kind, columns), values in self.lookups.items():
-            guard = kind.table.guard
-            if guard and guard[0] is lock and guard[1] in columns:
+            if values and (guard := kind.table.guard) and guard[1] in columns:
                 place = columns.index(guard[1])
-                names.update([value[place] for value in values] if columns[1:] else values)
+                names[guard[0]].update(
+                    [value[place] for value in values] if columns[1:] else values
+                )
         return names
