@@ -34,7 +34,7 @@ def _array_of(to_text: Callable[[Any], str | None]) -> Callable[[Sequence[Any]],
 
 
 def _inner_array(values: Sequence[object]) -> str:
-    return parameters.array(values).decode()
+    return parameters.array(values).decode() if values else "{}"
 
 
 def _json(value: object) -> str | None:

@@ -80,13 +80,17 @@ def _changes(reading: Reading, kind: type[Row]) -> Iterator[Part]:
     rows, before = reading.books[kind], reading.as_read[kind]
     if rows == before:
         return
-    removed = [before[key] for key in before.keys() - rows.keys()]
-    # Sorted, since inserting a key locks it.
-    new_keys = sorted(rows.keys() - before.keys())
-    if statements.has_blank_rows(kind):
-        new_keys = [key for key in new_keys if rows[key] != kind(*key)]
-    added = [rows[key] for key in new_keys]
-    touched = {key: rows[key] for key, row in before.items() if rows.get(key, row) != row}
+    touched, removed, added = {}, [], []
+    for key, row in before.items():
+        if (now := rows.get(key)) is None:
+            removed.append(row)
+        elif now != row:
+            touched[key] = now
+    if len(rows) + len(removed) > len(before):
+        # Sorted, since inserting a key locks it.
+        for key in sorted(rows.keys() - before.keys()):
+            if not statements.has_blank_rows(kind) or rows[key] != kind(*key):
+                added.append(rows[key])
     _add_absent_locks(reading, kind, chain(added, touched.values(), removed))
     if statements.has_blank_rows(kind):
         # Most differ only in what triggers write.

@@ -36,5 +36,8 @@ def array(values: Collection[object]) -> bytes:
 
 def uuid_array(keys: Sequence[str | None]) -> Binary:
     """Each element follows its length, which is -1 for a null."""
-    elements = "".join(["00000010" + key if key else "ffffffff" for key in keys])
+    if None in keys:
+        elements = "".join(["00000010" + key if key else "ffffffff" for key in keys])
+    else:
+        elements = "00000010".join(["", *keys])  # type: ignore[list-item]
     return Binary(struct.pack("!5i", 1, 1, _UUID_OID, len(keys), 1) + bytes.fromhex(elements))

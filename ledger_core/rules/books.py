@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 from ledger_core.limits import MAX_SESSION_BYTES
 from ledger_core.model import chains, cuts, ids
+from ledger_core.model.catalogue import Entitlement, ItemHistory
 from ledger_core.model.config import Config
 from ledger_core.model.history import (
     AccountKind,
@@ -56,8 +57,9 @@ class Books:
         self.now = head.time
         self.shard = ids.shard_of(head.last_line_id)
         self.tables = tables
-        # Every sale uses these.
+        # Sales use these, and an attribute is quicker to reach.
         self.balances, self.allowances, self.owners = self[Balance], self[Allowance], self[Owner]
+        self.entitlements, self.item_history = self[Entitlement], self[ItemHistory]
         claims = self[Claim].values()
         self.claims = {claim.key: claim.row for claim in claims if claim.row}
         self._claims_read = len(self.claims)

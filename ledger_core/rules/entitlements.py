@@ -62,7 +62,7 @@ def check_grants(field: str, grants: Sequence[Grant], fewest: int, most: int) ->
 def figure_after(kind: ItemKind, before: int, amount: int, now: int) -> int:
     """Taking too much takes all. Time is added from the later of now and the item's end."""
     if kind is _CONSUMABLE:
-        return max(0, before + amount)
+        return before + amount if before > -amount else 0
     if kind is _DURABLE:
         return int(amount > 0)
     if amount > 0:
@@ -71,7 +71,7 @@ def figure_after(kind: ItemKind, before: int, amount: int, now: int) -> int:
 
 
 def figure_of(books: Books, owner_id: str, item_id: str) -> int:
-    owned = books[Entitlement].get((owner_id, item_id))
+    owned = books.entitlements.get((owner_id, item_id))
     return owned.figure if owned else 0
 
 
@@ -79,7 +79,7 @@ def change(
     books: Books, owner_id: str, grants: Iterable[tuple[str, ItemKind, int]], line_id: int | None
 ) -> list[ItemChange]:
     """That line or, with none, the very next transaction has to carry what this returns."""
-    owned, changes = books[Entitlement], []
+    owned, changes = books.entitlements, []
     for item_id, kind, amount in grants:
         row = owned.get(key := (owner_id, item_id))
         before = row.figure if row else 0
@@ -90,8 +90,8 @@ def change(
             owned[key] = Entitlement(owner_id, item_id, kind, after)
         changes.append(ItemChange(item_id, kind, amount, before, after))
     if changes:
-        if (history := books[ItemHistory].get(owner_id)) is None:
-            history = books[ItemHistory][owner_id] = ItemHistory(owner_id, books.now, [], [])
+        if (history := books.item_history.get(owner_id)) is None:
+            history = books.item_history[owner_id] = ItemHistory(owner_id, books.now, [], [])
         if line_id:
             history.line_ids.append(line_id)
         else:

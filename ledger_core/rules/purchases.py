@@ -177,7 +177,7 @@ class Purchases(Operation[Outcomes]):
         balance.available -= amount
         fee = currency.fee_basis_points if fee is None else fee
         if offer is not None:
-            line_id = books.next_line_id + len(run.lines)
+            line_id = books.head.last_line_id + len(run.lines) + 1
             detail = offers.sell(books, sale, offer, None if is_hold else line_id, taken)
         else:
             detail = Detail(lots=taken) if taken else NO_DETAIL
