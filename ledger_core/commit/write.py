@@ -95,8 +95,9 @@ def write(
             tx.queue(_SQL["run_deferred_checks"])
             tx.queue(_SQL["defer_checks"])
         _enter(tx, batch.config)
+        unwritten = filterfalse(books.new_claims.__contains__, needs.new_claims)
         # The primary key vouches for the keys that get written. A refused one may be a replay too.
-        if refused := list(filterfalse(books.claims.__contains__, needs.new_claims)):
+        if refused := [key for key in unwritten if key not in books.earlier_claims]:
             tx.queue(_SQL["check_unclaimed"], keys=refused)
         queue_changes(tx, reading)
         written.append(

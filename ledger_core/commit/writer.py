@@ -56,9 +56,8 @@ def _history(books: Books) -> Iterator[Part]:
         yield _insert(kind, _columns(kind, rows))
     if books.transactions:
         yield from _postings(books.transactions, books.now)
-    keys, line_ids = books.new_claims()
-    if keys:
-        yield _insert(NewClaim, {"key": keys, "line_id": line_ids})
+    if claims := books.new_claims:
+        yield _insert(NewClaim, {"key": list(claims), "line_id": list(claims.values())})
 
 
 def _postings(transactions: list[Transaction], now: int) -> Iterator[Part]:

@@ -117,11 +117,16 @@ class Segment(Row):
     def text_at(self, place: int) -> str:
         return self.texts[place] if place < len(self.texts) else ""
 
+    def row(self, place: int) -> LineRow:
+        line_id, number = (
+            self.first_line_id + place,
+            self.first_number + min(place, self.item_count - 1),
+        )
+        body, text = self.bodies[place], self.text_at(place)
+        return LineRow(line_id, self.time, self.session_id, number, body, text)
+
     def rows(self) -> Iterator[LineRow]:
-        for place, body in enumerate(self.bodies):
-            number = self.first_number + min(place, self.item_count - 1)
-            line_id, text = self.first_line_id + place, self.text_at(place)
-            yield LineRow(line_id, self.time, self.session_id, number, body, text)
+        return map(self.row, range(len(self.bodies)))
 
 
 class Tally(Row):

@@ -1,8 +1,9 @@
 """Packs a commit's lines into segments, with the small rows by which they are found again."""
 
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Collection, Iterable
-from itertools import count, repeat
+from operator import attrgetter
 
 from ledger_core.model import texts
 from ledger_core.model.history import LineRow, NewFollowUp, Segment, ShardHead, Tally
@@ -14,7 +15,7 @@ POSTED_LINES = 24
 RECORDED_LINES = 48
 # Looking up an enum's member is slow enough to show in a loop.
 _SALE = Kind.SALE
-_NO_TEXTS: Iterable[str] = repeat("")
+_FIRST_ID = attrgetter("first_line_id")
 
 
 class NewLines:
@@ -37,45 +38,42 @@ class NewLines:
 
     def add(
         self, lines: Collection[Line], session_id: int | None, number: int, item_count: int
-    ) -> list[LineRow]:
+    ) -> tuple[list[str], int]:
         """Takes one item, or as many items of one line each as a segment may hold.
 
         `number` is the first item's sequence in the session or, with none, its transaction's id.
-        The lines have the same kind, scope and token.
+        The lines have the same kind, scope and token. It gives their bodies, and the size of those
+        together with their free text.
         """
         head, first = self._head, next(iter(lines))
-        first_id, now, scope, token_id = (
-            head.last_line_id + 1,
-            head.time,
-            first.scope,
-            first.token_id,
-        )
+        first_id, scope, token_id = head.last_line_id + 1, first.scope, first.token_id
         head.last_line_id += len(lines)
-        hashed, its_texts = lines, _NO_TEXTS
-        if self._index(lines, first.kind, first_id, session_id):
-            hashed, its_texts = zip(*map(texts.split, lines), strict=True)
-        bodies = encode_lines(hashed).decode().split("\n")
-        bodies.pop()
-
-        is_wide = item_count < len(lines)
+        is_wide, most = item_count < len(lines), RECORDED_LINES if session_id else POSTED_LINES
         if (
             is_wide
             or self._next != (session_id, number, scope, token_id)
-            or self.segments[-1].item_count + item_count
-            > (RECORDED_LINES if session_id else POSTED_LINES)
+            or self.segments[-1].item_count + item_count > most
         ):
-            self.segments.append(Segment(first_id, now, session_id, number, 0, scope, token_id))
+            self.segments.append(
+                Segment(first_id, head.time, session_id, number, 0, scope, token_id)
+            )
         self._next = None if is_wide else (session_id, number + item_count, scope, token_id)
-        segment = self.segments[-1]
-        if its_texts is not _NO_TEXTS:
-            padding = [""] * (len(segment.bodies) - len(segment.texts))
-            segment.texts += *padding, *its_texts
+        segment, size = self.segments[-1], 0
+        if self._index(lines, first.kind, first_id, session_id):
+            lines, its_texts = zip(*map(texts.split, lines), strict=True)
+            segment.texts += [""] * (len(segment.bodies) - len(segment.texts)) + list(its_texts)
             while not segment.texts[-1]:
                 segment.texts.pop()
-        segment.item_count += item_count
+            size = sum(map(len, its_texts))
+        text = encode_lines(lines).decode()
+        bodies = text.split("\n")[:-1]
         segment.bodies += bodies
-        places = count(first_id), repeat(now), repeat(session_id), count(number, not is_wide)
-        return list(map(LineRow, *places, bodies, its_texts))
+        segment.item_count += item_count
+        return bodies, size + len(text) - len(bodies)
+
+    def row(self, line_id: int) -> LineRow:
+        segment = self.segments[bisect_right(self.segments, line_id, key=_FIRST_ID) - 1]
+        return segment.row(line_id - segment.first_line_id)
 
     def _index(
         self, lines: Iterable[Line], kind: Kind, first_id: int, session_id: int | None

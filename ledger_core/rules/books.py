@@ -1,8 +1,8 @@
 """The locked part of the ledger, in memory, while one commit's operations run in order."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from itertools import islice
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import count
 from operator import attrgetter
 from typing import Any, TypeVar
 
@@ -61,8 +61,9 @@ class Books:
         self.balances, self.allowances, self.owners = self[Balance], self[Allowance], self[Owner]
         self.entitlements, self.item_history = self[Entitlement], self[ItemHistory]
         claims = self[Claim].values()
-        self.claims = {claim.key: claim.row for claim in claims if claim.row}
-        self._claims_read = len(self.claims)
+        self.earlier_claims = {claim.key: claim.row for claim in claims if claim.row}
+        # The keys that this commit has claimed, with their lines' ids.
+        self.new_claims: dict[str, int] = {}
         # The keys that were claimed by lines which are now only in the archive.
         self.archived = {claim.key for claim in claims if claim.is_archived}
         # By the id of the line that they follow: at least the first and the latest, in order.
@@ -85,10 +86,10 @@ class Books:
     def next_line_id(self) -> int:
         return self.head.last_line_id + 1
 
-    def new_claims(self) -> tuple[list[str], list[int]]:
-        """The keys that this commit has claimed, and their lines' ids."""
-        rows = islice(self.claims.values(), self._claims_read, None)
-        return list(islice(self.claims, self._claims_read, None)), [row.id for row in rows]
+    def claim(self, key: str) -> LineRow | None:
+        """The line that holds the key."""
+        line_id = self.new_claims.get(key)
+        return self.lines.row(line_id) if line_id else self.earlier_claims.get(key)
 
     def check_unarchived(self, key: str, what: str) -> None:
         if key in self.archived:
@@ -149,22 +150,24 @@ class Books:
     ) -> LineRow:
         """Posts the line's change to its wallet as a transaction, together with the other legs."""
         (row,) = self._add_item([line], key, None, self.next_transaction_id)
-        self.post_row(row, line, legs, rest_to, rest_owner)
+        self.post_added(line, row.id, row.body, legs, rest_to, rest_owner)
         return row
 
-    def add_purchases(self, lines: Mapping[str, Line]) -> list[LineRow]:
+    def add_purchases(self, lines: Mapping[str, Line]) -> Iterator[tuple[Line, int, str]]:
         """Takes up to POSTED_LINES debits by their keys, whose wallets the caller has moved.
 
-        Each row must then be given to `post_row`, in order.
+        It gives each with its id and body, and they must then go to `post_added` in order.
         """
-        rows = self.lines.add(lines.values(), None, self.next_transaction_id, len(lines))
-        self.claims.update(zip(lines, rows, strict=True))
-        return rows
+        line_ids = range(self.next_line_id, self.next_line_id + len(lines))
+        self.new_claims.update(zip(lines, line_ids, strict=True))
+        bodies, _ = self.lines.add(lines.values(), None, self.next_transaction_id, len(lines))
+        return zip(lines.values(), line_ids, bodies, strict=True)
 
-    def post_row(
+    def post_added(
         self,
-        row: LineRow,
         line: Line,
+        line_id: int,
+        body: str,
         legs: Sequence[Entry],
         rest_to: AccountKind,
         rest_owner: str | None = None,
@@ -172,24 +175,28 @@ class Books:
         wallet = Entry(_WALLET, line.owner_id, None, line.currency, line.amount_micros)
         shard = self.shard if rest_owner is None else None
         entries = self._enter(_balanced((wallet, *legs), rest_to, rest_owner, shard), None)
-        origin_id = line.detail.origin_id or None
-        header = Header(row.number, self.now, line.kind, None, None, origin_id, row.id, 1, entries)
-        self._chain(header, "", [row.body])
+        posted_id, origin_id = self.head.last_transaction_id + 1, line.detail.origin_id or None
+        header = Header(posted_id, self.now, line.kind, None, None, origin_id, line_id, 1, entries)
+        self._chain(header, "", [body])
 
     def record(self, lines: Sequence[Line], key: str) -> LineRow:
         """Appends one movement to the open session of its scope, opening one if need be."""
         session = self._open_session(lines[0].scope)
         rows = self._add_item(lines, key, session.id, session.movement_count + 1)
-        self._count(session, 1, rows)
+        self._count(session, 1, sum([len(row.body) + len(row.text) for row in rows]))
         return rows[0]
 
-    def record_purchases(self, scope: str, lines: Mapping[str, Line]) -> list[LineRow]:
-        """As `add_purchases`, but each is a movement, and there must be `room_in` the scope."""
+    def record_purchases(self, scope: str, lines: Mapping[str, Line]) -> tuple[int, int]:
+        """As `add_purchases`, but each is a movement, and there must be `room_in` the scope.
+
+        It gives their session's id and the first one's sequence.
+        """
         session = self._open_session(scope)
-        rows = self.lines.add(lines.values(), session.id, session.movement_count + 1, len(lines))
-        self.claims.update(zip(lines, rows, strict=True))
-        self._count(session, len(rows), rows)
-        return rows
+        sequence = session.movement_count + 1
+        self.new_claims.update(zip(lines, count(self.next_line_id)))
+        _, size = self.lines.add(lines.values(), session.id, sequence, len(lines))
+        self._count(session, len(lines), size)
+        return session.id, sequence
 
     def room_in(self, scope: str) -> int:
         """For how many movements at once. The limit may have been lowered since they began."""
@@ -220,9 +227,9 @@ class Books:
         self[Session][session.id] = self._latest_sessions[scope] = session
         return session
 
-    def _count(self, session: Session, movements: int, rows: list[LineRow]) -> None:
+    def _count(self, session: Session, movements: int, size: int) -> None:
         session.movement_count += movements
-        session.byte_count += sum([len(row.body) + len(row.text) for row in rows])
+        session.byte_count += size
         if (
             session.movement_count >= self.config.settings.session_max_movements
             or session.byte_count >= MAX_SESSION_BYTES
@@ -233,9 +240,11 @@ class Books:
         self, lines: Sequence[Line], key: str | None, session_id: int | None, number: int
     ) -> list[LineRow]:
         """Moves the wallets. The first line claims the key."""
-        rows = self.lines.add(lines, session_id, number, 1)
+        first_id = self.next_line_id
+        self.lines.add(lines, session_id, number, 1)
+        rows = list(map(self.lines.row, range(first_id, self.next_line_id)))
         if key:
-            self.claims[key] = rows[0]
+            self.new_claims[key] = first_id
         for row, line in zip(rows, lines, strict=True):
             balance = self.balances[line.owner_id, line.currency]
             balance.available += line.amount_micros

@@ -54,7 +54,7 @@ class _Dispute(FollowUp[Confirmation]):
         old = books[LaterLine].get((self.seen.row.id, self.step_in_version_1))
         if old and not self.chargeback_id and old.row.line().detail.chargeback_id is None:
             return old.row
-        return books.claims.get(self.key)
+        return books.claim(self.key)
 
     def line(self, top_up: History, micros: int, asked_micros: int = 0) -> Line:
         detail = Detail(

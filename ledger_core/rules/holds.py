@@ -6,7 +6,7 @@ from ledger_core.errors import Reason, Refusal
 from ledger_core.limits import MAX_TTL, MINUTE, SECOND
 from ledger_core.model.callers import Caller
 from ledger_core.model.checks import check_amount, check_duration, check_note
-from ledger_core.model.history import AccountKind, Entry, LineRow
+from ledger_core.model.history import AccountKind, Entry
 from ledger_core.model.lines import Detail, Kind, Line
 from ledger_core.model.rows import OpenHold
 from ledger_core.rules import earnings, lots, offers, refusals
@@ -14,7 +14,7 @@ from ledger_core.rules.books import Books
 from ledger_core.rules.needs import Needs
 from ledger_core.rules.operation import Confirmation, OrderState
 from ledger_core.rules.orders import FollowUp, Order, OrderKey
-from ledger_core.rules.purchases import Purchases
+from ledger_core.rules.purchases import Place, Purchases
 from ledger_core.rules.sales import Sale
 
 DEFAULT_TTL = 15 * MINUTE
@@ -32,15 +32,15 @@ class Hold(Purchases):
     def replays(self, line: Line) -> bool:
         return line.kind is Kind.HOLD and line.scope == self.scope
 
-    def write(self, books: Books, lines: dict[str, Line]) -> list[LineRow]:
+    def write(self, books: Books, lines: dict[str, Line]) -> Place:
         (line,), end_time = lines.values(), books.now + self.ttl
         line.kind = Kind.HOLD
         line.parts = [(seller_id, points, 0) for seller_id, points, _ in line.parts]
         line.detail = replace(line.detail, end_time=end_time)
-        (row,) = books.add_purchases(lines)
-        books.post_row(row, line, (), AccountKind.HELD, line.owner_id)
-        books[OpenHold][row.id] = OpenHold(row.id, end_time, line.owner_id)
-        return [row]
+        ((_, line_id, body),), posted_id = books.add_purchases(lines), books.next_transaction_id
+        books.post_added(line, line_id, body, (), AccountKind.HELD, line.owner_id)
+        books[OpenHold][line_id] = OpenHold(line_id, end_time, line.owner_id)
+        return None, posted_id
 
 
 class _EndsHold(FollowUp[Confirmation]):

@@ -94,3 +94,13 @@ def confirm(
     if row.session_id:
         return Confirmation(replayed, None, row.session_id, row.number, available, state)
     return Confirmation(replayed, row.number, None, 0, available, state)
+
+
+def confirm_run(
+    session_id: int | None, first: int, availables: list[int], state: OrderState
+) -> list[Confirmation]:
+    """For new orders with consecutive sequences in the session or, with none, transaction ids."""
+    numbered = enumerate(availables, first)
+    if session_id:
+        return [Confirmation(False, None, session_id, n, left, state) for n, left in numbered]
+    return [Confirmation(False, n, None, 0, left, state) for n, left in numbered]

@@ -154,7 +154,7 @@ class FollowUp(Operation[Outcome]):
     def order(self, books: Books) -> Order:
         # It may have been archived since `see`.
         books.check_unarchived(self.origin_key, self.origin_name)
-        order = order_of(books, books.claims[self.origin_key])
+        order = order_of(books, books.earlier_claims[self.origin_key])
         order.line = erasure.as_copied(books, order.line, order.row.time)
         return order
 

@@ -15,7 +15,7 @@ from ledger_core.model import cuts
 from ledger_core.model.callers import Caller
 from ledger_core.model.catalogue import Offer, Stock
 from ledger_core.model.config import Currency
-from ledger_core.model.history import AccountKind, LineRow
+from ledger_core.model.history import AccountKind
 from ledger_core.model.lines import NO_DETAIL, Detail, Kind, Line
 from ledger_core.model.rows import Allowance, Balance, Session, Wallet
 from ledger_core.model.segments import POSTED_LINES
@@ -24,13 +24,15 @@ from ledger_core.rules.books import Books
 from ledger_core.rules.earnings import Share
 from ledger_core.rules.lots import UNBOUND, Use
 from ledger_core.rules.needs import Needs
-from ledger_core.rules.operation import Confirmation, Operation, OrderState, confirm
+from ledger_core.rules.operation import Confirmation, Operation, OrderState, confirm, confirm_run
 from ledger_core.rules.orders import Order, order_of
 from ledger_core.rules.sales import Sale, check_sales
 
 Outcomes = list[Confirmation | Refusal]
 # Looking up an enum's member is slow enough to show in a loop.
 _SALE, _HELD, _REVENUE = Kind.SALE, OrderState.HELD, AccountKind.REVENUE
+# Where the first of some orders went: a session and a sequence, or None and a transaction.
+Place = tuple[int | None, int]
 # A wallet, a game server's allowance of it, and its currency if the tenant has that.
 _Payer = tuple[Balance, Allowance | None, Currency | None]
 
@@ -68,7 +70,7 @@ class Purchases(Operation[Outcomes]):
         self.weight = self.item_count = len(sales)
 
     @abstractmethod
-    def write(self, books: Books, lines: dict[str, Line]) -> list[LineRow]:
+    def write(self, books: Books, lines: dict[str, Line]) -> Place:
         """Writes new orders, by their keys. Every check has passed, and their wallets have paid."""
 
     def room(self, books: Books) -> int:
@@ -132,7 +134,7 @@ class Purchases(Operation[Outcomes]):
             if other is not None:
                 outcomes += *self._write_run(books, run), other
                 room = self.room(books)
-        return outcomes + self._write_run(books, run)
+        return [*outcomes, *self._write_run(books, run)]
 
     def _payers(self, books: Books) -> dict[Wallet, _Payer]:
         payers, scope = {}, self.caller.scope
@@ -149,14 +151,19 @@ class Purchases(Operation[Outcomes]):
         (balance, allowance, currency), amount, scope = payer, sale.amount_micros, self.caller.scope
         if self.has_details and (sale.quantity > 1 or sale.recipient_id):
             # Only a true retry is spared, or the answer would tell anybody which ids are taken.
-            claim = books.claims.get(key)
+            claim = books.claim(key)
             if not (claim and self.made(claim.line(), sale)):
                 offers.check_fields(sale, offer)
         if currency is None or amount % currency.step_micros:
             currency = books.config.currency(sale.currency, amount)
-        is_doubtful = books.archived or self.session_id or (scope and allowance is None)
-        if (is_doubtful or key in books.claims) and (old := self._earlier(books, sale, key, payer)):
-            return old
+        if (
+            key in books.new_claims
+            or key in books.earlier_claims
+            or books.archived
+            or self.session_id
+            or (allowance is None and scope)
+        ) and (replay := self._earlier(books, sale, key, payer)):
+            return replay
 
         shares, fee, paid_only = sale.shares, sale.fee_basis_points, False
         if offer is not None:
@@ -199,7 +206,7 @@ class Purchases(Operation[Outcomes]):
 
     def _earlier(self, books: Books, sale: Sale, key: str, payer: _Payer) -> Confirmation | None:
         """Replays the order if there is one, and refuses if the caller may not make it now."""
-        (balance, allowance, _), claim = payer, books.claims.get(key)
+        (balance, allowance, _), claim = payer, books.claim(key)
         is_archived, available = key in books.archived, balance.available
         named = (
             self.session_id
@@ -231,16 +238,15 @@ class Purchases(Operation[Outcomes]):
             fee_given=fee_given,
         )
 
-    def _write_run(self, books: Books, run: _Run) -> Outcomes:
+    def _write_run(self, books: Books, run: _Run) -> list[Confirmation]:
         """Leaves the run empty."""
         if not run.lines:
             return []
-        confirmed: Outcomes = []
-        rows, state = self.write(books, run.lines), self.state
-        for row, line, available in zip(rows, run.lines.values(), run.availables, strict=True):
-            confirmed.append(confirmation := confirm(row, False, available, state))
-            if line.detail.quantity:
-                confirmation.offer_line = line
+        session_id, first = self.write(books, run.lines)
+        confirmed = confirm_run(session_id, first, run.availables, self.state)
+        if books[Offer]:
+            for confirmation, line in zip(confirmed, run.lines.values(), strict=True):
+                confirmation.offer_line = line if line.detail.quantity else None
         run.lines, run.availables = {}, []
         return confirmed
 
@@ -257,7 +263,7 @@ class RecordSales(Purchases):
     def room(self, books: Books) -> int:
         return books.room_in(self.scope)
 
-    def write(self, books: Books, lines: dict[str, Line]) -> list[LineRow]:
+    def write(self, books: Books, lines: dict[str, Line]) -> Place:
         return books.record_purchases(self.scope, lines)
 
 
@@ -278,14 +284,14 @@ class Charges(Purchases):
             self._offered = known.union([(terms.currency, terms.shares) for terms in found])
         return self._offered != known or super().needs_more(books)
 
-    def write(self, books: Books, lines: dict[str, Line]) -> list[LineRow]:
+    def write(self, books: Books, lines: dict[str, Line]) -> Place:
         if not books.config.settings.accrual_split:
             for line in lines.values():
                 line.detail = replace(line.detail, direct=True)
-        rows = books.add_purchases(lines)
-        for row, line in zip(rows, lines.values(), strict=True):
-            books.post_row(row, line, earnings.legs_of_sale(books, line), _REVENUE)
-        return rows
+        first = books.next_transaction_id
+        for line, line_id, body in books.add_purchases(lines):
+            books.post_added(line, line_id, body, earnings.legs_of_sale(books, line), _REVENUE)
+        return None, first
 
 
 def only(outcomes: Outcomes) -> Confirmation:

@@ -74,7 +74,7 @@ class Refund(FollowUp[Confirmation | SettleFirst]):
         order = self.order(books)
         books.config.currency(order.line.currency, self.asked_micros)
         books.check_unarchived(self.key, "refund_id")
-        if claim := books.claims.get(self.key):
+        if claim := books.claim(self.key):
             if claim.line().detail.asked_micros != self.asked_micros:
                 raise refusals.conflict("refund_id")
             return self._confirm(books, claim, replayed=True)

@@ -8,7 +8,7 @@ from ledger_core.model import calendar, chains
 from ledger_core.model.actions import State, Subject
 from ledger_core.model.callers import Caller
 from ledger_core.model.checks import check_duration, check_note, check_range, invalid, not_found
-from ledger_core.model.history import AccountKind, Claim, LineRow
+from ledger_core.model.history import AccountKind, Claim
 from ledger_core.model.lines import Detail, Kind, Line
 from ledger_core.model.rows import Balance, Subscription, SubscriptionState
 from ledger_core.model.tables import Lock
@@ -18,7 +18,7 @@ from ledger_core.rules.lots import Use
 from ledger_core.rules.needs import Needs
 from ledger_core.rules.operation import Operation, OrderState
 from ledger_core.rules.orders import FollowUp, Order, OrderKey
-from ledger_core.rules.purchases import Charges
+from ledger_core.rules.purchases import Charges, Place
 from ledger_core.rules.sales import Sale
 
 # A renewal that failed is tried about this often in its period or its grace, and at least hourly.
@@ -73,15 +73,14 @@ class Subscribe(Charges):
         is_over = found and has_ended and found.paid_until_time <= books.now
         return OrderState.EXPIRED if is_over else order.state
 
-    def write(self, books: Books, lines: dict[str, Line]) -> list[LineRow]:
+    def write(self, books: Books, lines: dict[str, Line]) -> Place:
         ((key, line),), (period, months, grace) = lines.items(), self.terms
         terms = replace(line.detail, period=period, months=months, grace=grace)
         line.detail = _next_period(terms, books.now)
-        (row,) = super().write(books, lines)
         books[Subscription][key] = Subscription(
-            key, row.id, SubscriptionState.ACTIVE, 0, line.detail.end_time
+            key, books.next_line_id, SubscriptionState.ACTIVE, 0, line.detail.end_time
         )
-        return [row]
+        return super().write(books, lines)
 
 
 class _ChangeState(Operation[None]):
@@ -154,7 +153,7 @@ class Renew(FollowUp[None]):
         ):
             return
         terms = last.detail
-        if subscription.paid_until_time != terms.end_time or self.renewal_key in books.claims:
+        if subscription.paid_until_time != terms.end_time or books.claim(self.renewal_key):
             raise chains.broken(f"the subscription of line {subscription.line_id}")
         amount, balance = self.seen.amount_micros, books.balances[self.wallet]
         try:

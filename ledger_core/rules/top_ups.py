@@ -101,7 +101,7 @@ class TopUp(Operation[Confirmation]):
         daily_limits.declare(needs, self.caller, self.line.currency)
 
     def apply(self, books: Books) -> Confirmation:
-        amount, terms, claim = self.line.amount_micros, self.line.detail, books.claims.get(self.key)
+        amount, terms, claim = self.line.amount_micros, self.line.detail, books.claim(self.key)
         if claim is None and 0 < terms.end_time <= books.now:
             raise invalid("expire_time", "must be in the future")
         currency = books.config.currency(self.line.currency, amount)

@@ -103,7 +103,7 @@ class _Move(Operation[Confirmation]):
             and self.key not in books.archived
             and refusals.named_session(books, self.scope, self.session_id)
         )
-        claim = books.claims.get(self.key)
+        claim = books.claim(self.key)
         needs_allowances = self.caller.scope and not (claim and self.caller.owns(claim.line()))
         allowances = {leg: self._allowance(books, leg) for leg in self.debits if needs_allowances}
         books.check_unarchived(self.key, "transfer.transfer_id")
@@ -191,5 +191,6 @@ class PostTransfer(_Move):
             Entry(AccountKind.WALLET, owner_id, None, currency, micros)
             for owner_id, currency, micros in self.wallet_legs
         ]
+        first_id = books.next_line_id
         books.post(Kind.TRANSFER, legs, AccountKind.REVENUE, lines=lines, key=self.key)
-        return books.claims[self.key]
+        return books.lines.row(first_id)
