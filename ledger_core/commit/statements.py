@@ -151,8 +151,8 @@ def _encoders(query: Query, kind: type[Row]) -> list[tuple[str, Callable[[Sequen
 
 def joined(parts: Sequence[Part], writes: bool) -> Part:
     """One statement. If it reads, it has one value for each part."""
-    queries, values = zip(*parts, strict=True)
-    return Part(_joined(queries, writes), list(chain.from_iterable(values)))
+    query = _joined(tuple([each.query for each in parts]), writes)
+    return Part(query, list(chain.from_iterable([each.values for each in parts])))
 
 
 @cache
