@@ -2,6 +2,7 @@
 
 import os
 import random
+import subprocess
 import sys
 
 import psutil
@@ -47,7 +48,7 @@ def test_one_failed_look_at_the_cores_does_not_end_pinning(monkeypatch):
     core, placed = min(os.sched_getaffinity(0)), []
     monkeypatch.setattr(tuning, "_idle_seconds", iter([{core: 1.0}, {}, {core: 2.0}]).__next__)
     monkeypatch.setattr(tuning, "_LOOK_SECONDS", 0)
-    monkeypatch.setattr(tuning.OneCore, "_place", lambda _, core: placed.append(core))
+    monkeypatch.setattr(tuning.OneCore, "_place", lambda _, core, is_busy: placed.append(core))
     one_core = tuning.OneCore()
     one_core.tick()
     one_core.tick()
@@ -71,10 +72,18 @@ def test_only_the_main_thread_keeps_every_core_unless_pinning_is_off(database_ur
 
 
 @needs_two_cores
-def test_grpcs_own_threads_do_not_preempt_the_holder_of_the_gil(replica):
-    def policies():
-        threads = {thread.id for thread in psutil.Process(replica.process.pid).threads()}
-        return {os.sched_getscheduler(thread) for thread in threads - {replica.process.pid}}
+def test_woken_threads_preempt_others_only_while_the_process_is_calm():
+    script = """
+import os, threading, time
+from fleetledger_server.runtime.tuning import OneCore
 
-    eventually(lambda: policies() == {os.SCHED_BATCH})
-    assert os.sched_getscheduler(replica.process.pid) == os.sched_getscheduler(0)
+other, one_core = threading.Thread(target=time.sleep, args=(60,), daemon=True), OneCore()
+other.start()
+for share, wanted in ((1, os.SCHED_BATCH), (0, os.SCHED_OTHER)):
+    time.process_time = lambda: one_core._used + share * (time.monotonic() - one_core._looked_at)
+    time.sleep(0.4)
+    one_core.tick()
+    assert os.sched_getscheduler(other.native_id) == wanted
+    assert os.sched_getscheduler(0) == os.SCHED_OTHER
+"""
+    subprocess.run([sys.executable, "-c", script], check=True, timeout=60)

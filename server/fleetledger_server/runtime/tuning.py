@@ -12,9 +12,11 @@ from contextlib import suppress
 from pathlib import Path
 
 _M_ARENA_MAX = -8
-_LOOK_SECONDS = 0.5
+_LOOK_SECONDS = 0.3
 # How much more of a core another one must offer to be worth moving to.
 _MARGIN = 0.2
+# A process is busy from when it uses the larger share of a core until it uses the smaller.
+_BUSY_USE, _CALM_USE = 0.55, 0.35
 
 
 def tune_memory() -> None:
@@ -40,6 +42,7 @@ class OneCore:
 
     def __init__(self) -> None:
         self._core: int | None = None
+        self._is_busy = False
         self._placed: set[tuple[int, bool]] = set()
         self._looked_at = time.monotonic()
         self._used = time.process_time()
@@ -54,24 +57,26 @@ class OneCore:
             return
         allowed = os.sched_getaffinity(0) & idle.keys() & self._idle.keys()
         room = {core: (idle[core] - self._idle[core]) / seconds for core in allowed}
-        core = choose_core(self._core, room, (used - self._used) / seconds)
+        own_use = (used - self._used) / seconds
         self._looked_at, self._idle, self._used = self._looked_at + seconds, idle, used
-        if core is not None:
-            self._place(core)
+        if (core := choose_core(self._core, room, own_use)) is not None:
+            self._place(core, own_use > (_CALM_USE if self._is_busy else _BUSY_USE))
 
-    def _place(self, core: int) -> None:
+    def _place(self, core: int, is_busy: bool) -> None:
         pythons = {thread.native_id for thread in threading.enumerate()}
         # Each thread's id, and whether it is Python's.
         threads = {(thread, thread in pythons) for thread in _other_threads()}
-        for thread, is_pythons in threads - self._placed if core == self._core else threads:
+        is_as_before = (core, is_busy) == (self._core, self._is_busy)
+        # In a busy process a thread that is woken must wait for the GIL, so it should not preempt
+        # its holder. In a calm one it should preempt other processes, or each call would wait.
+        policy = os.SCHED_BATCH if is_busy else os.SCHED_OTHER
+        for thread, is_pythons in threads - self._placed if is_as_before else threads:
             # The thread may have ended, or a sandbox may forbid this. Either costs only speed.
             with suppress(OSError):
                 if is_pythons:
                     os.sched_setaffinity(thread, {core})
-                # A thread that is woken must wait for the GIL, so it should not preempt its holder.
-                # gRPC's own threads would only queue more work for it.
-                os.sched_setscheduler(thread, os.SCHED_BATCH, os.sched_param(0))
-        self._core, self._placed = core, threads
+                os.sched_setscheduler(thread, policy, os.sched_param(0))
+        self._core, self._is_busy, self._placed = core, is_busy, threads
 
 
 def choose_core(current: int | None, room: dict[int, float], own_use: float) -> int | None:
