@@ -174,13 +174,19 @@ class Context:
         def finish(result: list[Any] | Exception) -> None:
             if is_logged and isinstance(result, list):
                 (result,) = result
-            end(result)
-            answer(result[0] if isinstance(result, list) else result)
+            try:
+                end(result)
+            finally:
+                answer(result[0] if isinstance(result, list) else result)
 
-        queued = Logged(self.caller, [operation], self.heading) if is_logged else operation
-        self.ledger.committer.start(
-            self.caller, queued, self._until(), self.waits_for_locks, self._new_wait(), finish
-        )
+        try:
+            queued = Logged(self.caller, [operation], self.heading) if is_logged else operation
+            self.ledger.committer.start(
+                self.caller, queued, self._until(), self.waits_for_locks, self._new_wait(), finish
+            )
+        except Exception as error:
+            end(error)
+            raise
 
     def check_room(self) -> None:
         """Ask before building many operations, so that a refusal for load costs little."""
@@ -205,7 +211,7 @@ class Context:
 
     def raise_alarm_if_broken(self, refusal: Refusal) -> None:
         if refusal.reason is Reason.CHAIN_BROKEN:
-            name = self.ledger.tenants.config(self.caller.tenant_id).name
+            name = self.ledger.tenants.name(self.caller.tenant_id)
             self.ledger.database.observer.chain_broken(name)
 
     def _through_gate(

@@ -28,7 +28,12 @@ class Answers:
         """Call it before the request is queued. It is answered once, by its deadline."""
         self._owed[request] = answer
 
+    def withdraw(self, request: Request) -> bool:
+        """For a request that could not be queued. False if it has been answered already."""
+        return self._owed.pop(request, None) is not None
+
     def close(self) -> None:
+        """The thread ends once nothing is owed."""
         self._is_closed = True
 
     def _work(self) -> None:
@@ -40,6 +45,7 @@ class Answers:
                 next_check = 0.0
             if (now := time.monotonic()) >= next_check:
                 next_check = now + _DEADLINE_CHECK_SECONDS
+                # A copy, since other threads add to it.
                 for request in [each for each in list(self._owed) if each.deadline <= now]:
                     self._answer(request)
 

@@ -80,7 +80,7 @@ class Committer:
         traced: Wait | None,
         answer: Answer,
     ) -> None:
-        """As `submit`, but `answer` gets the outcomes or the error, on another thread."""
+        """As `submit`, but unless it raises, `answer` gets the result on another thread."""
         stocked, finished = self._stocked[caller.tenant_id], self._answers.finished
         request = Request(
             caller, (operation,), deadline, waits_for_locks, traced, stocked, finished
@@ -88,8 +88,10 @@ class Committer:
         self._answers.expect(request, answer)
         try:
             self.queue.put(request)
-        except Unavailable as error:
-            request.finish(error)
+        except Unavailable:
+            # The queue is closed, so the thread that answers may be gone.
+            if self._answers.withdraw(request):
+                raise
 
     def submit_apart(
         self,

@@ -92,8 +92,14 @@ class Request:
             self.finished.put(self)
 
     def wait(self) -> list[Any] | Exception:
-        with suppress(Empty):
+        """For a request that shares `finished` with no other."""
+        try:
             self.finished.get(timeout=max(0.0, self.deadline - time.monotonic()))
+        except Empty:
+            # A later result would leave the request in its own queue, which is a reference cycle.
+            self.finish(self.result_by_deadline())
+            with suppress(Empty):
+                self.finished.get_nowait()
         return self.result_by_deadline()
 
     def result_by_deadline(self) -> list[Any] | Exception:

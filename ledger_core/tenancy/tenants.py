@@ -66,10 +66,15 @@ class Tenants:
         self._operator = operator
         self._database = database
         self._configs: dict[int, Config] = {}
+        self._names: dict[int, str] = {}
         self._one_change = threading.Lock()
 
     def config(self, tenant_id: int) -> Config:
         return self._configs.get(tenant_id) or self.fresh_config(tenant_id)
+
+    def name(self, tenant_id: int) -> str:
+        """It never waits for a tenant whose configuration has once been read."""
+        return self._names.get(tenant_id) or self.config(tenant_id).name
 
     def fresh_config(self, tenant_id: int) -> Config:
         return self._keep(_only(self._fetch([tenant_id])))
@@ -159,6 +164,7 @@ class Tenants:
     def _keep(self, document: msgspec.Raw) -> Config:
         config = msgspec.json.decode(document, type=Config)
         self._configs[config.tenant_id] = config
+        self._names[config.tenant_id] = config.name
         return config
 
     @contextmanager

@@ -1,5 +1,6 @@
 """What goes wrong for one request of a group commit stays with that request."""
 
+import weakref
 from contextlib import contextmanager
 from queue import SimpleQueue
 
@@ -7,7 +8,11 @@ import pytest
 
 from ledger_core.commit import committer
 from ledger_core.commit.committer import Committer
+from ledger_core.commit.queue import Request
 from ledger_core.errors import DeadlinePassed, Unavailable
+from ledger_core.ledger import Ledger
+from ledger_core.model import chains
+from ledger_core.model.callers import Caller
 from ledger_core.postgres.database import COMMITTERS
 from ledger_core.rules.top_ups import TopUp
 from tests.faults.tools import Gate, available, new_tenant, sql, top_up, within
@@ -159,3 +164,54 @@ def test_closing_finishes_what_is_queued_and_refuses_the_rest(proxied, backgroun
         with pytest.raises(Unavailable, match="shutting down"):
             top_up(tenant, "ann")
     assert queued.result().available_micros == 1
+
+
+class CountingGate:
+    def __init__(self, fault=None):
+        self.in_flight, self.fault = 0, fault
+
+    def begin_write(self, operations):
+        self.in_flight += 1
+        return self.end
+
+    def end(self, result):
+        self.in_flight -= 1
+        if self.fault:
+            raise self.fault
+
+
+def test_a_write_that_is_started_on_a_closed_ledger_is_refused_and_not_left_waiting(database_url):
+    with Ledger(database_url) as closing:
+        tenant = new_tenant(closing)
+    tenant.gate, answers = CountingGate(), SimpleQueue()
+    with pytest.raises(Unavailable, match="shutting down"):
+        tenant.start(TopUp(tenant.caller, "late", "ann", "GEM", 1), answers.put)
+    assert tenant.gate.in_flight == 0
+    assert answers.empty()
+
+
+def test_a_fault_in_the_gate_does_not_keep_a_committed_write_from_its_caller(ledger):
+    tenant, answers = new_tenant(ledger), SimpleQueue()
+    tenant.gate = CountingGate(ZeroDivisionError())
+    tenant.start(TopUp(tenant.caller, "first", "ann", "GEM", 1), answers.put)
+    assert answers.get(timeout=5).available_micros == 1
+
+
+def test_a_request_that_is_finished_after_its_deadline_is_freed_without_the_collector():
+    operation = TopUp(Caller(1), "late", "ann", "GEM", 1)
+    request, freed = Request(Caller(1), [operation], 0.0, False), weakref.ref(operation)
+    assert isinstance(request.wait(), DeadlinePassed)
+    request.finish([None])
+    del request, operation
+    assert freed() is None
+
+
+def test_the_alarm_for_a_broken_chain_does_not_wait_for_the_database(ledger, monkeypatch):
+    """The one thread that answers single writes raises it."""
+    tenant, alarms = new_tenant(ledger), []
+    name = ledger.tenants.config(tenant.caller.tenant_id).name
+    ledger.tenants.forget(tenant.caller.tenant_id)
+    monkeypatch.setattr(ledger.tenants, "_fetch", lambda _: pytest.fail("it asked the database"))
+    monkeypatch.setattr(ledger.database.observer, "chain_broken", alarms.append)
+    tenant.raise_alarm_if_broken(chains.broken("a row"))
+    assert alarms == [name]

@@ -254,3 +254,21 @@ def test_any_other_path_is_refused_and_the_port_answers_on(served, path):
     call = channel.unary_unary(path).future(b"", 10)
     assert call.code() is grpc.StatusCode.UNIMPLEMENTED
     assert send("calm/a").code() is grpc.StatusCode.OK
+
+
+def test_a_stop_cuts_the_calls_without_a_thread_that_outlast_its_grace():
+    api = SlowApi()
+    server, channel = start(api)
+    with channel:
+        stub = channel.unary_unary(RECORD)
+        calls = [stub.future(b"", 60, [("authorization", f"quick/{n}")]) for n in range(330)]
+        eventually(lambda: len(api.answers) == 320)
+        stopping = threading.Thread(target=server.stop, args=(0.5,), daemon=True)
+        stopping.start()
+        api.answers.pop(0)(b"in time")
+        stopping.join(20)
+        assert not stopping.is_alive()
+        assert [call.code() for call in calls].count(grpc.StatusCode.OK) == 1
+    # Their commits may still end, and that must do no harm.
+    for answer in api.answers:
+        answer(b"too late")
