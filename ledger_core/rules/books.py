@@ -41,6 +41,8 @@ Tables = defaultdict[type[Row], dict[Any, Any]]
 
 # Looking up an enum's member is slow enough to show in a loop.
 _WALLET, _OPEN = AccountKind.WALLET, SessionState.OPEN
+# More than a sale's line and its free text can take, unless it lists dozens of lots.
+_LARGEST_SALE_BYTES = 40 * 1024
 
 
 class Books:
@@ -172,6 +174,7 @@ class Books:
         rest_to: AccountKind,
         rest_owner: str | None = None,
     ) -> None:
+        """As `post_line`, for a line that has been added and whose wallet has been moved."""
         wallet = Entry(_WALLET, line.owner_id, None, line.currency, line.amount_micros)
         shard = self.shard if rest_owner is None else None
         entries = self._enter(_balanced((wallet, *legs), rest_to, rest_owner, shard), None)
@@ -199,14 +202,16 @@ class Books:
         return session.id, sequence
 
     def room_in(self, scope: str) -> int:
-        """For how many movements at once. The limit may have been lowered since they began."""
-        room, session = self.config.settings.session_max_movements, self._latest_sessions.get(scope)
+        """How many sales may be recorded at once, so that only the last can seal the session."""
+        movements, size = self.config.settings.session_max_movements, MAX_SESSION_BYTES
+        session = self._latest_sessions.get(scope)
         if session is not None and session.state is _OPEN:
-            room = max(1, room - session.movement_count)
-        return min(room, RECORDED_LINES)
+            movements, size = movements - session.movement_count, size - session.byte_count
+        # An open session takes one more, even if its limit has since been lowered.
+        return max(1, min(movements, size // _LARGEST_SALE_BYTES, RECORDED_LINES))
 
     def close(self) -> None:
-        """Extends each session's chain by its new segments, now that they are whole."""
+        """Adds to each session's chain and sums of sales, now that its new segments are whole."""
         sessions = self[Session]
         for segment in self.lines.segments:
             if segment.session_id is not None:
