@@ -132,8 +132,6 @@ def _apply(operations: Sequence[Operation[Any]], reading: Reading) -> list[Any]:
 def _offer(needs: Needs, shards: range) -> list[int]:
     """The shards to try, starting from the one that some key hashes to."""
     key = next(iter(needs.new_claims or needs[Claim] or needs.locked()[Lock.OWNER]), "")
-    start, first = (
-        crc32(key.encode()) % len(shards),
-        ids.shard_id(needs.config.tenant_id, shards[0]),
-    )
+    start = crc32(key.encode()) % len(shards)
+    first = ids.shard_id(needs.config.tenant_id, shards[0])
     return [*range(first + start, first + len(shards)), *range(first, first + start)]

@@ -118,10 +118,8 @@ class Segment(Row):
         return self.texts[place] if place < len(self.texts) else ""
 
     def row(self, place: int) -> LineRow:
-        line_id, number = (
-            self.first_line_id + place,
-            self.first_number + min(place, self.item_count - 1),
-        )
+        line_id = self.first_line_id + place
+        number = self.first_number + min(place, self.item_count - 1)
         body, text = self.bodies[place], self.text_at(place)
         return LineRow(line_id, self.time, self.session_id, number, body, text)
 

@@ -48,7 +48,9 @@ class NewLines:
         head, first = self._head, next(iter(lines))
         first_id, scope, token_id = head.last_line_id + 1, first.scope, first.token_id
         head.last_line_id += len(lines)
-        is_wide, most = item_count < len(lines), RECORDED_LINES if session_id else POSTED_LINES
+        # An item of several lines has its segment to itself.
+        is_wide = item_count < len(lines)
+        most = RECORDED_LINES if session_id else POSTED_LINES
         if (
             is_wide
             or self._next != (session_id, number, scope, token_id)
@@ -59,7 +61,8 @@ class NewLines:
             )
         self._next = None if is_wide else (session_id, number + item_count, scope, token_id)
         segment, size = self.segments[-1], 0
-        if self._index(lines, first.kind, first_id, session_id):
+        has_text = self._index(lines, first.kind, first_id, session_id)
+        if has_text:
             lines, its_texts = zip(*map(texts.split, lines), strict=True)
             segment.texts += [""] * (len(segment.bodies) - len(segment.texts)) + list(its_texts)
             while not segment.texts[-1]:
@@ -72,6 +75,7 @@ class NewLines:
         return bodies, size + len(text) - len(bodies)
 
     def row(self, line_id: int) -> LineRow:
+        """Of a line that this commit has added."""
         segment = self.segments[bisect_right(self.segments, line_id, key=_FIRST_ID) - 1]
         return segment.row(line_id - segment.first_line_id)
 

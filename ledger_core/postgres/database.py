@@ -57,7 +57,7 @@ class Mode(IntEnum):
     HOUSEKEEPING = auto()
     # A caller's read.
     READ = auto()
-    # The same, but each statement is a transaction of its own. For one statement it is cheaper.
+    # A caller's read of one statement, with no BEGIN or COMMIT. Two would not share a snapshot.
     LOOKUP = auto()
     # A read that may take hours, and that the planner is free to scan for.
     SCAN = auto()
@@ -168,7 +168,8 @@ class Database:
     def transaction(self, tenant_id: int | None, mode: Mode) -> Iterator[Tx]:
         """Commits on the way out. With no tenant it reads every tenant's rows and writes none.
 
-        BEGIN travels with the first statement, and COMMIT with whatever is still queued.
+        BEGIN travels with the first statement, and COMMIT with whatever is still queued. A lookup
+        has neither.
         """
         if mode in ON_PRIMARY:
             mode = ON_PRIMARY[mode]

@@ -97,7 +97,7 @@ def exclusively(connection: psycopg.Connection[Any]) -> Iterator[None]:
 
 
 def _formats(values: list[bytes | None]) -> list[int]:
-    """Format.BINARY is 1, and Format.TEXT 0."""
+    """libpq takes 1 for a binary value and 0 for text, so booleans will do."""
     return list(map(isinstance, values, repeat(Binary)))
 
 

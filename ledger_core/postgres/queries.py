@@ -159,7 +159,7 @@ class BatchingTx(Tx):
 class LookupTx(Tx):
     """Has no BEGIN or COMMIT. What a pipeline sends at once is a transaction by itself."""
 
-    # Goes first each time, since its settings end with the transaction.
+    # Sets the tenant and the limits. It goes first each time, since they end with the transaction.
     entering: Query
 
     def _send(self, statements: list[Statement]) -> list[PGresult]:

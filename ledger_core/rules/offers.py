@@ -100,7 +100,7 @@ def check_not_owned(
 def sell(
     books: Books, sale: Sale, offer: Offer, line_id: int | None, taken: list[LotMove] | None
 ) -> Detail:
-    """Counts the sale, and grants by the line that it will have. A hold has none that grants."""
+    """Counts the sale, and grants its items under `line_id`. A hold gives None, and grants none."""
     quantity, grants = sale.quantity, offer.terms.grants
     if quantity > 1:
         grants = tuple([(item_id, kind, amount * quantity) for item_id, kind, amount in grants])
@@ -128,9 +128,8 @@ def grants_of(line: Line) -> list[tuple[str, ItemKind, int]]:
 
 def grant_again(books: Books, line: Line) -> list[ItemChange] | None:
     """For a capture or a renewal, whose line must be the next one."""
-    return (
-        entitlements.change(books, recipient_of(line), grants_of(line), books.next_line_id) or None
-    )
+    owner_id, grants = recipient_of(line), grants_of(line)
+    return entitlements.change(books, owner_id, grants, books.next_line_id) or None
 
 
 def check_unused(books: Books, payment: Line) -> None:

@@ -1,6 +1,7 @@
 """What Record, Charge, Hold and Subscribe have in common, and the first two of them.
 
-They take a list of sales, so that a batch's fields are checked together.
+They take a list of sales, so that a batch's fields are checked together. Each sale is decided and
+paid for by itself. Neighbouring new orders make a run, whose lines are written together.
 """
 
 from abc import abstractmethod
@@ -118,7 +119,7 @@ class Purchases(Operation[Outcomes]):
         return any(catalogue[sku].counts_stock for sku in unlocked)
 
     def apply(self, books: Books) -> Outcomes:
-        """New orders are written in runs. A run ends where a sale's outcome may depend on it."""
+        """A run ends when it is full, before a key that it holds, and at a replay or a refusal."""
         outcomes: Outcomes = []
         payers, catalogue = self._payers(books), books[Offer]
         run, room = _Run({}, []), self.room(books)
@@ -128,11 +129,11 @@ class Purchases(Operation[Outcomes]):
                 room = self.room(books)
             try:
                 payer = payers[sale.buyer_id, sale.currency]
-                other = self._buy(books, sale, key, payer, catalogue.get(sale.sku), run)
+                unsold = self._buy(books, sale, key, payer, catalogue.get(sale.sku), run)
             except Refusal as refusal:
-                other = refusal.with_traceback(None)
-            if other is not None:
-                outcomes += *self._write_run(books, run), other
+                unsold = refusal.with_traceback(None)
+            if unsold is not None:
+                outcomes += *self._write_run(books, run), unsold
                 room = self.room(books)
         return [*outcomes, *self._write_run(books, run)]
 
@@ -155,7 +156,9 @@ class Purchases(Operation[Outcomes]):
             if not (claim and self.made(claim.line(), sale)):
                 offers.check_fields(sale, offer)
         if currency is None or amount % currency.step_micros:
+            # This refuses, and says why.
             currency = books.config.currency(sale.currency, amount)
+        # Most sales have none of these, and so are spared the call.
         if (
             key in books.new_claims
             or key in books.earlier_claims
@@ -184,6 +187,7 @@ class Purchases(Operation[Outcomes]):
         balance.available -= amount
         fee = currency.fee_basis_points if fee is None else fee
         if offer is not None:
+            # The id that its line will get, after those of the run so far.
             line_id = books.head.last_line_id + len(run.lines) + 1
             detail = offers.sell(books, sale, offer, None if is_hold else line_id, taken)
         else:

@@ -32,6 +32,7 @@ class Sale(Struct, gc=False):
     amount_micros: int
     shares: tuple[Share, ...] = ()
     sku: str = ""
+    # Several sales may share one, so nothing may change it.
     metadata: dict[str, str] | None = None
     quantity: int = 1
     recipient_id: str = ""
@@ -48,6 +49,7 @@ class Summary(Struct, gc=False):
     wallets: dict[Wallet, str]
     sellers: set[Wallet]
     skus: set[str]
+    # Whether any has metadata, a quantity, a recipient, a fee or a platform.
     has_rarer_fields: bool = False
 
 

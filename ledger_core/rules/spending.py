@@ -55,7 +55,7 @@ def debit(
     is_recovery: bool = False,
     to_hold: bool = False,
 ) -> list[LotMove] | None:
-    """For a debit that has passed every check. The line that follows moves the balance."""
+    """For a debit that has passed every check. It leaves `balance.available` as it is."""
     if allowance is not None:
         allowance.used_micros += micros
     if balance.spending_limit is not None and not is_recovery:

@@ -28,7 +28,7 @@ class Threads:
         self._lock = threading.Lock()
         # The thread that rested last goes first, since its memory is still in the cache.
         self._idle: list[SimpleQueue[_Job]] = []
-        # Jobs for which the system allowed no new thread. They rely on the first one.
+        # Jobs for which the system allowed no new thread. So one is always started here.
         self._backlog: deque[_Job] = deque()
         self._has_warned = False
         self._idle.append(self._new_thread())
@@ -72,4 +72,5 @@ class Threads:
                 else:
                     # It stepped aside, so the threads may now outnumber the places.
                     return
+            # Leaves the place only now, so that the call which gets it finds this thread idle.
             step_aside()

@@ -26,7 +26,10 @@ def run(
     reply_class: type[Reply],
     place_of_sale: Callable[[Item], Hashable] = lambda _: None,
 ) -> Reply:
-    """Neighbouring sales for one place make one operation. An item with None is no sale."""
+    """Neighbouring sales with the same `place_of_sale` make one operation.
+
+    That is their scope and any session, or None for an item that is no sale and stands alone.
+    """
     check_count("requests", len(items), 1, MAX_BATCH_ITEMS)
     context.check_room()
     built = list(_operations(context.caller, items, build, place_of_sale))

@@ -91,6 +91,8 @@ def _methods() -> dict[str, Method]:
 
 
 class _Call(Struct, gc=False):
+    """A call in progress, as it is counted, logged and traced when it ends."""
+
     method: Method
     exchange: Exchange
     started: float
@@ -218,7 +220,8 @@ class Edge:
 
 
 def _confirmed(write: OneWrite, outcome: Any) -> Message:
-    """A purchase has an outcome for each sale. One that is an error is raised."""
+    """Gives the reply, or raises the outcome if that is an error."""
+    # A purchase has a list, with an outcome for its one sale.
     if type(outcome) is list:
         (outcome,) = outcome
     if isinstance(outcome, Exception):

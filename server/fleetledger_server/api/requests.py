@@ -31,13 +31,15 @@ _EARLIEST_SECONDS = -62_135_596_800
 _TOO_MANY_SHARES = MAX_SHARES + 1
 _TOO_MANY_LEGS = MAX_LEGS + 1
 _TOO_MANY_PAIRS = MAX_METADATA_PAIRS + 1
-_MOST_KNOWN_BYTES = 256
+# Longer terms are not cached, which bounds the cache's memory.
+_LONGEST_CACHED_BYTES = 256
 
 
 def sales(requests: Iterable[Any]) -> list[Sale]:
-    """Takes the `sale` of each, and leaves it without its ids and amount.
+    """Reads the `sale` of each request, and blanks its ids and amount, so it works only once.
 
-    Few sales differ in what is then left, and knowing it by its bytes is quicker than reading it.
+    What is then left is the sale's terms. Few sales differ in those, and looking them up by their
+    bytes is quicker than reading each field.
     """
     found = []
     for request in requests:
@@ -46,7 +48,7 @@ def sales(requests: Iterable[Any]) -> list[Sale]:
         sale.order_id, sale.buyer_id, sale.amount_micros = "", "", 0
         rest = sale.SerializeToString()
         code, shares, sku, pairs, quantity, recipient_id, fee, platform = (
-            _known_terms(rest) if len(rest) <= _MOST_KNOWN_BYTES else _terms(sale)
+            _cached_terms(rest) if len(rest) <= _LONGEST_CACHED_BYTES else _terms(sale)
         )
         found.append(
             Sale(
@@ -67,7 +69,7 @@ def sales(requests: Iterable[Any]) -> list[Sale]:
 
 
 @lru_cache(maxsize=4_096)
-def _known_terms(encoded: bytes) -> tuple[Any, ...]:
+def _cached_terms(encoded: bytes) -> tuple[Any, ...]:
     return _terms(types_pb2.Sale.FromString(encoded))
 
 

@@ -51,6 +51,7 @@ def accept(api: Api, threads: Threads, method: Method, call: Call) -> None:
             threads.run_in_place(lane, authorization, partial(serve_on_thread, exchange))
 
     def answer(result: bytes | CallError) -> None:
+        """For a call with no thread. A thread leaves the call's place by itself."""
         places.leave(lane, authorization)
         _end(call, request_id, result)
 

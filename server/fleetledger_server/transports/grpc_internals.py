@@ -31,14 +31,14 @@ else:
 
 _DONE: Future[Any] = Future()
 _DONE.set_result(None)
-# For each method. Calls that arrive together are then handed over together.
+# How many calls of each method gRPC may have ready for the polling thread at once.
 _AWAITED_CALLS = 16
 
 Metadata = tuple[tuple[str, str | bytes], ...]
 
 
 def _tag(handle: Callable[[Any], object], event: Any) -> tuple[None, tuple[()]]:
-    """A fault must not end the polling thread, or no call would be answered again."""
+    """Handles an event. A fault must not end the polling thread, which every call needs."""
     try:
         handle(event)
     except Exception:
@@ -47,6 +47,7 @@ def _tag(handle: Callable[[Any], object], event: Any) -> tuple[None, tuple[()]]:
 
 
 def _ignore(_: object) -> tuple[None, tuple[()]]:
+    """The tag of an event that needs no handling."""
     return None, ()
 
 
@@ -59,7 +60,7 @@ class Call:
         self._call = event.call
         # Once the queue is freed, gRPC would crash on the call's next step.
         self._queue = queue
-        # None until somebody watches for that.
+        # Whether the call has ended or been cancelled. None until `watch`.
         self._is_over: bool | None = None
         # By time.time().
         self.deadline: float = event.call_details.deadline
@@ -90,6 +91,7 @@ class Call:
         ]
         if reply is not None:
             operations.append(cygrpc.SendMessageOperation(reply, 0))
+        # Every call must ask for its close, and only once.
         if self._is_over is None:
             operations.append(cygrpc.ReceiveCloseOnServerOperation(0))
         self._call.start_server_batch(operations, _ignore)

@@ -1,4 +1,4 @@
-"""The threaded gRPC server, with health checks and reflection."""
+"""The gRPC server, with health checks and reflection."""
 
 from functools import partial
 from typing import Any
