@@ -12,13 +12,16 @@ from tests.support.tools import ROOT, require_tool
 
 @pytest.fixture
 def reader(tmp_path):
-    """Somebody with a new home folder, who has typed `make run`."""
+    """Somebody with a new home folder, who has typed `make run` and pasted what it printed."""
     home = {"HOME": str(tmp_path), "XDG_DATA_HOME": "", "MAKEFLAGS": "", "no_proxy": "127.0.0.1"}
     # The environment that runs these tests must not be reinstalled under them.
     make = [require_tool("make"), "-C", str(ROOT), "--old-file=.venv/.installed", "run", "ARGS="]
     with Replica(None, env=home, command=["sh", "-c", f"exec {shlex.join(make)}"]) as served:
         ports = {"127.0.0.1:50051": served.address, "127.0.0.1:8080": served.http_address}
         env = environment(None, LEDGER_ADDRESS=served.address, **home)
+        printed = [line for line in served.output().splitlines() if line.startswith("  ")]
+        replies = subprocess.check_output(["sh", "-ec", "\n".join(printed)], env=env, text=True)
+        assert "ORDER_STATE_PAID" in replies
         yield Reader(env, ROOT, replace=ports)
 
 

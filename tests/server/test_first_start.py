@@ -35,7 +35,7 @@ def test_the_printed_call_buys_and_a_restart_finds_the_purchase(tmp_path):
 
         replica.start()
         assert (
-            Studio(replica.channel, token, "my-game", None).balance("ada").available_micros
+            Studio(replica.channel, token, "my-game", None).balance("zoe").available_micros
             == 70_000_000
         )
         assert replica.output().count("Created the tenant") == 1

@@ -14,14 +14,21 @@ TENANT = "my-game"
 CURRENCY = "GEM"
 TOKEN_FILE = "backend-token"
 
-_TOP_UP = {"topUpId": "first", "ownerId": "ada", "currency": CURRENCY, "amountMicros": "100000000"}
-_SALE = {"orderId": "hat-1", "buyerId": "ada", "currency": CURRENCY, "amountMicros": "30000000"}
+# Not a player of the README or the manual, whose examples print their balances.
+_PLAYER = "zoe"
+_TOP_UP = {
+    "topUpId": "first",
+    "ownerId": _PLAYER,
+    "currency": CURRENCY,
+    "amountMicros": "100000000",
+}
+_SALE = {"orderId": "hat-1", "buyerId": _PLAYER, "currency": CURRENCY, "amountMicros": "30000000"}
 
 
 def set_up(ledger: Ledger, data_dir: Path) -> Path | None:
     """Returns the new token's file, or None if the database already had a tenant."""
     path = data_dir / TOKEN_FILE
-    # It exists from before the tenant until the end, so an interrupted first start is finished.
+    # The draft is made before the tenant and renamed last, so it marks an interrupted first start.
     draft = path.with_suffix(".new")
     tenants = {config.name for config in ledger.tenants.all()}
     if tenants and not draft.exists():
@@ -53,7 +60,8 @@ def welcome(settings: Settings, token_path: Path) -> str:
 
     return (
         f"\nCreated the tenant {TENANT}, with the currency {CURRENCY}.\n"
-        f"Paste this in another terminal to give ada 100 {CURRENCY} and sell her a hat for 30:\n\n"
+        f"Paste this in another terminal to give {_PLAYER} 100 {CURRENCY} "
+        "and sell her a hat for 30:\n\n"
         f"  TOKEN=$(cat {shlex.quote(str(token_path))})\n"
         + curl("BackendService/TopUp", _TOP_UP)
         + curl("LedgerService/Charge", {"sale": _SALE})
