@@ -76,7 +76,7 @@ class Future(Generic[T]):
 
     def remove_done_callback(self, callback: Callable[["Future[T]"], object]) -> None:
         with _lock:
-            self._callbacks = tuple(kept for kept in self._callbacks if kept != callback)
+            self._callbacks = tuple(kept for kept in self._callbacks if _as_given(kept) != callback)
 
     def __await__(self) -> Generator[Any, None, T]:
         if not self._done:
@@ -105,6 +105,13 @@ def _call_on_loop(
 ) -> None:
     with suppress(RuntimeError):  # The loop has closed, so nobody waits.
         loop.call_soon_threadsafe(callback, future)
+
+
+def _as_given(callback: object) -> object:
+    """Without the wrapper that `add_done_callback` may have put around it."""
+    if isinstance(callback, partial) and callback.func is _call_on_loop:
+        return callback.args[1]
+    return callback
 
 
 def when_all_done(futures: list[Future[T]], action: Callable[[], None]) -> None:

@@ -79,6 +79,7 @@ def test_asyncio_wait_takes_a_blocking_clients_futures(server, client):
         server.stall(client)
         futures = {client.record.future(sale(n)) for n in range(3)}
         assert await asyncio.wait(futures, timeout=0.01) == (set(), futures)
+        assert [future._callbacks for future in futures] == [(), (), ()]
         asyncio.get_running_loop().call_soon(server.resume)
         assert await asyncio.wait(futures, timeout=5) == (futures, set())
 
