@@ -73,7 +73,7 @@ def large(rig: Rig) -> Iterator[Figure]:
                 name = f"{method}, {stored:,} sales stored"
                 yield Figure(name, rate, SALES_RATE)
                 yield Figure(name, rate / median(fresh[method]), "of fresh")
-        yield from _reads(rig, worlds)
+        yield from _reads(worlds)
         yield from verify(worlds)
 
 
@@ -92,7 +92,7 @@ def _batch_rates(rig: Rig, worlds: Fleet) -> dict[str, list[float]]:
     }
 
 
-def _reads(rig: Rig, worlds: Fleet) -> Iterator[Figure]:
+def _reads(worlds: Fleet) -> Iterator[Figure]:
     backend, cursor = worlds.backend, ""
 
     def next_events() -> None:

@@ -47,9 +47,8 @@ def _reader(descriptor: Descriptor, name: str, hint: Any) -> _Convert:
 
 def _find(descriptor: Descriptor, name: str) -> tuple[str, FieldDescriptor]:
     """A result may flatten the message that leads its own, as an Order does with its sale."""
-    if field := descriptor.fields_by_name.get(name) or descriptor.fields_by_name.get(
-        f"{name}_micros"
-    ):
+    fields = descriptor.fields_by_name
+    if field := fields.get(name) or fields.get(f"{name}_micros"):
         return field.name, field
     first = descriptor.fields[0]
     if first.message_type is None:

@@ -131,7 +131,8 @@ def _failures(answers: list[Answer]) -> Iterator[Figure]:
 def _waits(answers: list[Answer], lone_ms: float) -> Iterator[Figure]:
     """Failed calls count too, or a server would look faster for timing out."""
     yield Figure("a lone Record", lone_ms, "ms")
-    for method in sorted({answer.call.method for answer in answers}, key="Record".__ne__):
+    methods = {answer.call.method for answer in answers}
+    for method in sorted(methods, key=lambda name: (name != "Record", name)):
         for figure in latencies(method, [a.seconds for a in answers if a.call.method == method]):
             yield figure
             if method == "Record":

@@ -6,12 +6,7 @@ import re
 from collections.abc import Callable, Iterator
 from statistics import median
 
-from fleetledger_server.bench.figures import (
-    SALES_RATE,
-    BenchFailed,
-    Figure,
-    latencies,
-)
+from fleetledger_server.bench.figures import SALES_RATE, BenchFailed, Figure, latencies
 from fleetledger_server.bench.fleet import (
     BATCH_CHARGE,
     BATCH_RECORD,

@@ -2,11 +2,10 @@
 
 import math
 import os
-import resource
 import signal
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager, nullcontext
 from decimal import Decimal
 from statistics import median
 from typing import Any
@@ -20,7 +19,7 @@ from fleetledger_server.bench.figures import BenchFailed, summarise
 from fleetledger_server.bench.rig import Rig, find_pgbench, private_cluster
 from fleetledger_server.bench.suites import DEFAULT, SUITES, Suite
 from fleetledger_server.cli import output
-from fleetledger_server.runtime.tuning import tune_memory
+from fleetledger_server.runtime.tuning import raise_open_files_limit, tune_memory
 
 
 def _not_nan(
@@ -156,11 +155,7 @@ def _prepare_process() -> None:
     # libpq would let PGHOSTADDR or PGSERVICE send a connection somewhere other than its URL says.
     for name in [name for name in os.environ if name.startswith("PG")]:
         del os.environ[name]
-    # Thousands of connections need as many files, here and in the servers, which inherit this.
-    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
-    with suppress(ValueError):
-        wanted = 30_000 if most == resource.RLIM_INFINITY else most
-        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, most))
+    raise_open_files_limit()
     # Unwinding is what drops the scratch database.
     for stop in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(stop, signal.default_int_handler)

@@ -1,10 +1,11 @@
 """`fleetledger token`. It needs the database and no token, so a lost one is no lock-out."""
 
-from collections.abc import Iterator
+from functools import partial
 
 import click
 
 from fleetledger_server.cli import arguments
+from fleetledger_server.cli.listing import paged
 from fleetledger_server.cli.options import Where, with_database, with_tenant
 from fleetledger_server.cli.output import (
     Record,
@@ -17,9 +18,9 @@ from fleetledger_server.cli.output import (
 )
 from ledger_core.jobs.matches import start_match
 from ledger_core.ledger import Context
-from ledger_core.limits import INT64_MAX, MAX_DURATION, MAX_PAGE_SIZE, SECOND
+from ledger_core.limits import INT64_MAX, MAX_DURATION, SECOND
 from ledger_core.model.callers import DEFAULT_STORED_BYTES_PER_HOUR, MAX_STORED_BYTES_PER_HOUR, Role
-from ledger_core.reports.tokens import tokens
+from ledger_core.reports.tokens import Token, tokens
 
 _ROLE_NAMES = {role: role.name.lower().replace("_", "-") for role in Role}
 _ROLES = {name: role for role, name in _ROLE_NAMES.items()}
@@ -117,7 +118,8 @@ def exchange(where: Where, code: str, nonce: str) -> None:
 @with_tenant
 def list_tokens(context: Context, scope: str, include_ended: bool, as_json: bool) -> None:
     """List tokens, without their secrets."""
-    print_table(_records(context, scope, include_ended), as_json, empty="There are no tokens.")
+    found = paged(partial(tokens, context, scope, include_ended))
+    print_table(map(_token_record, found), as_json, empty="There are no tokens.")
 
 
 @token.command()
@@ -134,23 +136,17 @@ def revoke(context: Context, token_id: str, with_created: bool) -> None:
     say(f"Revoked token {token_id}{more}.")
 
 
-def _records(context: Context, scope: str, include_ended: bool) -> Iterator[Record]:
-    page_token = ""
-    while True:
-        found, page_token = tokens(context, scope, include_ended, MAX_PAGE_SIZE, page_token)
-        for each in found:
-            yield {
-                "id": str(each.id),
-                "role": _ROLE_NAMES[each.role],
-                "scope": each.scope,
-                "label": each.label,
-                "created": moment(each.create_time),
-                "creator": each.creator,
-                "creator_id": each.creator_id and str(each.creator_id),
-                "daily_limits": {code: units(micros) for code, micros in each.daily_limits.items()},
-                "last_used": moment(each.last_use_time),
-                "expires": moment(each.expire_time),
-                "revoked": moment(each.revoke_time),
-            }
-        if not page_token:
-            return
+def _token_record(each: Token) -> Record:
+    return {
+        "id": str(each.id),
+        "role": _ROLE_NAMES[each.role],
+        "scope": each.scope,
+        "label": each.label,
+        "created": moment(each.create_time),
+        "creator": each.creator,
+        "creator_id": each.creator_id and str(each.creator_id),
+        "daily_limits": {code: units(micros) for code, micros in each.daily_limits.items()},
+        "last_used": moment(each.last_use_time),
+        "expires": moment(each.expire_time),
+        "revoked": moment(each.revoke_time),
+    }

@@ -1,11 +1,9 @@
 """One serving process: a ledger behind gRPC and JSON, and perhaps the console and the worker."""
 
 import logging
-import resource
 import threading
 import time
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
@@ -13,7 +11,7 @@ from fleetledger_server.addresses import Address
 from fleetledger_server.admission.limits import PLACES
 from fleetledger_server.api.edge import Edge
 from fleetledger_server.runtime.settings import DEFAULT_CONSOLE, Settings
-from fleetledger_server.runtime.tuning import OneCore, tune_memory
+from fleetledger_server.runtime.tuning import OneCore, raise_open_files_limit, tune_memory
 from fleetledger_server.runtime.worker import Worker
 from fleetledger_server.telemetry.metrics import Metrics
 from fleetledger_server.telemetry.readiness import Readiness
@@ -33,7 +31,6 @@ TICK_SECONDS = 0.1
 CLOSING_SECONDS = 2.0
 # A port that has not answered for this long is stuck, and not merely busy.
 SILENCE_SECONDS = 15.0
-_OPEN_FILES = 65_536
 
 
 def certificates_for(settings: Settings) -> Certificates | None:
@@ -67,7 +64,7 @@ class Service:
 
     def start(self, is_first: bool) -> None:
         """A replica's first process checks the ports, and has the console and the worker."""
-        _raise_open_files_limit()
+        raise_open_files_limit()
         edge = Edge(self.ledger, self.metrics, self.settings.pool_size, self._spans)
         if is_first:
             self.settings = replace(self.settings, listen=self.settings.listen.vacant())
@@ -170,12 +167,3 @@ def _run_together(jobs: list[Callable[[], None]], seconds: float) -> None:
         thread.start()
     for thread in threads:
         thread.join(max(0.0, give_up - time.monotonic()))
-
-
-def _raise_open_files_limit() -> None:
-    """Each client's connection is a file, and the usual soft limit is 1,024."""
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    wanted = _OPEN_FILES if hard == resource.RLIM_INFINITY else hard
-    if 0 <= soft < wanted:
-        with suppress(ValueError, OSError):
-            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))

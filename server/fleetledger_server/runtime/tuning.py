@@ -1,10 +1,11 @@
-"""Memory and scheduler settings for a process that serves calls."""
+"""Memory, file and scheduler settings for a process that serves calls."""
 
 import ctypes
 import gc
 import os
 import platform
 import random
+import resource
 import sys
 import threading
 import time
@@ -12,6 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 
 _M_ARENA_MAX = -8
+_OPEN_FILES = 65_536
 _LOOK_SECONDS = 0.3
 # How much more of a core another one must offer to be worth moving to.
 _MARGIN = 0.2
@@ -30,6 +32,15 @@ def tune_memory() -> None:
     # With a heap for each thread, every one of them would keep room for the largest request.
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 2)
+
+
+def raise_open_files_limit() -> None:
+    """Each connection is a file, and the usual soft limit is 1,024."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = _OPEN_FILES if hard == resource.RLIM_INFINITY else hard
+    if 0 <= soft < wanted:
+        with suppress(ValueError, OSError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
 
 
 class OneCore:

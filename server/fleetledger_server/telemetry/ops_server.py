@@ -37,10 +37,8 @@ class OpsServer(socketserver.ThreadingTCPServer):
         self.readiness = readiness
         # Why the replica should be restarted, if it should.
         self.failure = failure
-        self._collect = collect
-
-    def collect(self) -> Iterable[Metric]:
-        return self._collect()
+        # With this, the server is a registry as far as `generate_latest` is concerned.
+        self.collect = collect
 
     def start(self) -> None:
         threading.Thread(target=self.serve_forever, args=(0.2,), name="ops", daemon=True).start()

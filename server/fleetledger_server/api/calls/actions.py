@@ -12,7 +12,7 @@ def list_actions(context: Context, request: pb.ListActionsRequest) -> pb.ListAct
     listed = [
         pb.Action(
             time=replies.timestamp(each.time),
-            token_id=str(each.token_id or ""),
+            token_id=replies.text_id(each.token_id),
             actor=each.actor,
             method=each.method,
             owner_id=each.owner_id,

@@ -261,7 +261,7 @@ def _token(token: tokens.Token) -> pb.Token:
         revoke_time=replies.timestamp(token.revoke_time),
         stored_bytes_per_hour=token.stored_bytes_per_hour,
         daily_limit_micros=token.daily_limits,
-        creator_token_id=str(token.creator_id or ""),
+        creator_token_id=replies.text_id(token.creator_id),
         creator=token.creator,
         last_use_time=replies.timestamp(token.last_use_time),
     )

@@ -45,11 +45,11 @@ class Progress(Struct):
         for name, count in (counts | {"failure_count": len(part.failures)}).items():
             self.counts[name] = self.counts.get(name, 0) + count
         for each in part.amounts:
-            refunded, released, returned = self.amounts.get(each.currency, (0, 0, 0))
+            refunded, released, reversed_ = self.amounts.get(each.currency, (0, 0, 0))
             self.amounts[each.currency] = (
                 refunded + each.refunded_micros,
                 released + each.released_micros,
-                returned + each.reversed_micros,
+                reversed_ + each.reversed_micros,
             )
         self.failures += [(each.line_id, each.message) for each in part.failures]
         del self.failures[_SHOWN_FAILURES:]
