@@ -12,7 +12,7 @@ from fleetledger_server.bench.fleet import BATCH_CHARGE, BATCH_RECORD, Fleet, op
 from fleetledger_server.bench.rig import Rig
 
 ROUNDS = 10
-# By then the tables have the room that each later round fills again.
+# Growth is measured after these rounds, once the tables reuse the room that archiving frees.
 _WARM_ROUNDS = 3
 
 

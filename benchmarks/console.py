@@ -47,7 +47,7 @@ def console(rig: Rig) -> Iterator[Figure]:
 
 
 def _pages(worlds: Fleet, world: int) -> dict[str, str]:
-    """Of another world each time, whose rows the last loads have not warmed."""
+    """Each page's address for one world, so that each round can read rows that are not warm."""
     backend, scope = worlds.backend, scope_of(world)
     order = next(iter(backend.orders(scope=scope, page_size=1)))
     player, token = order.buyer_id, next(iter(backend.tokens(scope=scope)))

@@ -28,8 +28,8 @@ _STALL_SECONDS = 1.0
 _STALL_SECONDS_PER_ITEM = 0.001
 _MOST_PIECES = 16
 
-# What tells a later single call whether to wait for an item: the thread that submitted it, the
-# number of its owners, those owners, and its sellers.
+# Who submitted an item and whom it concerns: (thread id, number of owners, *owners, *sellers).
+# A later call that is not batched looks here to see whether it must wait for the item.
 Trail: TypeAlias = tuple[int | str, ...]
 
 _decode_confirmation = decoder(Confirmation, types_pb2.Confirmation.DESCRIPTOR)

@@ -40,7 +40,7 @@ class Dispatcher:
         self._by_thread = by_thread
         self._process_id = os.getpid()
 
-        self._lock = threading.Lock()  # Guards the fields from its conditions to the blank line.
+        self._lock = threading.Lock()  # Guards the fields from here to `_closing`.
         self._changed = threading.Condition(self._lock)
         self._is_idle = threading.Condition(self._lock)
         self._queue = BatchQueue(timeout_seconds / 10)

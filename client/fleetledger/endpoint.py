@@ -72,7 +72,7 @@ class Tls:
 class _Channel:
     def __init__(self, channel: grpc.Channel) -> None:
         self.close = channel.close
-        # Of the calls in flight, by thread and oldest first.
+        # When each call in flight began, by its thread's id, oldest first.
         self.start_times: dict[int, float] = {}
         self.methods: dict[type[Message], grpc.UnaryUnaryMultiCallable[bytes, Any]] = {
             request_class: channel.unary_unary(

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 
 class Label(NamedTuple):
-    """All attempts at one request carry the same."""
+    """The headers that name a request. All attempts at it carry the same ones."""
 
     request_id: str
     traceparent: str
@@ -22,7 +22,7 @@ class Label(NamedTuple):
 
 
 def current_traceparent() -> str:
-    """Of the caller's OpenTelemetry span, if it has one. Ask on the caller's own thread."""
+    """The header for the caller's OpenTelemetry span, or "". Call it on the caller's thread."""
     # A program that has not imported OpenTelemetry has no span, and need not have it installed.
     current_span = getattr(sys.modules.get("opentelemetry.trace"), "get_current_span", None)
     if current_span is None or not (span := current_span().get_span_context()).is_valid:

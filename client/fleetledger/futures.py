@@ -46,6 +46,7 @@ class Future(Generic[T]):
         return self._done
 
     def cancelled(self) -> bool:
+        """`asyncio.wait` asks this."""
         return False
 
     def result(self, timeout: float | None = None) -> T:

@@ -94,7 +94,7 @@ class Sale(Record, frozen=True):
     sku: str = ""
     metadata: Mapping[str, str] | None = None
     quantity: int = 1
-    """Of an offer. The amount is for all of them, as `Offer.sale` works it out."""
+    """How many of an offer. The amount is for all of them, as `Offer.sale` works it out."""
     recipient_id: str = ""
     """Who gets an offer's items, if they are a gift."""
     fee_basis_points: int | None = None

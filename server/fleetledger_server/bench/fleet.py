@@ -24,7 +24,7 @@ _FEE_BASIS_POINTS = 1_530
 _FUNDS_MICROS = 10**9 * UNIT
 # A run at full speed stores more than the default budget allows one game server.
 _AMPLE_BYTES_PER_HOUR = 2**60
-# A sale that ends so was not applied. After any other failure it may have been.
+# A sale with one of these statuses was not applied. After any other failure it may have been.
 _NOT_APPLIED = (StatusCode.FAILED_PRECONDITION, StatusCode.RESOURCE_EXHAUSTED)
 
 

@@ -46,14 +46,17 @@ def _with_csv_file(command: Command) -> Command:
         help="The file's decimal mark, for when amounts such as 1,000 leave it open.",
     )
     @click.option(
-        "--encoding", metavar="NAME", default="utf-8-sig", help="The file's. Default: UTF-8."
+        "--encoding",
+        metavar="NAME",
+        default="utf-8-sig",
+        help="The file's encoding. Default: UTF-8.",
     )
     @click.option(
         "--accept-line",
         metavar="N",
         type=click.IntRange(1),
         multiple=True,
-        help="Take a line that only looks wrong as it reads. Can be repeated.",
+        help="Take this line as it is, though it looks wrong. Can be repeated.",
     )
     @click.option(
         "--accept-columns",

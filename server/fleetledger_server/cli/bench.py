@@ -129,7 +129,7 @@ def _run(
 ) -> None:
     if scratch_on is not None and not scratch_on.strip():
         raise click.BadParameter("it must name a PostgreSQL", param_hint="--scratch-on")
-    # The user's own database is as far away as it is.
+    # The user's own database has its real round trip, so none is added by default.
     shape: dict[str, Any] = {"round_trip_ms": 0} if scratch_on else {}
     shape |= {name: value for name, value in asked.items() if value is not None}
     _prepare_process()

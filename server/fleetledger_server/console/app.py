@@ -113,7 +113,7 @@ class Console:
         return await self._serve(partial(_signed_in, partial(_failed, error=missing)), request)
 
     def _visit(self, request: Request) -> Visit:
-        # Behind a proxy that ends TLS, only the browser's own word shows it.
+        # Behind a proxy that ends TLS, only the Origin header shows that the browser uses HTTPS.
         origin = request.headers.get("origin", "")
         return Visit(
             self._api,
@@ -163,7 +163,7 @@ def _signed_in(page: Page, visit: Visit) -> Response:
 
 
 def _is_from_here(request: Request) -> bool:
-    """By the browser's word. The sign-in form has no session yet, so this is its only guard."""
+    """Goes by the browser's headers. This is the only guard of sign-in, which has no session."""
     if site := request.headers.get("sec-fetch-site"):
         return site in ("same-origin", "none")
     origin = request.headers.get("origin")

@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 
 
 class Replica:
-    """The first process, which also has the ops port, the worker and any private database."""
+    """The first process, which has the ops port, console, worker and any private database."""
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings

@@ -95,7 +95,7 @@ def choose_core(current: int | None, room: dict[int, float], own_use: float) -> 
     roomy = [core for core in room if room[core] >= max(room.values()) - _MARGIN / 2]
     if not roomy:
         return None
-    # By chance, or processes that see the same figures would all move to the same core at once.
+    # It chooses at random, or processes that see the same figures would all move to one core.
     if current not in room or (
         max(room.values()) > room[current] + own_use + _MARGIN and random.random() < 0.5
     ):
@@ -104,7 +104,7 @@ def choose_core(current: int | None, room: dict[int, float], own_use: float) -> 
 
 
 def _other_threads() -> set[int]:
-    """All but the main one. None if /proc is another namespace's, whose ids mean other threads."""
+    """All but the main one. Empty if /proc is another namespace's, whose ids are not ours."""
     with suppress(OSError):
         if Path("/proc/self").readlink().name == str(os.getpid()):
             return {int(task.name) for task in Path("/proc/self/task").iterdir()} - {os.getpid()}

@@ -103,7 +103,7 @@ class Metrics(Observer):
         self._findings.labels(tenant).inc()
 
     def expect_tasks(self, tasks: Iterable[str]) -> None:
-        """Starts their clocks, or a task that never succeeds would raise no alert."""
+        """Counts each as just done, so that one that never succeeds has a metric to alert on."""
         for task in tasks:
             self.swept(task)
             self.sweep_failed(task, 0)
@@ -116,7 +116,7 @@ class Metrics(Observer):
 
 
 def added_up(metrics: Iterable[Metric]) -> list[Metric]:
-    """Makes one replica's metrics of its processes'. Only one of them has the worker's times."""
+    """Sums the processes' metrics. That suits the worker's timestamps too: only one has them."""
     merged: dict[str, Metric] = {}
     sums: dict[tuple[str, str, tuple[tuple[str, str], ...]], float] = defaultdict(float)
     for metric in metrics:

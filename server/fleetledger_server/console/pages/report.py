@@ -17,7 +17,7 @@ from ledger_core.ledger import Context
 from ledger_core.model.times import from_datetime
 from ledger_core.reports import books, period
 
-# It reads every line of the month.
+# Long, because the report reads every line of the month.
 _REPORT_SECONDS = 30 * 60
 
 

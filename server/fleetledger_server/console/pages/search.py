@@ -38,7 +38,7 @@ def _is_id(text: str) -> bool:
 
 
 def _exists(visit: Visit, call: str, **fields: object) -> bool:
-    """What is archived does, and its page says so."""
+    """What has been archived counts as existing, and its page says that it is archived."""
     try:
         return visit.find(call, **fields) is not None
     except CallError as error:
@@ -67,7 +67,7 @@ def _named(visit: Visit, text: str) -> Iterator[Match]:
 
 
 def _is_player(visit: Visit, owner_id: str) -> bool:
-    """Players do not register, so this looks for any trace of one, such as a page's token."""
+    """Players do not register, so this looks for any trace, even a token for archived lines."""
     one = {"owner_id": owner_id, "page_size": 1}
     return bool(
         any(

@@ -1,7 +1,7 @@
 """Undoing a token's or a scope's lines: choose a period, see what would happen, and confirm.
 
 The API does a part at a time. A request does a few parts, and its page has a form that carries the
-place and the totals to the next, so any replica can go on and no request runs for long.
+page token and the totals to the next, so any replica can go on and no request runs for long.
 """
 
 import time
@@ -26,7 +26,7 @@ _SHOWN_FAILURES = 10
 
 
 class Progress(Struct):
-    """It has been through the browser, so it is only shown. The API checks the place."""
+    """The browser could alter it, so its totals are only shown. The API checks the page token."""
 
     # The end of the period as the preview fixed it, so that nothing unseen is undone.
     end: str = ""
