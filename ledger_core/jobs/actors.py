@@ -23,7 +23,7 @@ Work = Sequence[tuple[int, Operation[Any]]]
 _WORKER_WAIT_SECONDS = 30.0
 
 
-def is_passing(error: Exception) -> bool:
+def is_transient(error: Exception) -> bool:
     """Whether the work is sound, and only has to be tried again."""
     return isinstance(error, Unavailable | DeadlinePassed | Overloaded)
 

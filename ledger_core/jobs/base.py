@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import ClassVar, NamedTuple
 
 from ledger_core.errors import LedgerError, Refusal
-from ledger_core.jobs.actors import AsWorker, is_passing
+from ledger_core.jobs.actors import AsWorker, is_transient
 from ledger_core.jobs.claims import Item, claim
 from ledger_core.ledger import Context, Ledger
 from ledger_core.model.callers import Caller
@@ -16,8 +16,9 @@ from ledger_core.postgres.queries import Query
 
 log = logging.getLogger(__name__)
 
-# An item that was not done rests for this long, so that it holds up nothing behind it.
-REST_AFTER_PASSING_SECONDS = 1.0
+# An item that was not done is skipped for a while, so that it holds up nothing behind it: briefly
+# if a transient error put it off, and for longer if it failed.
+REST_WHEN_PUT_OFF_SECONDS = 1.0
 _REST_AFTER_FAILURE_SECONDS = 30.0
 
 
@@ -53,7 +54,7 @@ class QueueSweep(Sweep):
     def __init__(self, ledger: Ledger) -> None:
         super().__init__(ledger)
         self._actor = AsWorker(ledger)
-        # Until when, by the item's id.
+        # By an item's id: the time.monotonic() until which it is skipped.
         self._resting: dict[int, float] = {}
 
     def step(self) -> Progress:
@@ -76,14 +77,14 @@ class QueueSweep(Sweep):
     def _rest(self, item_id: int, seconds: float) -> None:
         self._resting[item_id] = time.monotonic() + seconds
 
-    def _set_aside(self, errors: Mapping[Item, Exception]) -> Progress:
+    def _retry_later(self, errors: Mapping[Item, Exception]) -> Progress:
         """Has the items that were not done tried again later."""
-        put_off = [error for error in errors.values() if is_passing(error)]
+        put_off = [error for error in errors.values() if is_transient(error)]
         if put_off:
             log.info("%s: %d put off for a moment: %s", self.task, len(put_off), put_off[0])
         for (tenant_id, item_id, _), error in errors.items():
-            if is_passing(error):
-                self._rest(item_id, REST_AFTER_PASSING_SECONDS)
+            if is_transient(error):
+                self._rest(item_id, REST_WHEN_PUT_OFF_SECONDS)
             else:
                 self._rest(item_id, _REST_AFTER_FAILURE_SECONDS)
                 report_failure(self._ledger, tenant_id, f"{self.task} {item_id}", error)

@@ -15,8 +15,8 @@ from itertools import groupby
 from typing import NamedTuple
 
 from ledger_core.errors import DeadlinePassed
-from ledger_core.jobs.actors import Actor, AsCaller, is_passing
-from ledger_core.jobs.base import REST_AFTER_PASSING_SECONDS, Progress, QueueSweep, report_failure
+from ledger_core.jobs.actors import Actor, AsCaller, is_transient
+from ledger_core.jobs.base import REST_WHEN_PUT_OFF_SECONDS, Progress, QueueSweep, report_failure
 from ledger_core.jobs.batches import cut
 from ledger_core.jobs.claims import Item
 from ledger_core.ledger import Context, Ledger
@@ -118,7 +118,9 @@ class Drain:
                     wait(turns, _LONGEST_TURN_SECONDS)
                 finally:
                     context.ledger.callers_turn.release()
-                if True not in [turn.result() for turn in turns]:
+                # Every turn is waited for, so that any one's error is raised.
+                have_more = [turn.result() for turn in turns]
+                if not any(have_more):
                     return
                 # Python's locks are not fair, so a caller who is waiting needs a moment to get it.
                 time.sleep(0.001)
@@ -130,7 +132,7 @@ class Drain:
         with self._lock:
             self.posting_count += result.posting_count
         for row, error in result.errors.items():
-            if not is_passing(error):
+            if not is_transient(error):
                 report_failure(context.ledger, row.tenant_id, _describe(row), error)
             elif not isinstance(error, Blocked | Raced):
                 # No seller is to blame, and the posting may have been made.
@@ -154,7 +156,7 @@ class DrainSweep(QueueSweep):
         return super()._params() | {"under_way": list(self._passes)}
 
     def _work(self, items: list[Item]) -> Progress:
-        # Forgotten meanwhile, so that after an error the passes start again and miss no rows.
+        # Taken out until the slice is done, so that an error restarts them and no row is missed.
         passes = {each.id: self._passes.pop(each.id) for each in items if each.id in self._passes}
         passes |= _start(self._actor, [each.id for each in items if each.id not in passes])
         for each in passes.values():
@@ -164,7 +166,7 @@ class DrainSweep(QueueSweep):
 
         failures = 0
         for row, error in result.errors.items():
-            if is_passing(error):
+            if is_transient(error):
                 passes[row.tenant_id].was_put_off = True
             else:
                 report_failure(self._ledger, row.tenant_id, _describe(row), error)
@@ -175,9 +177,9 @@ class DrainSweep(QueueSweep):
                 self._passes[tenant_id] = each
             # Rows that were left keep the tenant due, which must not make it run without pause.
             elif each.was_put_off:
-                self._rest(tenant_id, REST_AFTER_PASSING_SECONDS)
+                self._rest(tenant_id, REST_WHEN_PUT_OFF_SECONDS)
             elif each.failures:
-                self._rest(tenant_id, max(each.interval_seconds, REST_AFTER_PASSING_SECONDS))
+                self._rest(tenant_id, max(each.interval_seconds, REST_WHEN_PUT_OFF_SECONDS))
         return Progress(bool(result.served), failures)
 
 
@@ -247,7 +249,7 @@ def _take_rows(actor: Actor, passes: Mapping[int, _Pass]) -> list[_Row]:
 
 
 def _verify(passes: Mapping[int, _Pass], tx: Tx, rows: list[_Row]) -> dict[_Row, Accrual | None]:
-    """Leaves out the rows that disagree with the hashed history. None is one that is drained."""
+    """Leaves out rows that disagree with the hashed history. A row already drained gives None."""
     found, postings, follow_ups = tx.value(
         _SQL["evidence"],
         tuple[list[tuple[int, Accrual, bool]], Postings | None, list[tuple[int, str]]],

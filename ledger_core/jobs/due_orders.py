@@ -28,9 +28,8 @@ class OrderSweep(QueueSweep):
     operation: ClassVar[type[Expire | Renew]]
 
     def _work(self, items: list[Item]) -> Progress:
-        columns = dict(
-            zip(("tenant_ids", "ids", "due_times"), zip(*items, strict=True), strict=True)
-        )
+        tenant_ids, ids, due_times = zip(*items, strict=True)
+        columns = {"tenant_ids": tenant_ids, "ids": ids, "due_times": due_times}
         with self._actor.read() as tx:
             rows = tx.documents(self.orders, tuple[int, str | None, int], **columns)
         by_id = {item.id: item for item in items}
@@ -58,4 +57,4 @@ class OrderSweep(QueueSweep):
         for item, outcome in zip(ready, outcomes, strict=True):
             if isinstance(outcome, Exception):
                 errors[item] = outcome
-        return self._set_aside(errors)
+        return self._retry_later(errors)

@@ -31,7 +31,7 @@ class ExpireLotsSweep(QueueSweep):
             for (tenant_id, wallet), group in grouped.items()
         ]
         outcomes = zip(grouped.values(), self._actor.run(work), strict=True)
-        return self._set_aside(
+        return self._retry_later(
             {
                 item: outcome
                 for group, outcome in outcomes

@@ -8,7 +8,7 @@ def revoke(context: Context, operation: RevokeAllowances) -> int:
     """Gives how many it revoked.
 
     A commit locks only the scopes in which it finds an allowance, so a grant in another scope may
-    commit beside it. For every scope it therefore runs again, until it finds none.
+    commit beside it. So a revocation in all scopes runs again, until it finds none.
     """
     total = count = context.run(operation)
     while count and not operation.scope:

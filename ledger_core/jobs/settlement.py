@@ -61,7 +61,7 @@ def unsettled_among(context: Context, session_ids: list[int]) -> list[Session]:
 def net_transaction_ids(context: Context, session: Session) -> list[int]:
     if session.state is SessionState.OPEN:
         return []
-    with context.read() as tx:
+    with context.read(Mode.LOOKUP) as tx:
         return tx.documents(_SQL["nets"], int, id=session.id)
 
 
@@ -92,7 +92,7 @@ class SettleSweep(QueueSweep):
 
     def _work(self, items: list[Item]) -> Progress:
         outcomes = _settle(self._actor, [item.id for item in items])
-        return self._set_aside(
+        return self._retry_later(
             {item: error for item in items if isinstance(error := outcomes[item.id], Exception)}
         )
 

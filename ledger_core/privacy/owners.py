@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from ledger_core.ledger import Context
 from ledger_core.model.history import LineRow, Transaction
+from ledger_core.postgres.database import Mode
 from ledger_core.postgres.postings import read_transactions
 from ledger_core.postgres.queries import named_queries
 from ledger_core.reports import lines
@@ -12,7 +13,6 @@ from ledger_core.reports import lines
 PAGE_ROWS = 500
 
 _SQL = named_queries(__package__, "owners")
-_LINE_SQL = named_queries("ledger_core.reports", "lines")
 
 
 class Standing(NamedTuple):
@@ -27,7 +27,7 @@ class Standing(NamedTuple):
 
 
 def standing(context: Context, owner_id: str) -> Standing:
-    with context.read() as tx:
+    with context.read(Mode.LOOKUP) as tx:
         found: Standing = tx.value(_SQL["standing"], Standing, owner_id=owner_id)
     return found
 
@@ -41,7 +41,7 @@ def line_pages(
         with context.read() as tx:
             rows = lines.of_wallet(tx, owner_id, currency, PAGE_ROWS, place)
             first_ids = {row.id - row.line().detail.leg for row in rows} - {row.id for row in rows}
-            firsts = tx.documents(_LINE_SQL["by_id"], LineRow, ids=list(first_ids))
+            firsts = lines.by_id(tx, first_ids)
         if not rows:
             return
         yield rows + firsts
@@ -62,7 +62,7 @@ def noted_pages(context: Context, owner_id: str, until: int) -> Iterator[list[in
     """The ids of their actions and changes to items that have a note. A page may be empty."""
     for name in ("actions", "item_commits"):
         for transaction_ids in _walk(context, name, owner_id=owner_id):
-            with context.read() as tx:
+            with context.read(Mode.LOOKUP) as tx:
                 noted = tx.documents(_SQL["noted_among"], int, ids=transaction_ids, until=until)
             yield noted
 
@@ -70,7 +70,7 @@ def noted_pages(context: Context, owner_id: str, until: int) -> Iterator[list[in
 def _walk(context: Context, name: str, **params: str) -> Iterator[list[int]]:
     time = last_id = 0
     while True:
-        with context.read() as tx:
+        with context.read(Mode.LOOKUP) as tx:
             page = tx.documents(
                 _SQL[name], tuple[int, int], time=time, id=last_id, limit=PAGE_ROWS, **params
             )

@@ -9,6 +9,7 @@ from ledger_core.limits import END_OF_TIME
 from ledger_core.model import chains
 from ledger_core.model.checks import check_optional_id
 from ledger_core.model.history import read_memo
+from ledger_core.postgres.database import Mode
 from ledger_core.postgres.queries import named_queries
 from ledger_core.reports import paging
 from ledger_core.reports.paging import Page
@@ -45,7 +46,7 @@ def actions(
     listing = paging.Listing(context.caller.tenant_id, "actions", owner_id, token_id)
     size = paging.page_size(page_size)
     time, last_id = listing.place(page_token, tuple[paging.Time, paging.Id], (END_OF_TIME, 0))
-    with context.read() as tx:
+    with context.read(Mode.LOOKUP) as tx:
         rows = tx.documents(
             _SQL["page"],
             tuple[int, int, str | None, str | None],

@@ -6,12 +6,10 @@ Ask in the snapshot that the answer is read from, since a cut may be made at any
 from enum import Enum
 from typing import NamedTuple, TypeVar
 
-from psycopg.pq.abc import PGresult
-
 from ledger_core.errors import Reason, Refusal
 from ledger_core.model.cuts import time_text
 from ledger_core.model.lines import encode
-from ledger_core.postgres.queries import Tx, named_queries, value_of
+from ledger_core.postgres.queries import Tx, decode_list, named_queries, value_of
 from ledger_core.reports.paging import Listing, Page
 
 T = TypeVar("T")
@@ -51,11 +49,16 @@ class Floor(NamedTuple):
 
 
 def floor(tx: Tx, of: Of = Of.TENANT, *names: str) -> Floor:
-    return floor_with_queued(tx, of, *names)[0]
+    _queue(tx, of, names)
+    return Floor(value_of(tx.flush()[-1], int) or 0)
 
 
-def floor_with_queued(tx: Tx, of: Of, *names: str) -> tuple[Floor, list[PGresult]]:
-    """Also gives the results of what was queued, which shares the round trip."""
+def floor_with_queued(tx: Tx, item_type: type[T], of: Of, *names: str) -> tuple[Floor, list[T]]:
+    """Also gives the documents of the query that was queued last, in the same round trip."""
+    _queue(tx, of, names)
+    *_, listed, time = tx.flush()
+    return Floor(value_of(time, int) or 0), decode_list(listed.get_value(0, 0), item_type)
+
+
+def _queue(tx: Tx, of: Of, names: tuple[str, ...]) -> None:
     tx.queue(_SQL[of.value], key=encode(names).decode(), name=names[0] if names else "")
-    *queued, result = tx.flush()
-    return Floor(value_of(result, int) or 0), queued

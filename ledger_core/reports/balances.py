@@ -108,12 +108,12 @@ def allowances(
     listing = paging.Listing(context.caller.tenant_id, "allowances", scope, owner_id)
     after = listing.place(page_token, tuple[paging.Text, paging.Text], ("", ""))
     if every_scope:
-        with context.read() as tx:
+        with context.read(Mode.LOOKUP) as tx:
             place = {"after_scope": after[0], "after_currency": after[1], "limit": size + 1}
             found = tx.documents(_SQL["allowances_of_owner"], Allowance, owner_id=owner_id, **place)
         return listing.cut(found, size, lambda allowance: (allowance.scope, allowance.currency))
     after_owner, after_currency = max(after, (owner_id, ""))
-    with context.read() as tx:
+    with context.read(Mode.LOOKUP) as tx:
         found = tx.documents(
             _SQL["allowances"],
             Allowance,

@@ -3,10 +3,11 @@
 from typing import NamedTuple
 
 from ledger_core.ledger import Context
-from ledger_core.limits import SECOND
+from ledger_core.limits import MINUTE
 from ledger_core.model import cuts
 from ledger_core.model.checks import invalid, not_found
 from ledger_core.model.history import AccountKind, Transaction
+from ledger_core.postgres.database import Mode
 from ledger_core.postgres.postings import read_transactions
 from ledger_core.postgres.queries import named_queries
 from ledger_core.reports import archived
@@ -33,7 +34,7 @@ def transaction(context: Context, transaction_id: int) -> Transaction:
 
 def now(context: Context) -> int:
     """By the database's clock, which stamps every row."""
-    with context.read() as tx:
+    with context.read(Mode.LOOKUP) as tx:
         return int(tx.value(_SQL["now"], int))
 
 
@@ -52,9 +53,10 @@ def trial_balance(context: Context, currency: str, end_time: int | None = None) 
     if end_time is not None:
         close_before(context, end_time)
     context.check_currency(currency)
-    with context.read() as tx:
-        # Running totals stay, so the start of a minute needs no other row.
-        if end_time is not None and end_time % (60 * SECOND):
+    # Running totals are never archived, and a cutoff at the start of a minute needs no other row.
+    needs_history = end_time is not None and end_time % MINUTE != 0
+    with context.read(Mode.READ if needs_history else Mode.LOOKUP) as tx:
+        if end_time is not None and needs_history:
             archived.floor(tx).check(end_time, "end_time")
         rows = tx.documents(
             _SQL["totals"],

@@ -9,6 +9,7 @@ from ledger_core.model import ids
 from ledger_core.model.checks import check_id
 from ledger_core.model.history import LineRow
 from ledger_core.model.rows import Subscription
+from ledger_core.postgres.database import Mode
 from ledger_core.postgres.queries import named_queries
 from ledger_core.reports import paging
 from ledger_core.reports.orders import Receipt
@@ -28,7 +29,7 @@ def holds(
     size = min(paging.page_size(page_size), _MOST_ORDERS)
     listing = paging.Listing(context.caller.tenant_id, "holds", owner_id)
     time, line_id = listing.place(page_token, tuple[paging.Time, paging.Id], (0, 0))
-    with context.read() as tx:
+    with context.read(Mode.LOOKUP) as tx:
         rows = tx.documents(
             _SQL["holds"], LineRow, owner_id=owner_id, time=time, id=line_id, limit=size + 1
         )
@@ -47,7 +48,7 @@ def subscriptions(
     listing = paging.Listing(context.caller.tenant_id, "subscriptions", owner_id)
     first, last = ids.order_key_range(context.caller.tenant_id, owner_id)
     after = max(first, listing.place(page_token, _Key, first))
-    with context.read() as tx:
+    with context.read(Mode.LOOKUP) as tx:
         found = tx.documents(
             _SQL["subscriptions"],
             tuple[Subscription, LineRow],

@@ -99,11 +99,12 @@ def earnings(
         reader = _Reader(tx, owner_id, currency, size + 1, floor.time)
         if not page_token:
             listed = _Listed(reader.newest_posting_time())
+        lines: Iterator[EarningsLine]
         if place.parked:
             listed = _Listed(listed.posting_time, (place.time, place.id))
             lines = chain(reader.parked(place), reader.posted(_Place(), listed))
         else:
-            lines = chain(reader.posted(place, listed))
+            lines = reader.posted(place, listed)
         found = list(islice(lines, size + 1))
     page = listing.cut(found, size, lambda line: (line.place, listed))
     return floor.ending(page, listing, (_Place(False, 0), listed))

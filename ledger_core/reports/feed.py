@@ -21,7 +21,7 @@ from ledger_core.model.history import LineRow
 from ledger_core.model.lines import encode
 from ledger_core.postgres.queries import Tx, named_queries
 from ledger_core.reports import archived, books, paging
-from ledger_core.reports.lines import StatementLine, described, fitting
+from ledger_core.reports.lines import StatementLine, add_metadata, most_bytes
 from ledger_core.reports.paging import Page
 
 _SQL = named_queries(__package__, "feed")
@@ -98,9 +98,9 @@ def _read(
                 Reason.CURSOR_LOST,
                 "the cursor has read lines that a restore has undone; start again from start_time",
             )
-        rows = _next_rows(tx, shards, size)
-        lines = described(tx, rows)
-    read = [shard.mark for shard in shards if shard.mark] + rows
+        lines = _next_lines(tx, shards, size)
+        add_metadata(tx, lines)
+    read = [shard.mark for shard in shards if shard.mark] + [row for row, _ in lines]
     last = sorted({ids.shard_of(row.id): row for row in read}.values(), key=lambda row: row.id)
     return Page(lines, paging.encode_token(_cursor_at(tenant_id, last)))
 
@@ -108,11 +108,13 @@ def _read(
 def _marks_before(context: Context, start_time: int) -> list[int]:
     query = _SQL["last_before" if books.close_if_past(context, start_time) else "ends"]
     with context.read() as tx:
-        archived.floor(tx).check(start_time, "start_time")
-        return [mark for mark in tx.documents(query, int, time=start_time) if ids.count_of(mark)]
+        tx.queue(query, time=start_time)
+        floor, marks = archived.floor_with_queued(tx, int, archived.Of.TENANT)
+    floor.check(start_time, "start_time")
+    return [mark for mark in marks if ids.count_of(mark)]
 
 
-def _next_rows(tx: Tx, shards: list[_Shard], size: int) -> list[LineRow]:
+def _next_lines(tx: Tx, shards: list[_Shard], size: int) -> list[StatementLine]:
     behind = sorted((s for s in shards if s.after < s.end), key=lambda s: s.end - s.after)
     if not behind:
         return []
@@ -123,8 +125,9 @@ def _next_rows(tx: Tx, shards: list[_Shard], size: int) -> list[LineRow]:
         size -= count
         last.append(shard.after + count)
     rows = tx.documents(_SQL["ranges"], LineRow, first=[s.after + 1 for s in behind], last=last)
-    # A shard's times never go back, so any first part of the rows leaves no gap in a shard.
-    return rows[: fitting(rows)]
+    lines = list(map(StatementLine.of, rows))
+    # A shard's times never go back, so any first part of the lines leaves no gap in a shard.
+    return lines[: paging.fitting(map(most_bytes, lines))]
 
 
 def _is_of_this_history(place: _Cursor, shards: list[_Shard]) -> bool:

@@ -1,8 +1,6 @@
-"""Statement lines of a wallet or a token, and how many of them fit a page."""
+"""Statement lines of a wallet, a token or a scope, and the most that each adds to a reply."""
 
-from bisect import bisect_right
-from collections.abc import Sequence
-from itertools import accumulate
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -14,16 +12,16 @@ from ledger_core.limits import (
     MAX_ID_BYTES,
     MAX_LISTED_MOVES,
     MAX_METADATA_BYTES,
-    MAX_PAGE_BYTES,
     MAX_SHARES,
 )
 from ledger_core.model.checks import check_id, not_found
 from ledger_core.model.history import LineRow
 from ledger_core.model.lines import Kind, Line
-from ledger_core.postgres.queries import Tx, named_queries, value_of
+from ledger_core.postgres.queries import Tx, named_queries
 from ledger_core.reports import archived, paging
 from ledger_core.reports.archived import Of
 from ledger_core.reports.paging import Listing, Page
+from ledger_core.rules.orders import Order
 
 _SQL = named_queries(__package__, "lines")
 # The place of a page that would be in the archive.
@@ -33,6 +31,10 @@ BEFORE_ALL = (0, 0)
 class StatementLine(NamedTuple):
     row: LineRow
     line: Line
+
+    @classmethod
+    def of(cls, row: LineRow) -> "StatementLine":
+        return cls(row, row.line())
 
 
 def statement(
@@ -55,10 +57,8 @@ def statement(
     with context.read() as tx:
         floor, rows = since_the_cut(tx, owner_id, currency, size + 1, place, start_time or 0)
         floor.check(place[0] if start_time is None else min(start_time, place[0]), "the statement")
-        page = cut(listing, rows, size)
-        if start_time is None:
-            page = floor.ending(page, listing, BEFORE_ALL)
-        return Page(described(tx, page.items), page.next_token)
+        page = _page(tx, listing, rows, size)
+    return floor.ending(page, listing, BEFORE_ALL) if start_time is None else page
 
 
 def of_wallet(
@@ -75,8 +75,7 @@ def since_the_cut(
     """The wallet's floor, and those of the same lines that are above it, in one round trip."""
     asked = _wallet_page(owner_id, currency, count, place)
     tx.queue(_SQL["statement"], **asked, start=start_time, stops_at_cut=True)
-    floor, results = archived.floor_with_queued(tx, Of.WALLET, owner_id, currency)
-    return floor, value_of(results[-1], list[LineRow]) or []
+    return archived.floor_with_queued(tx, LineRow, Of.WALLET, owner_id, currency)
 
 
 def _wallet_page(
@@ -95,41 +94,33 @@ def token_lines(
         scope = tx.value(named_queries(__package__, "tokens")["scope_of"], str, id=token_id)
         if not scope:
             raise not_found("a game server's token with this id")
-        floor = archived.floor(tx, Of.TOKEN, str(token_id))
+        floor, rows = of_scope(tx, scope, size + 1, place, token_id)
         floor.check(place[0], "the token's activity")
-        rows = [r for r in _of_scope(tx, scope, token_id, size, place) if r.time >= floor.time]
-        page = floor.ending(cut(listing, rows, size), listing, BEFORE_ALL)
-        return Page(described(tx, page.items), page.next_token)
+        return floor.ending(_page(tx, listing, rows, size), listing, BEFORE_ALL)
 
 
-def first_lines_of_orders(tx: Tx, scope: str, size: int, place: tuple[int, int]) -> list[LineRow]:
-    """Up to one more than the page's size, for `cut`."""
-    return _of_scope(tx, scope, 0, size, place)
+def of_scope(
+    tx: Tx, scope: str, count: int, place: tuple[int, int], token_id: int = 0
+) -> tuple[archived.Floor, list[LineRow]]:
+    """As `since_the_cut`, for one token's lines or, with none, those that began an order."""
+    time, line_id = place
+    tx.queue(_SQL["of_scope"], scope=scope, token_id=token_id, time=time, id=line_id, limit=count)
+    whose = (Of.TOKEN, str(token_id)) if token_id else (Of.SCOPE, scope)
+    floor, rows = archived.floor_with_queued(tx, LineRow, *whose)
+    return floor, [row for row in rows if row.time >= floor.time]
 
 
-def cut(
-    listing: Listing, rows: list[LineRow], size: int, extra_bytes: Sequence[int] = ()
-) -> Page[LineRow]:
-    """`extra_bytes` is what the reply adds to each row."""
-    return listing.cut(rows, min(size, fitting(rows, extra_bytes)), lambda row: (row.time, row.id))
+def by_id(tx: Tx, line_ids: Iterable[int]) -> list[LineRow]:
+    return tx.documents(_SQL["by_id"], LineRow, ids=list(line_ids))
 
 
 def place_in(listing: Listing, page_token: str) -> tuple[int, int]:
     return listing.place(page_token, tuple[paging.Time, paging.Id], (END_OF_TIME, INT64_MAX))
 
 
-def fitting(rows: list[LineRow], extra_bytes: Sequence[int] = ()) -> int:
-    """How many of the rows fit one reply."""
-    sizes = (
-        _most_bytes(row) + extra
-        for row, extra in zip(rows, extra_bytes or [0] * len(rows), strict=True)
-    )
-    return max(1, bisect_right(list(accumulate(sizes)), MAX_PAGE_BYTES))
-
-
-def _most_bytes(row: LineRow) -> int:
+def most_bytes(item: StatementLine | Order) -> int:
     """A reply adds to the body: ids to lots, metadata to a later leg, and shares to a release."""
-    line, size = row.line(), len((row.body + row.text).encode())
+    line, size = item.line, len((item.row.body + item.row.text).encode())
     for moves in filter(None, (line.detail.lots, line.detail.repaid)):
         size += min(len(moves), MAX_LISTED_MOVES) * (MAX_ID_BYTES + 32)
     if line.kind is Kind.RELEASE:
@@ -137,23 +128,17 @@ def _most_bytes(row: LineRow) -> int:
     return size + MAX_METADATA_BYTES if line.detail.leg else size
 
 
-def _of_scope(
-    tx: Tx, scope: str, token_id: int, size: int, place: tuple[int, int]
-) -> list[LineRow]:
-    time, line_id = place
-    query = _SQL["of_scope"]
-    return tx.documents(
-        query, LineRow, scope=scope, token_id=token_id, time=time, id=line_id, limit=size + 1
-    )
-
-
-def described(tx: Tx, rows: list[LineRow]) -> list[StatementLine]:
+def add_metadata(tx: Tx, lines: list[StatementLine]) -> None:
     """Gives each leg of a transfer the metadata, which is stored only with its first."""
-    lines = [StatementLine(row, row.line()) for row in rows]
     if wanted := {row.id - line.detail.leg for row, line in lines if line.detail.leg}:
-        firsts = tx.documents(_SQL["by_id"], LineRow, ids=list(wanted))
-        metadata = {first.id: first.line().detail.metadata for first in firsts}
+        metadata = {first.id: first.line().detail.metadata for first in by_id(tx, wanted)}
         for row, line in lines:
             if line.detail.leg:
                 line.detail = replace(line.detail, metadata=metadata.get(row.id - line.detail.leg))
-    return lines
+
+
+def _page(tx: Tx, listing: Listing, rows: list[LineRow], size: int) -> Page[StatementLine]:
+    lines = list(map(StatementLine.of, rows))
+    page = listing.cut(lines, size, lambda each: (each.row.time, each.row.id), most_bytes)
+    add_metadata(tx, page.items)
+    return page

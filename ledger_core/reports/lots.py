@@ -12,12 +12,14 @@ from ledger_core.model.checks import check_id
 from ledger_core.model.lines import Line
 from ledger_core.model.lots import PLAIN, Lot
 from ledger_core.model.rows import Balance
+from ledger_core.postgres.database import Mode
 from ledger_core.postgres.queries import Tx, named_queries
 from ledger_core.reports import archived, books, paging
 from ledger_core.reports.paging import Page
 from ledger_core.rules.lots import plain_micros, rank, tiers_in_order
 
 _SQL = named_queries(__package__, "lots")
+# The expiry, the time and the line id that come before every lot of a tier.
 _START = (0, 0, 0)
 
 
@@ -45,7 +47,7 @@ def origins(context: Context, lines: Iterable[Line]) -> dict[int, Origin]:
     }
     if not wanted:
         return {}
-    with context.read() as tx:
+    with context.read(Mode.LOOKUP) as tx:
         return dict(tx.documents(_SQL["origins"], tuple[int, Origin], line_ids=list(wanted)))
 
 
@@ -54,16 +56,16 @@ def lots(
 ) -> Page[Lot]:
     check_id("owner_id", owner_id)
     size = paging.page_size(page_size)
-    paid_first = (
-        context.ledger.tenants.fresh_config(context.caller.tenant_id).currency(currency).paid_first
-    )
+    config = context.ledger.tenants.fresh_config(context.caller.tenant_id)
+    paid_first = config.currency(currency).paid_first
     listing = paging.Listing(context.caller.tenant_id, "lots", owner_id, currency, paid_first)
     after = listing.place(
         page_token, tuple[paging.Id, paging.Time, paging.Time, paging.Id], (0, *_START)
     )
+    # The tier that the last page ended in goes on from there, and later ones from their start.
     tiers = tiers_in_order(paid_first)[after[0] :]
     expire_times, times, line_ids = zip(after[1:], _START, _START, strict=True)
-    with context.read() as tx:
+    with context.read(Mode.LOOKUP) as tx:
         balance, found = tx.value(
             _SQL["fronts"],
             tuple[Balance, list[Lot]],
@@ -85,7 +87,7 @@ def outstanding(context: Context, currency: str, end_time: int | None = None) ->
     if end_time is not None:
         books.close_before(context, end_time)
     context.check_currency(currency)
-    with context.read() as tx:
+    with context.read(Mode.LOOKUP if end_time is None else Mode.READ) as tx:
         if end_time is not None:
             archived.floor(tx).check(end_time, "end_time")
         return read_outstanding(tx, currency, end_time)

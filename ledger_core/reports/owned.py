@@ -1,16 +1,16 @@
 """How an owner's items came and went, and what is left of their spending limit."""
 
-from itertools import accumulate
 from operator import attrgetter
 from typing import NamedTuple
 
 from ledger_core.ledger import Context
-from ledger_core.limits import END_OF_TIME, MAX_PAGE_BYTES
+from ledger_core.limits import END_OF_TIME
 from ledger_core.model import chains
 from ledger_core.model.checks import check_id
 from ledger_core.model.history import LineRow, read_memo
 from ledger_core.model.lines import ItemChange, Kind, Line, encode
 from ledger_core.model.rows import SpendingLimit
+from ledger_core.postgres.database import Mode
 from ledger_core.postgres.queries import named_queries
 from ledger_core.reports import archived, paging
 from ledger_core.reports.archived import Of
@@ -71,9 +71,8 @@ def item_history(
         )
     events = [each for each in map(_event, found) if each.place < end]
     events.sort(key=attrgetter("place"), reverse=True)
-    sizes = accumulate(len(encode(each)) for each in events[:size])
-    size = max(1, sum(total <= MAX_PAGE_BYTES for total in sizes))
-    return floor.ending(listing.cut(events, size, lambda each: each.place), listing, (0, 0, 0))
+    page = listing.cut(events, size, lambda each: each.place, lambda each: len(encode(each)))
+    return floor.ending(page, listing, (0, 0, 0))
 
 
 def _event(stored: _Stored) -> ItemEvent:
@@ -93,7 +92,7 @@ def _event(stored: _Stored) -> ItemEvent:
 def spending_limit(context: Context, owner_id: str, currency: str) -> SpendingLimit | None:
     check_id("owner_id", owner_id)
     context.check_currency(currency)
-    with context.read() as tx:
+    with context.read(Mode.LOOKUP) as tx:
         now, limit = tx.value(
             _SQL["spending_limit"],
             tuple[int, SpendingLimit | None],

@@ -2,13 +2,21 @@
 
 import base64
 import hashlib
-from collections.abc import Callable, Sequence
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+from itertools import accumulate
 from typing import Annotated, Any, Generic, NamedTuple, TypeVar
 
 import msgspec
 
-from ledger_core.limits import DEFAULT_PAGE_SIZE, END_OF_TIME, INT64_MAX, MAX_PAGE_SIZE
+from ledger_core.limits import (
+    DEFAULT_PAGE_SIZE,
+    END_OF_TIME,
+    INT64_MAX,
+    MAX_PAGE_BYTES,
+    MAX_PAGE_SIZE,
+)
 from ledger_core.model.checks import check_range, invalid
 
 T = TypeVar("T")
@@ -35,6 +43,11 @@ def page_size(asked: int) -> int:
     return asked or DEFAULT_PAGE_SIZE
 
 
+def fitting(byte_counts: Iterable[int]) -> int:
+    """How many items of these sizes fit one reply. The first always does."""
+    return max(1, bisect_right(list(accumulate(byte_counts)), MAX_PAGE_BYTES))
+
+
 class Listing:
     """One list of one tenant, named with everything in the request that decides what is in it.
 
@@ -52,8 +65,19 @@ class Listing:
             raise invalid("page_token", "must come with the same filter as the first page had")
         return place
 
-    def cut(self, items: Sequence[T], size: int, place_of: Callable[[T], object]) -> Page[T]:
-        """Makes a page from up to one item more than fits, which shows whether there is a next."""
+    def cut(
+        self,
+        items: Sequence[T],
+        size: int,
+        place_of: Callable[[T], object],
+        bytes_of: Callable[[T], int] | None = None,
+    ) -> Page[T]:
+        """Makes a page from up to one item more than `size`, which shows whether there is a next.
+
+        With `bytes_of`, the page also ends where the reply would be too large.
+        """
+        if bytes_of:
+            size = fitting(map(bytes_of, items[:size]))
         has_next = len(items) > size
         return Page(list(items[:size]), self.token(place_of(items[size - 1])) if has_next else "")
 

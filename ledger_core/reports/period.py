@@ -146,7 +146,7 @@ def report(
         raise invalid("start_time", "must be before end_time")
     # From here on nothing before the end can change, so every later snapshot agrees about it.
     books.close_before(context, end_time)
-    with context.read() as tx:
+    with context.read(Mode.LOOKUP) as tx:
         archived.floor(tx).check(start_time, "the report")
     trials = {
         code: [books.trial_balance(context, code, time) for time in (start_time, end_time)]

@@ -1,13 +1,12 @@
 """The catalogue, and what owners have of it."""
 
 from collections.abc import Sequence
-from itertools import accumulate
 
 from msgspec import Struct
 
 from ledger_core.errors import Reason, Refusal
 from ledger_core.ledger import Context
-from ledger_core.limits import MAX_BATCH_ITEMS, MAX_PAGE_BYTES
+from ledger_core.limits import MAX_BATCH_ITEMS
 from ledger_core.model.catalogue import Entitlement, Offer
 from ledger_core.model.checks import check_count, check_id, check_ids, check_optional_id
 from ledger_core.model.lines import ItemKind, encode
@@ -47,9 +46,7 @@ def offers(
             limit=size + 1,
         )
     # An offer with 16 sellers and 16 items can take 9 KiB.
-    sizes = accumulate(len(encode(each)) for each in found)
-    size = min(size, max(1, sum(total <= MAX_PAGE_BYTES for total in sizes)))
-    return listing.cut(found, size, lambda each: each.offer.sku)
+    return listing.cut(found, size, lambda each: each.offer.sku, lambda each: len(encode(each)))
 
 
 def entitlements(

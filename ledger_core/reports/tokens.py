@@ -5,6 +5,7 @@ from msgspec import Struct
 from ledger_core.ledger import Context
 from ledger_core.model.callers import Role, storage_budget
 from ledger_core.model.checks import check_optional_id, not_found
+from ledger_core.postgres.database import Mode
 from ledger_core.postgres.queries import named_queries
 from ledger_core.reports import paging
 from ledger_core.reports.paging import Page
@@ -40,7 +41,7 @@ def tokens(
     check_optional_id("scope", scope)
     listing = paging.Listing(context.caller.tenant_id, "tokens", scope, include_ended)
     size, after = paging.page_size(page_size), listing.place(page_token, paging.Id, 0)
-    with context.read() as tx:
+    with context.read(Mode.LOOKUP) as tx:
         found = tx.documents(
             _SQL["page"],
             Token,
@@ -53,7 +54,7 @@ def tokens(
 
 
 def by_id(context: Context, token_id: int) -> Token:
-    with context.read() as tx:
+    with context.read(Mode.LOOKUP) as tx:
         found = tx.documents(
             _SQL["page"], Token, scope="", include_ended=True, after=token_id - 1, limit=1
         )

@@ -9,6 +9,7 @@ from ledger_core.limits import INT64_MAX
 from ledger_core.model.checks import check_id, not_found
 from ledger_core.model.history import LineRow
 from ledger_core.model.rows import Session
+from ledger_core.postgres.database import Mode
 from ledger_core.postgres.queries import named_queries
 from ledger_core.reports import archived, lines, orders, paging
 from ledger_core.reports.archived import Of
@@ -40,13 +41,12 @@ def order_lines(
         if not first:
             raise not_found("the order")
         later = tx.documents(_SQL["later_lines"], LineRow, id=first.id, after=after, limit=size + 1)
-    rows = later if page_token else [first, *later]
-    found = [StatementLine(row, row.line()) for row in rows]
-    return listing.cut(found, min(size, lines.fitting(rows)), lambda each: each.line.detail.step)
+    found = list(map(StatementLine.of, later if page_token else [first, *later]))
+    return listing.cut(found, size, lambda each: each.line.detail.step, lines.most_bytes)
 
 
 def share_payments(context: Context, order: OrderKey) -> list[SharePayment]:
-    """None before the buyer has paid."""
+    """Empty until the buyer has paid."""
     row = orders.receipt(context, order).order.payment
     if row is None:
         return []
@@ -57,7 +57,7 @@ def share_payments(context: Context, order: OrderKey) -> list[SharePayment]:
             SharePayment(seller_id, EarningsKind.DIRECT, micros, row.transaction_id)
             for seller_id, micros in parts.items()
         ]
-    with context.read() as tx:
+    with context.read(Mode.LOOKUP) as tx:
         if row.session_id:
             asked = {"id": row.session_id, "currency": line.currency, "seller_ids": list(parts)}
             nets = tx.value(_SQL["netted"], dict[str, int], **asked) or {}
@@ -87,10 +87,9 @@ def sessions(
     listing = paging.Listing(context.caller.tenant_id, "sessions", scope)
     before = listing.place(page_token, paging.Id, INT64_MAX)
     with context.read() as tx:
-        floor = archived.floor(tx, Of.SCOPE, scope)
-        if floor.time and not before:
-            raise floor.refusal("the list of sessions")
-        found = tx.documents(
-            _SQL["sessions"], tuple[Session, list[int]], scope=scope, before=before, limit=size + 1
-        )
+        tx.queue(_SQL["sessions"], scope=scope, before=before, limit=size + 1)
+        floor, found = archived.floor_with_queued(tx, tuple[Session, list[int]], Of.SCOPE, scope)
+    # No session has the epoch 0, which is the place of a page that would be in the archive.
+    if floor.time and not before:
+        raise floor.refusal("the list of sessions")
     return floor.ending(listing.cut(found, size, lambda each: each[0].epoch), listing, 0)

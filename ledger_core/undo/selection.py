@@ -9,6 +9,7 @@ from ledger_core.ledger import Context
 from ledger_core.model.checks import check_id, invalid, not_found
 from ledger_core.model.history import LineRow
 from ledger_core.model.lines import Line
+from ledger_core.postgres.database import Mode
 from ledger_core.postgres.queries import named_queries
 from ledger_core.reports import archived, books, paging
 from ledger_core.reports.archived import Of
@@ -58,7 +59,7 @@ def select(
 def read_page(context: Context, asked: Selection, page_token: str) -> Page:
     listing = paging.Listing(context.caller.tenant_id, "undo", asked)
     whose = {"token_id": asked.token_id or 0, "scope": asked.scope}
-    with context.read() as tx:
+    with context.read(Mode.LOOKUP) as tx:
         scope, now = tx.value(_SQL["scope"], tuple[str | None, int], **whose)
     if scope is None:
         raise not_found("the scope" if asked.scope else "the token")

@@ -178,7 +178,7 @@ def test_a_page_of_orders_leaves_room_for_their_transaction_ids(shop, ledger, mo
         shop.Charge(scope="arena", sale=sale(order_id, "ann", 100))
     for number in range(40):
         shop.Refund(refund_id=str(number), order=order("b", "ann"), amount_micros=1)
-    monkeypatch.setattr("ledger_core.reports.lines.MAX_PAGE_BYTES", 600)
+    monkeypatch.setattr("ledger_core.reports.paging.MAX_PAGE_BYTES", 600)
     tenant, token, listed = Context(ledger, Caller(shop.tenant_id)), "", []
     for _ in range(3):
         receipts, token = receipts_of_scope(tenant, "arena", page_token=token)

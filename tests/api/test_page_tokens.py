@@ -2,7 +2,7 @@
 
 import pytest
 
-from ledger_core.reports import lines
+from ledger_core.reports import lines, paging
 from tests.support.api import order, refused, sale
 
 GEM, GOLD = {"currency": "GEM"}, {"currency": "GOLD"}
@@ -64,7 +64,7 @@ def test_a_page_leaves_room_for_the_shares_that_a_release_is_shown_with(
         studio.Hold(sale=sale(order_id, "ann", 1), ttl={"seconds": 60})
     for order_id in "ab":
         studio.Release(order=order(order_id, "ann"))
-    monkeypatch.setattr(lines, "MAX_PAGE_BYTES", 6_000)
+    monkeypatch.setattr(paging, "MAX_PAGE_BYTES", 6_000)
     first = lines.statement(ledger.tenant(studio.name), "ann", "GEM")
     rest = lines.statement(ledger.tenant(studio.name), "ann", "GEM", page_token=first.next_token)
     assert (len(first.items), len(rest.items)) == (1, 4)

@@ -1,14 +1,17 @@
 """A read costs about what it returns, however long the history behind it."""
 
 import re
+import threading
 from collections import Counter
 from contextlib import contextmanager
 
 import pytest
 
+from fleetledger_server.api import replies
 from ledger_core.commit.write import Batch, write
 from ledger_core.ledger import Context
 from ledger_core.model.callers import Caller, Role
+from ledger_core.model.history import LineRow
 from ledger_core.postgres.database import Mode
 from ledger_core.postgres.queries import BatchingTx, Query, Tx, named_queries
 from ledger_core.reports import balances, earnings, lines, orders
@@ -32,7 +35,8 @@ def cost(ledger, monkeypatch):
     rows, read = Counter(), Context.read
 
     @contextmanager
-    def counted(context):
+    def counted(context, mode=Mode.READ):
+        # The counts are a transaction's, so a lookup is also run as one.
         with read(context) as tx:
             before = tx.value(ROWS_READ, dict[str, int])
             yield tx
@@ -53,6 +57,28 @@ def cost(ledger, monkeypatch):
 
 def set_wait(studio, **wait):
     studio.PutCurrency(currency={"code": "GEM", "earnings_wait": wait})
+
+
+def test_a_page_of_orders_decodes_each_once_and_shares_a_round_trip(studio, ledger, monkeypatch):
+    studio.top_up("ann", 100)
+    studio.BatchCharge(requests=[{"scope": "a", "sale": sale(str(n), "ann", 1)} for n in range(20)])
+    context, counts = ledger.tenant(studio.name), Counter()
+
+    def count_calls(owner, name):
+        real = getattr(owner, name)
+
+        def counted(*args):
+            counts[name] += threading.current_thread() is threading.main_thread()
+            return real(*args)
+
+        monkeypatch.setattr(owner, name, counted)
+
+    count_calls(LineRow, "line")
+    count_calls(BatchingTx, "_send")
+    page = orders.receipts_of_scope(context, "a")
+    assert len([replies.order(each) for each in page.items]) == 20
+    # One trip for the floor and the lines, and one for their follow-ups.
+    assert counts == {"line": 20, "_send": 2}
 
 
 def references(page):

@@ -129,8 +129,7 @@ def balance(figures: Figures) -> ledger_pb2.Balance:
 
 def order(receipt: Receipt) -> ledger_pb2.Order:
     stored, line = receipt.order, receipt.order.line
-    parts = (stored.payment or stored.row).line().parts
-    seller_micros = [micros for _, _, micros in parts]
+    seller_micros = [micros for _, _, micros in receipt.parts]
     return ledger_pb2.Order(
         sale=types_pb2.Sale(
             order_id=line.reference_id,

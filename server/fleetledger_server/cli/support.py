@@ -155,7 +155,7 @@ def order(context: Context, buyer: str, order_id: str, renewal: int, as_json: bo
 def order_record(receipt: orders.Receipt) -> Record:
     stored, transaction_ids = receipt
     line = stored.line
-    sellers = {seller: micros for seller, _, micros in (stored.payment or stored.row).line().parts}
+    sellers = {seller: micros for seller, _, micros in receipt.parts}
     return {
         "order_id": line.reference_id,
         "buyer_id": line.owner_id,
