@@ -20,6 +20,7 @@ from ledger_core.rules.orders import Order
 
 Reply = TypeVar("Reply")
 
+# Has the session and the state that a new message has.
 _BLANK = Confirmation(False, None)
 UINT64_MAX = 2**64 - 1
 _LINE_KINDS = {
@@ -66,12 +67,14 @@ def results(
     shared = next((each for each in outcomes if isinstance(each, Confirmation)), _BLANK)
     one = {"session_id": text_id(shared.session_id), "order_state": shared.order_state}
     message: Any = reply_class
+    # Protobuf reads messages that follow each other as one, and joins their repeated fields.
     copies = message(results=[{"confirmation": one}]).SerializeToString() * len(outcomes)
     reply = message.FromString(copies)
     for result, outcome in zip(reply.results[:], outcomes, strict=True):
         if isinstance(outcome, Confirmation):
             _fill(result.confirmation, outcome, shared)
         else:
+            # A result has only one of the two, so this drops the copied confirmation.
             result.refusal.reason, result.refusal.message = outcome.reason, str(outcome)
             refused.append(outcome.reason)
     return reply  # type: ignore[no-any-return]
