@@ -141,13 +141,14 @@ class _Run:
 
     @contextmanager
     def _turn(self) -> Iterator[Callable[[], object]]:
-        """Runs take turns, part by part. What it gives raises if the lock has been lost.
+        """Holds the tenant's export lock for one part, so that runs take turns.
 
-        Only planning needs that. A late file has the same rows, and a late position only makes
-        the next run follow some plans again.
+        It gives a function that raises if the lock has been lost. Only planning needs that: a
+        file that is written late has the same rows, and a late position only makes the next run
+        follow some plans again.
         """
         with self._database.transaction(self._tenant_id, Mode.HOUSEKEEPING) as tx:
-            tx.queue(_SQL["be_patient"])
+            tx.queue(_SQL["wait_without_limit"])
             tx.run(_SQL["lock"])
             yield lambda: tx.run(_SQL["now"])
 

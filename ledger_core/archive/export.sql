@@ -8,7 +8,7 @@ select micros(clock_timestamp())
 -- After this, every commit with a time before now is visible.
 select wait_out_writers(%(tenant)s)
 
--- name: be_patient
+-- name: wait_without_limit
 -- The last of these frees the lock of a run whose machine has gone.
 select set_config('lock_timeout', '0', true), set_config('statement_timeout', '0', true),
     set_config('idle_in_transaction_session_timeout', '10min', true)

@@ -32,16 +32,15 @@ class Archived:
     def cut_beyond(self, tx: Tx, marks: Sequence[Mark]) -> Cut | None:
         """The first cut that has a row after one of the marks."""
         time = max((mark.time for mark in marks), default=0)
-        while cut := tx.value(_SQL["cut_after"], Cut, time=time):
+        while cut := _cut_after(tx, time):
             if any(head_of(cut, mark).time > mark.time for mark in marks):
-                break
+                return cut
             time = cut.end_time
-        found: Cut | None = cut
-        return found
+        return None
 
     def has(self, tx: Tx, mark: Mark) -> bool:
         """Whether the archive has a commit of the mark's shard at the mark's time."""
-        cut = tx.value(_SQL["cut_after"], Cut, time=mark.time)
+        cut = _cut_after(tx, mark.time)
         return cut is not None and (
             mark == head_of(cut, mark)
             or any(mark.time in rows["time"].to_pylist() for rows in self._of_shard(cut, mark))
@@ -103,6 +102,11 @@ class Archived:
         except files.AlteredFile as error:
             raise Refusal(Reason.CHAIN_BROKEN, str(error)) from None
         return pyarrow.parquet.ParquetFile(pa.BufferReader(content)).read()
+
+
+def _cut_after(tx: Tx, time: int) -> Cut | None:
+    cut: Cut | None = tx.value(_SQL["cut_after"], Cut, time=time)
+    return cut
 
 
 def head_of(cut: Cut, mark: Mark) -> Mark:

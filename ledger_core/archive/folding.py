@@ -13,7 +13,7 @@ from ledger_core.audit.check import SPOOL_TABLES
 from ledger_core.audit.findings import Finding
 from ledger_core.audit.pages import LinePage, PostingPage
 from ledger_core.audit.replay import Replay
-from ledger_core.limits import SECOND
+from ledger_core.limits import MINUTE
 from ledger_core.model import ids
 from ledger_core.model.cuts import Cut
 from ledger_core.model.history import AccountKind
@@ -21,7 +21,6 @@ from ledger_core.postgres.queries import Tx, named_queries
 from ledger_core.spool import open_spool
 
 _SQL = named_queries(__package__, "folding")
-_MINUTE = 60 * SECOND
 _WALLET, _HELD, _EARNED = AccountKind.WALLET, AccountKind.HELD, AccountKind.EARNED
 
 # By shard, currency, kind and minute: the sum.
@@ -45,21 +44,22 @@ def fold(tx: Tx, previous: Cut, cut: Cut, part: Part, openings: Openings) -> Ite
     yield from proof.follow(previous, cut, part, openings)
     minutes = _fold_money(part, openings)
     yield from _fold_totals(tx, cut, minutes, openings)
-    # Those of sessions are known by the session's row that each scope keeps.
+    # Notes the scopes that have archived lines outside any session. For lines in sessions, the
+    # row that a scope keeps of its last archived session says so.
     scopes = {(each.scope,): True for each in part.segments if each.scope and not each.session_id}
-    openings.states("scope", scopes, bool)
+    openings.states("scope", scopes, bool)  # A put must follow a read of the same keys.
     openings.put_states("scope", scopes)
     yield from _fold_replays(cut.tenant_id, part, openings)
     cut.openings_sum = openings.sum
 
 
 def _fold_money(part: Part, openings: Openings) -> _Minutes:
-    """Moves the wallets' openings on."""
+    """Adds the part to the wallets' opening figures, and gives its sums by the minute."""
     added: defaultdict[tuple[str, str], _Wallet] = defaultdict(_Wallet)
     minutes: _Minutes = defaultdict(int)
     for segment in part.segments:
         first_id = segment.first_line_id
-        shard_id, minute = first_id >> ids.COUNT_BITS, segment.time // _MINUTE
+        shard_id, minute = first_id >> ids.COUNT_BITS, segment.time // MINUTE
         for line_id in range(first_id, first_id + len(segment.bodies)):
             line = part.lines[line_id]
             wallet = added[line.owner_id, line.currency]
@@ -68,7 +68,7 @@ def _fold_money(part: Part, openings: Openings) -> _Minutes:
             minutes[shard_id, line.currency, "lines", minute] += line.amount_micros
     for stored in part.transactions:
         header = stored.header
-        shard_id, minute = header.id >> ids.COUNT_BITS, header.time // _MINUTE
+        shard_id, minute = header.id >> ids.COUNT_BITS, header.time // MINUTE
         for entry in header.entries:
             kind, micros = entry.kind, entry.amount_micros
             minutes[shard_id, entry.currency, kind, minute] += micros

@@ -133,10 +133,8 @@ def _follow_lines(
             if line_id not in line_ids or not is_sound(lines[line_id].detail.text_digest, text):
                 yield finding_at("line", line_id, "its text does not match its digest")
         if segment.session_id is None:
-            offset, last = (
-                segment.first_number - first_id,
-                segment.first_number + segment.item_count - 1,
-            )
+            offset = segment.first_number - first_id
+            last = segment.first_number + segment.item_count - 1
             posted.update({n: (min(n + offset, last), time) for n in line_ids})
 
 

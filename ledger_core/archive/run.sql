@@ -1,4 +1,4 @@
--- For run.py. The locks spell "flar" and "flaw".
+-- For run.py. The locks are in ranges that spell "flar" and "flaw", to stay clear of other programs.
 
 -- name: settings
 select set_config(name, value, true) from unnest(

@@ -130,6 +130,17 @@ def compare(
 
     comparable = [t for t in checkpoint.tenants if t.id not in deleted and t.id not in older]
     checkpoint = Checkpoint(checkpoint.time, comparable)
+    yield from _lost_heads(tx, checkpoint, filed)
+    shards = _shards_of(checkpoint)
+    rows = merge(_sessions(tx, edge), filed.sessions() if filed else (), key=itemgetter(0))
+    for (tenant_id, number), settled_hash in _settled_hashes(checkpoint, rows).items():
+        if settled_hash != shards[tenant_id, number].settled_hash:
+            problem = "a session that was settled at the checkpoint was removed or rehashed"
+            yield Finding(tenant_id, f"shard {number}", problem)
+
+
+def _lost_heads(tx: Tx, checkpoint: Checkpoint, filed: FiledHeads | None) -> Iterator[Finding]:
+    """The heads of shards and unsettled sessions that neither the database nor a file has."""
     shards = _shards_of(checkpoint)
     transactions = [
         (ids.shard_id(*key), shard.transaction_count, shard.hash)
@@ -149,11 +160,6 @@ def compare(
         for lost in tx.documents(_SQL[f"lost_{noun}s"], tuple[int, str], **columns):
             if not filed or lost not in filed.found:
                 yield finding_at(noun, lost[0], "the checkpoint's head was cut off or rehashed")
-    rows = merge(_sessions(tx, edge), filed.sessions() if filed else (), key=itemgetter(0))
-    for (tenant_id, number), settled_hash in _settled_hashes(checkpoint, rows).items():
-        if settled_hash != shards[tenant_id, number].settled_hash:
-            problem = "a session that was settled at the checkpoint was removed or rehashed"
-            yield Finding(tenant_id, f"shard {number}", problem)
 
 
 def _shards_of(checkpoint: Checkpoint) -> dict[_ShardKey, ShardHeads]:

@@ -8,12 +8,15 @@ _SQL = named_queries(__package__, "edge")
 
 
 class Edge:
-    """The heads at each tenant's latest cut. With no transaction, nothing is archived."""
+    """The heads at each tenant's latest cut. With no transaction, nothing is archived.
+
+    The `has_` methods say whether something is from before that cut, and so is in the archive.
+    """
 
     def __init__(self, tx: Tx | None = None) -> None:
         heads = tx.documents(_SQL["heads"], Head) if tx else []
         self.heads = {head.shard_id: head for head in heads}
-        # By tenant.
+        # By tenant: the time of that cut.
         self.times = dict(tx.documents(_SQL["times"], tuple[int, int])) if tx else {}
 
     def last_transaction_id(self, minted_id: int) -> int:

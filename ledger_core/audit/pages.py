@@ -15,7 +15,7 @@ from msgspec.structs import fields
 from ledger_core.commit.evidence import read_segments
 from ledger_core.limits import INT64_MAX
 from ledger_core.model import ids
-from ledger_core.model.history import Segment, Transaction
+from ledger_core.model.history import Memo, Segment, Transaction
 from ledger_core.model.lines import Line, line_decoder
 from ledger_core.model.rows import Session
 from ledger_core.postgres.postings import read_transactions
@@ -25,6 +25,7 @@ T = TypeVar("T")
 Row = TypeVar("Row", bound=Struct)
 
 _SQL = named_queries(__package__, "pages")
+_MEMO = msgspec.json.Decoder(Memo)
 # About how many rows a page has. It ends on a whole transaction or session.
 PAGE_ROWS = 10_000
 
@@ -184,6 +185,10 @@ def decoded(decoder: msgspec.json.Decoder[T], text: str) -> T | None:
         return decoder.decode(text)
     except (msgspec.DecodeError, RecursionError):
         return None
+
+
+def decoded_memo(text: str) -> Memo | None:
+    return decoded(_MEMO, text)
 
 
 def decoded_lines(bodies: list[str]) -> list[Line | None]:

@@ -6,12 +6,10 @@ from itertools import groupby
 from operator import itemgetter
 from typing import Any, ClassVar, Generic, NamedTuple, Protocol, TypeVar, get_args
 
-import msgspec
-
 from ledger_core.audit.check import Check
 from ledger_core.audit.edge import Edge
 from ledger_core.audit.findings import MOST_LISTED, Finding
-from ledger_core.audit.pages import LinePage, PostingPage, all_rows, decoded
+from ledger_core.audit.pages import LinePage, PostingPage, all_rows, decoded_memo
 from ledger_core.model import ids
 from ledger_core.model.history import Memo
 from ledger_core.model.lines import Kind, Line, encode
@@ -26,7 +24,6 @@ Key = tuple[str, ...]
 _SPOOL = named_queries(__package__, "spool")
 # An opening state sorts after the stored row, and before every fact.
 _OPENING_TIME = -1
-_MEMO = msgspec.json.Decoder(Memo)
 
 
 class Step(NamedTuple, Generic[Fact]):
@@ -104,7 +101,7 @@ class Replay(Check, ABC, Generic[Row, Fact, State]):
             for each in page.transactions
             if each.header.kind in self.memo_kinds
             and not self._edge.has_transaction(each.header.id)
-            and (memo := decoded(_MEMO, each.memo_text))
+            and (memo := decoded_memo(each.memo_text))
         )
         self._add(
             (ids.tenant_of(posted_id), key, time, memo.after_line_id, posted_id, encode(fact))

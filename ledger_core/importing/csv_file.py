@@ -138,10 +138,8 @@ class CsvFile:
         optional_texts: Sequence[str] = (),
     ) -> Iterator[Row]:
         """Every row: those columns, `currency`, `amount` and the optional. Others are ignored."""
-        columns, optional = (
-            [*id_columns, "currency", "amount"],
-            [*optional_amounts, *optional_texts],
-        )
+        columns = [*id_columns, "currency", "amount"]
+        optional = [*optional_amounts, *optional_texts]
         # What one cell means can depend on the rest of its column, so that is looked at first.
         notation, tails = Notation(self.mark, "--decimal"), _Tails()
         long_ids = [LongIds(column) for column in id_columns]
@@ -184,7 +182,7 @@ class CsvFile:
         return InputError(f"{self.name}, line {line}: {cause}")
 
     def doubt(self, line: int, cause: str | None) -> str | None:
-        """Adds the way on for a row that only looks wrong. None if the user has taken it."""
+        """Adds to the cause how to accept the line. None if the user has accepted it."""
         if cause is None or line in self.accepted_lines:
             return None
         return f"{cause}, or give --accept-line {line} if it is right"

@@ -126,6 +126,7 @@ class _Import:
     doubt_count: int = 0
 
     def check(self) -> None:
+        # Without their doubts, which have a table of their own in the spool.
         rows = (opening[:-1] for opening in self._read())
         self.progress.begin("Checking", self.spool.add(_SPOOL["add_read_opening"].text, rows))
         in_order = starmap(Opening, self.spool.read(_SPOOL["read_openings"].text))
@@ -280,7 +281,7 @@ class _Import:
         return _Known(dict(holdings), top_ups, set(owner_ids))
 
     def _is_due(self, row: Opening, place: int, known: _Known) -> bool:
-        """Counts the row, or notes its doubt."""
+        """Whether the wallet is still to be credited. It counts the row, or notes its doubt."""
         summary, holds, due = self.summary, known.holdings.get(place, 0), row.micros
         if earlier := next(filter(None, map(known.top_ups.get, _first_ids(row))), None):
             if (imported := whole_balance(earlier)) != row.micros:
@@ -300,7 +301,8 @@ class _Import:
         if not due:
             summary.zero += 1
             return False
-        if any(end is not None and end <= self.now for *_, end, _ in decode_lots(row.lots)):
+        expire_times = [lot.expire_time for lot in decode_lots(row.lots)]
+        if any(time is not None and time <= self.now for time in expire_times):
             cause = f"{row.wallet} has money whose expiry has passed; leave that money out"
             raise self.file.error(row.line, cause)
         if holds + due > MAX_BALANCE_MICROS:
@@ -333,7 +335,7 @@ class _Import:
 
 
 def _first_ids(row: Opening) -> list[str]:
-    """A row also counts as imported if its owner was once taken with the wrapping left on."""
+    """A row also counts as imported if an earlier import left `'` or `="..."` in its owner."""
     return [
         first_top_up_id(owner, row.currency)
         for owner in dict.fromkeys((row.owner_id, row.written_id))

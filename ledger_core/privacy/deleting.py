@@ -21,7 +21,8 @@ from ledger_core.tenancy.token_cache import TRUST_SECONDS
 BATCH_PAGES = 256
 
 _SQL = named_queries(__package__, "deleting")
-# The worker finds its work in these. Once they are empty, it does not meet the other gaps.
+# The worker finds its work in these. They are emptied first, so that it never meets a half-deleted
+# history.
 _QUEUES = ("holds", "subscriptions", "sessions", "accruals", "lots")
 
 # Is told how many more pages are done, and how many there are in all.

@@ -34,7 +34,7 @@ _NOBODY = Caller(NO_TENANT)
 
 
 class TenantDeleted(Refusal):
-    """Every writer reads its tenant's configuration, so this shuts a deleted tenant's out."""
+    """Every writer reads its tenant's configuration, so this stops a deleted tenant's writers."""
 
 
 def read_config(tx: Tx) -> Config:
@@ -171,7 +171,7 @@ class Tenants:
     def _changing(
         self, tenant_id: int, method: str, by: Caller | None
     ) -> Iterator[tuple[Tx, Config]]:
-        """One at a time: a change may wait for a lock, and tokens need the other connection."""
+        """One at a time: a change may wait for a lock, and token checks share its small pool."""
         if not self._one_change.acquire(timeout=_CHANGE_WAIT_SECONDS):
             raise Unavailable("other changes to settings are taking too long")
         try:
@@ -201,7 +201,7 @@ def _check_new_step(tx: Tx, before: Currency, step_micros: int) -> None:
         rule = f"is {before.step_micros:,} and cannot change, since {before.code} has been used"
         raise invalid("currency.step_micros", rule)
     # Nobody could buy such an offer. The shards' locks keep the catalogue as it is too.
-    for sku in tx.documents(_SQL["offer_off_step"], str, code=before.code, step=step_micros):
+    if sku := tx.value(_SQL["offer_off_step"], str, code=before.code, step=step_micros):
         raise invalid("currency.step_micros", f"must divide the price of the offer {sku!r}")
 
 

@@ -57,12 +57,10 @@ select exists (
     where s.id between first_shard(%(tenant)s::integer) and last_shard(%(tenant)s::integer))
 
 -- name: offer_off_step
-select json_agg(sku) from (
-    select sku from offers
-    where tenant_id = %(tenant)s and terms ->> 'currency' = %(code)s
-      and mod((terms -> 'price_micros')::bigint, %(step)s::bigint) <> 0
-    order by sku limit 1
-) found
+select to_json(sku) from offers
+where tenant_id = %(tenant)s and terms ->> 'currency' = %(code)s
+  and mod((terms -> 'price_micros')::bigint, %(step)s::bigint) <> 0
+order by sku limit 1
 
 -- name: lock_shards
 select count(pg_advisory_xact_lock(shard_lock(id))) from (

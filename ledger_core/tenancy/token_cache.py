@@ -101,7 +101,7 @@ class TokenCache:
 
     def caller(self, token_hash: str, may_wait: bool = True) -> Caller | None:
         """None unless the token is in force. It waits only for an unknown token or stale news."""
-        # In this order, since changes are applied before the trust is prolonged.
+        # `_trusted_until` is read before the entry, since `_run` applies changes before raising it.
         now = time.monotonic()
         entry = self._entries.get(token_hash) if now < self._trusted_until else None
         if entry is None:

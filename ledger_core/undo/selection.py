@@ -44,7 +44,7 @@ class Page(NamedTuple):
 def select(
     token_id: int | None, scope: str, start_time: int | None, end_time: int | None
 ) -> Selection:
-    """Nothing that is left out means "all"."""
+    """A field that is left out is refused, and never taken to mean "all"."""
     if (token_id is None) == (not scope):
         raise invalid("selection", "must have either a token_id or a scope")
     if scope:

@@ -171,7 +171,7 @@ def _settle(context: Context, tasks: list[_Task]) -> None:
 
 
 def _was_captured(task: _Task, outcome: object) -> bool:
-    """Since it was read. A capture is final, so the next plan is the last."""
+    """Whether a hold was captured since it was read. That is final, so one more plan is enough."""
     is_too_late = isinstance(outcome, Refusal) and outcome.reason is Reason.WRONG_STATE
     return is_too_late and task.kind is Kind.RELEASE
 

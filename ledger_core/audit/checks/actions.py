@@ -13,11 +13,10 @@ from msgspec.structs import asdict
 
 from ledger_core.audit.check import Check
 from ledger_core.audit.findings import Finding, finding_at
-from ledger_core.audit.pages import PostingPage, all_rows
+from ledger_core.audit.pages import PostingPage, all_rows, decoded_memo
 from ledger_core.model import ids
 from ledger_core.model.actions import BASELINE, Fields, Subject
 from ledger_core.model.config import Settings
-from ledger_core.model.history import read_memo
 from ledger_core.model.lines import Kind, encode
 from ledger_core.postgres.queries import Tx, named_queries
 from ledger_core.spool import Spool
@@ -49,10 +48,7 @@ class Actions(Check):
             header = stored.header
             if header.kind is not Kind.ACTION:
                 continue
-            try:
-                memo = read_memo(stored.memo_text, None)
-            except msgspec.DecodeError:
-                memo = None
+            memo = decoded_memo(stored.memo_text)
             if memo is None or (action := memo.action) is None:
                 yield finding_at("transaction", header.id, "is an action that cannot be read")
                 continue

@@ -8,27 +8,25 @@ from msgspec.structs import replace
 
 from ledger_core.audit.check import Check
 from ledger_core.audit.findings import Finding
-from ledger_core.audit.pages import PostingPage, all_rows, decoded
+from ledger_core.audit.pages import PostingPage, all_rows, decoded, decoded_memo
 from ledger_core.model import cuts, ids
 from ledger_core.model.actions import Subject
 from ledger_core.model.chains import GENESIS
 from ledger_core.model.cuts import Cut, Head
-from ledger_core.model.history import Memo
 from ledger_core.model.lines import Kind
 from ledger_core.postgres.queries import Tx, named_queries
 from ledger_core.spool import Spool
 
 _SQL = named_queries("ledger_core.audit", "edge")
-_MEMO = msgspec.json.Decoder(Memo)
 _CUT = msgspec.json.Decoder(Cut)
 
 
 class Cuts(Check):
     def __init__(self, spool: Spool) -> None:
         super().__init__(spool)
-        # By tenant and number.
+        # The digest that an action logged for each cut, by tenant and number.
         self._logged: dict[tuple[int, str], object] = {}
-        # By shard.
+        # By shard: a hash over the transactions from before the cut that are never pruned.
         self._kept_hashes: dict[int, str] = {}
 
     def postings(self, page: PostingPage) -> Iterator[Finding]:
@@ -40,15 +38,12 @@ class Cuts(Check):
                 shard_id = header.id >> ids.COUNT_BITS
                 so_far = self._kept_hashes.get(shard_id, GENESIS)
                 self._kept_hashes[shard_id] = cuts.next_kept_hash(so_far, stored.hash)
-            memo = decoded(_MEMO, stored.memo_text) if header.kind is Kind.ACTION else None
+            memo = decoded_memo(stored.memo_text) if header.kind is Kind.ACTION else None
             for fact in memo.action.facts if memo and memo.action else ():
                 if fact.subject is Subject.ARCHIVE:
-                    key, digest = (
-                        (ids.tenant_of(header.id), fact.name),
-                        (fact.after or {}).get("digest"),
-                    )
-                    if self._logged.setdefault(key, digest) != digest:
-                        yield Finding(key[0], f"cut {fact.name}", "is logged twice")
+                    tenant_id, digest = ids.tenant_of(header.id), (fact.after or {}).get("digest")
+                    if self._logged.setdefault((tenant_id, fact.name), digest) != digest:
+                        yield Finding(tenant_id, f"cut {fact.name}", "is logged twice")
 
     def finish(self, tx: Tx) -> Iterator[Finding]:
         latest: dict[int, Cut] = {}

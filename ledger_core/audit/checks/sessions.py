@@ -4,18 +4,15 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import cast
 
-import msgspec
-
 from ledger_core.audit.check import Check
 from ledger_core.audit.findings import Finding, finding_at
-from ledger_core.audit.pages import SessionPage, decoded, decoded_lines
+from ledger_core.audit.pages import SessionPage, decoded_lines, decoded_memo
 from ledger_core.model import chains, ids
-from ledger_core.model.history import AccountKind, Memo, Segment, Transaction
+from ledger_core.model.history import AccountKind, Segment, Transaction
 from ledger_core.model.lines import Kind, Line
 from ledger_core.model.rows import Session, SessionState
 from ledger_core.rules.netting import net_journal
 
-_memo_decoder = msgspec.json.Decoder(Memo)
 _SALE = Kind.SALE
 
 
@@ -84,7 +81,7 @@ def _net_problems(
     if not nets and not is_settled:
         return
     for net in nets:
-        memo = decoded(_memo_decoder, net.memo_text)
+        memo = decoded_memo(net.memo_text)
         if memo is None or memo.journal_head != session.head_hash:
             yield f"its net, transaction {net.header.id}, anchors another journal"
 

@@ -5,18 +5,14 @@ actions.py proves the erasures by the log. A note that was altered fails its tra
 
 from collections.abc import Iterable, Iterator
 
-import msgspec
-
 from ledger_core.audit.check import Check
 from ledger_core.audit.findings import Finding, finding_at
-from ledger_core.audit.pages import LinePage, PostingPage, all_rows, decoded
+from ledger_core.audit.pages import LinePage, PostingPage, all_rows, decoded_memo
 from ledger_core.model import ids, texts
-from ledger_core.model.history import Memo
 from ledger_core.postgres.queries import Tx, named_queries
 from ledger_core.spool import Spool
 
 _SQL = named_queries("ledger_core.audit", "texts")
-_MEMO = msgspec.json.Decoder(Memo)
 
 
 class Texts(Check):
@@ -26,7 +22,7 @@ class Texts(Check):
 
     def postings(self, page: PostingPage) -> Iterable[Finding]:
         for stored in page.transactions:
-            memo = decoded(_MEMO, stored.memo_text) if stored.memo_text else None
+            memo = decoded_memo(stored.memo_text) if stored.memo_text else None
             if memo and memo.text_digest and not stored.note:
                 header = stored.header
                 owner_ids = {memo.owner_id, *[entry.owner_id or "" for entry in header.entries]}
