@@ -15,6 +15,8 @@ from ledger_core.rules.books import Books
 from ledger_core.rules.needs import Needs
 from ledger_core.rules.operation import Operation
 
+# What a session costs a commit besides its accounts. Its scope's next sale waits for that commit.
+_SESSION_WEIGHT = 16
 # By owner.
 _Sums = defaultdict[str, int]
 
@@ -110,7 +112,8 @@ class PostNets(Seal):
             for place in places
         }
         self.is_last = places.stop == len(chunks)
-        self.weight = 1 + sum(map(len, self.chunks.values()))
+        self.account_count = sum(map(len, self.chunks.values()))
+        self.weight = _SESSION_WEIGHT + self.account_count
 
     def declare(self, needs: Needs) -> None:
         super().declare(needs)

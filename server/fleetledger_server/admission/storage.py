@@ -20,6 +20,7 @@ from ledger_core.model.lines import Kind, Line, encode
 from ledger_core.postgres.failures import Blocked
 from ledger_core.rules.entitlements import Consume, ItemsChanged
 from ledger_core.rules.holds import Hold, Release
+from ledger_core.rules.netting import PostNets
 from ledger_core.rules.operation import Confirmation, Operation
 from ledger_core.rules.orders import FollowUp
 from ledger_core.rules.purchases import Purchases, RecordSales
@@ -92,7 +93,8 @@ class Bill:
             self._add_lines(1, scope, len(encode(memo)) + 2 * len(encode(operation.owner_id)))
         else:
             # A settlement, whose owners' ids the sales have paid for.
-            self._add_lines(operation.weight, scope, _POSTING_BYTES)
+            accounts = operation.account_count if isinstance(operation, PostNets) else 0
+            self._add_lines(1 + accounts, scope, _POSTING_BYTES)
 
     def add_offers(self, lines: Sequence[Line]) -> None:
         """What offers added to these sales, besides what the requests had.
