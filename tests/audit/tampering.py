@@ -7,6 +7,7 @@ import psycopg
 from ledger_core.audit.verifier import Audit
 from ledger_core.postgres.queries import Tx
 from ledger_core.postgres.schema import CONFINED_ROLE
+from tests.support.pgbouncer import direct
 
 _EACH_TABLE = """
 do $$ declare t regclass; begin
@@ -24,7 +25,7 @@ end $$"""
 
 def superuser(url):
     return psycopg.connect(
-        url, autocommit=True, prepare_threshold=None, options="-c search_path=fleetledger"
+        direct(url), autocommit=True, prepare_threshold=None, options="-c search_path=fleetledger"
     )
 
 

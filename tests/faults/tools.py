@@ -15,6 +15,7 @@ from ledger_core.model.callers import Caller
 from ledger_core.reports.balances import balances
 from ledger_core.rules.operation import Operation
 from ledger_core.rules.top_ups import TopUp
+from tests.support.pgbouncer import direct
 from tests.support.replica import eventually
 
 _serials = itertools.count(1)
@@ -22,7 +23,9 @@ _serials = itertools.count(1)
 
 def sql(url, statement, *params):
     """As the superuser."""
-    with psycopg.connect(url, autocommit=True, options="-c search_path=fleetledger") as session:
+    with psycopg.connect(
+        direct(url), autocommit=True, options="-c search_path=fleetledger"
+    ) as session:
         cursor = session.execute(statement, params or None)
         return cursor.fetchall() if cursor.description is not None else None
 
@@ -30,7 +33,7 @@ def sql(url, statement, *params):
 @contextmanager
 def holding(url, statement, *params):
     """An outside session keeps the locks that the statement takes."""
-    with psycopg.connect(url, options="-c search_path=fleetledger") as session:
+    with psycopg.connect(direct(url), options="-c search_path=fleetledger") as session:
         assert session.execute(statement, params).rowcount
         yield
         session.rollback()

@@ -4,6 +4,7 @@ import psycopg
 import pytest
 
 from ledger_core.postgres.schema import migrate
+from tests.support.pgbouncer import direct
 
 pytest.register_assert_rewrite("tests.model.fleet", "tests.model.reads", "tests.model.steps")
 
@@ -49,5 +50,5 @@ class Clock:
 
 @pytest.fixture
 def clock(database_url):
-    with psycopg.connect(database_url, autocommit=True) as connection:
+    with psycopg.connect(direct(database_url), autocommit=True) as connection:
         yield Clock(connection)

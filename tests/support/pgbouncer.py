@@ -27,6 +27,12 @@ default_pool_size = 20
 server_idle_timeout = 5
 max_client_conn = 300
 """
+_DIRECT_URLS = {}
+
+
+def direct(url):
+    """The URL without the pooler, for a test's own sessions, which have settings."""
+    return _DIRECT_URLS.get(url, url)
 
 
 class PgBouncer:
@@ -56,7 +62,9 @@ class PgBouncer:
         self._folder.cleanup()
 
     def in_front_of(self, url):
-        return url.replace(f":{self._cluster.port}/", f":{self.port}/")
+        pooled = url.replace(f":{self._cluster.port}/", f":{self.port}/")
+        _DIRECT_URLS[pooled] = url
+        return pooled
 
     def _answers(self):
         assert self._process.poll() is None, "pgbouncer has exited"
