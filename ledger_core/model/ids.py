@@ -18,6 +18,8 @@ UNKNOWN_ID = -1
 # The shares in one row of `accruals` come from sales whose ids differ only in this many bits.
 BLOCK_BITS = 10
 _OF_ORDERS = (Kind.SALE, Kind.HOLD, Kind.REFUND)
+# What a buyer's orders have in common: the start of their keys, and of the text that is hashed.
+OrderKeys = tuple[str, str]
 
 
 def shard_id(tenant_id: int, shard: int) -> int:
@@ -49,24 +51,24 @@ def digest(text: str) -> str:
 
 
 def order_key(tenant_id: int, buyer_id: str, order_id: str, renewal: int = 0) -> str:
+    return key_among(order_keys(tenant_id, buyer_id), order_id, str(renewal))
+
+
+@lru_cache(maxsize=16_384)
+def order_keys(tenant_id: int, buyer_id: str) -> OrderKeys:
     """A buyer's keys start alike, so that they share a few pages of the index."""
-    return start_of_keys(tenant_id, buyer_id) + rest_of_key(tenant_id, buyer_id, order_id, renewal)
+    return digest(f"{tenant_id}\n{buyer_id}")[:6], f"{tenant_id}\norder\n{buyer_id}"
 
 
-def rest_of_key(tenant_id: int, buyer_id: str, order_id: str, renewal: int = 0) -> str:
-    text = f"{tenant_id}\norder\n{buyer_id}\n{order_id}\n{renewal}"
-    return blake2s(text.encode()).hexdigest()[:26]
+def key_among(keys: OrderKeys, order_id: str, renewal: str = "0") -> str:
+    start, heading = keys
+    return start + blake2s(f"{heading}\n{order_id}\n{renewal}".encode()).hexdigest()[:26]
 
 
 def order_key_range(tenant_id: int, buyer_id: str) -> tuple[str, str]:
     """The lowest and the highest key that an order of the buyer's can have."""
-    start = start_of_keys(tenant_id, buyer_id)
+    start, _ = order_keys(tenant_id, buyer_id)
     return start.ljust(32, "0"), start.ljust(32, "f")
-
-
-@lru_cache(maxsize=16_384)
-def start_of_keys(tenant_id: int, buyer_id: str) -> str:
-    return digest(f"{tenant_id}\n{buyer_id}")[:6]
 
 
 def refund_key(order: str, refund_id: str) -> str:

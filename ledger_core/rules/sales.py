@@ -45,8 +45,8 @@ class Summary(Struct, gc=False):
 
     # One for each sale.
     keys: list[str]
-    # The buyers', each with the start of its orders' keys.
-    wallets: dict[Wallet, str]
+    # The buyers', each with what its orders' keys are made from.
+    wallets: dict[Wallet, ids.OrderKeys]
     sellers: set[Wallet]
     skus: set[str]
     # Whether any has metadata, a quantity, a recipient, a fee or a platform.
@@ -69,9 +69,9 @@ def check_sales(caller: Caller, sales: Sequence[Sale]) -> Summary:
             found.has_rarer_fields = True
         order_id, buyer_id, code = sale.order_id, sale.buyer_id, sale.currency
         check_id("sale.order_id", order_id)
-        if (start := found.wallets.get(wallet := (buyer_id, code))) is None:
+        if (keys := found.wallets.get(wallet := (buyer_id, code))) is None:
             check_id("sale.buyer_id", buyer_id)
-            start = found.wallets[wallet] = ids.start_of_keys(tenant_id, buyer_id)
+            keys = found.wallets[wallet] = ids.order_keys(tenant_id, buyer_id)
         check_range("sale.amount_micros", sale.amount_micros, 1, MAX_AMOUNT_MICROS)
         if (sellers := sellers_by_terms.get(terms := (code, sale.shares, sale.sku))) is None:
             sellers = sellers_by_terms[terms] = _checked_terms(*terms)
@@ -79,7 +79,7 @@ def check_sales(caller: Caller, sales: Sequence[Sale]) -> Summary:
             found.skus.add(sale.sku)
         if wallet in sellers:
             raise invalid("sale.shares.seller_id", "must not be the buyer")
-        found.keys.append(start + ids.rest_of_key(tenant_id, buyer_id, order_id))
+        found.keys.append(ids.key_among(keys, order_id))
     found.skus.discard("")
     return found
 

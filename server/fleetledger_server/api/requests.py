@@ -42,6 +42,8 @@ def sales(requests: Iterable[Any]) -> list[Sale]:
     bytes is quicker than reading each field.
     """
     found = []
+    # One string for each buyer, which is then hashed once and stays in the CPU's cache.
+    buyers: dict[str, str] = {}
     for request in requests:
         sale = request.sale
         order_id, buyer_id, amount = sale.order_id, sale.buyer_id, sale.amount_micros
@@ -53,7 +55,7 @@ def sales(requests: Iterable[Any]) -> list[Sale]:
         found.append(
             Sale(
                 order_id,
-                buyer_id,
+                buyers.setdefault(buyer_id, buyer_id),
                 code,
                 amount,
                 shares,
