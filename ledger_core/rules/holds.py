@@ -14,7 +14,7 @@ from ledger_core.rules.books import Books
 from ledger_core.rules.needs import Needs
 from ledger_core.rules.operation import Confirmation, OrderState
 from ledger_core.rules.orders import FollowUp, Order, OrderKey
-from ledger_core.rules.purchases import Place, Purchases
+from ledger_core.rules.purchases import Landing, Purchases
 from ledger_core.rules.sales import Sale
 
 DEFAULT_TTL = 15 * MINUTE
@@ -32,7 +32,7 @@ class Hold(Purchases):
     def replays(self, line: Line) -> bool:
         return line.kind is Kind.HOLD and line.scope == self.scope
 
-    def write(self, books: Books, lines: dict[str, Line]) -> Place:
+    def write(self, books: Books, lines: dict[str, Line]) -> Landing:
         (line,), end_time = lines.values(), books.now + self.ttl
         line.kind = Kind.HOLD
         line.parts = [(seller_id, points, 0) for seller_id, points, _ in line.parts]

@@ -33,7 +33,7 @@ Outcomes = list[Confirmation | Refusal]
 # Looking up an enum's member is slow enough to show in a loop.
 _SALE, _HELD, _REVENUE = Kind.SALE, OrderState.HELD, AccountKind.REVENUE
 # Where the first of some orders went: a session and a sequence, or None and a transaction.
-Place = tuple[int | None, int]
+Landing = tuple[int | None, int]
 # A wallet, a game server's allowance of it, and its currency if the tenant has that.
 _Payer = tuple[Balance, Allowance | None, Currency | None]
 
@@ -71,7 +71,7 @@ class Purchases(Operation[Outcomes]):
         self.weight = self.item_count = len(sales)
 
     @abstractmethod
-    def write(self, books: Books, lines: dict[str, Line]) -> Place:
+    def write(self, books: Books, lines: dict[str, Line]) -> Landing:
         """Writes new orders, by their keys. Every check has passed, and their wallets have paid."""
 
     def room(self, books: Books) -> int:
@@ -267,7 +267,7 @@ class RecordSales(Purchases):
     def room(self, books: Books) -> int:
         return books.room_in(self.scope)
 
-    def write(self, books: Books, lines: dict[str, Line]) -> Place:
+    def write(self, books: Books, lines: dict[str, Line]) -> Landing:
         return books.record_purchases(self.scope, lines)
 
 
@@ -288,7 +288,7 @@ class Charges(Purchases):
             self._offered = known.union([(terms.currency, terms.shares) for terms in found])
         return self._offered != known or super().needs_more(books)
 
-    def write(self, books: Books, lines: dict[str, Line]) -> Place:
+    def write(self, books: Books, lines: dict[str, Line]) -> Landing:
         if not books.config.settings.accrual_split:
             for line in lines.values():
                 line.detail = replace(line.detail, direct=True)

@@ -18,7 +18,7 @@ from ledger_core.rules.lots import Use
 from ledger_core.rules.needs import Needs
 from ledger_core.rules.operation import Operation, OrderState
 from ledger_core.rules.orders import FollowUp, Order, OrderKey
-from ledger_core.rules.purchases import Charges, Place
+from ledger_core.rules.purchases import Charges, Landing
 from ledger_core.rules.sales import Sale
 
 # A renewal that failed is tried about this often in its period or its grace, and at least hourly.
@@ -73,7 +73,7 @@ class Subscribe(Charges):
         is_over = found and has_ended and found.paid_until_time <= books.now
         return OrderState.EXPIRED if is_over else order.state
 
-    def write(self, books: Books, lines: dict[str, Line]) -> Place:
+    def write(self, books: Books, lines: dict[str, Line]) -> Landing:
         ((key, line),), (period, months, grace) = lines.items(), self.terms
         terms = replace(line.detail, period=period, months=months, grace=grace)
         line.detail = _next_period(terms, books.now)

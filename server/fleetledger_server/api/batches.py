@@ -24,15 +24,15 @@ def run(
     items: Sequence[Item],
     build: Build[Item],
     reply_class: type[Reply],
-    place_of_sale: Callable[[Item], Hashable] = lambda _: None,
+    group_of_sale: Callable[[Item], Hashable] = lambda _: None,
 ) -> Reply:
-    """Neighbouring sales with the same `place_of_sale` make one operation.
+    """Neighbouring sales with the same `group_of_sale` make one operation.
 
     That is their scope and any session, or None for an item that is no sale and stands alone.
     """
     check_count("requests", len(items), 1, MAX_BATCH_ITEMS)
     context.check_room()
-    built = list(_operations(context.caller, items, build, place_of_sale))
+    built = list(_operations(context.caller, items, build, group_of_sale))
     answers = iter(context.run_all([each for each in built if isinstance(each, Operation)]))
     outcomes: list[Any] = []
     for each in built:
@@ -45,10 +45,10 @@ def _operations(
     caller: Caller,
     items: Sequence[Item],
     build: Build[Item],
-    place_of_sale: Callable[[Item], Hashable],
+    group_of_sale: Callable[[Item], Hashable],
 ) -> Iterator[Operation[Any] | Refusal]:
-    for place, neighbours in groupby(items[:], place_of_sale):
-        if place is None:
+    for name, neighbours in groupby(items[:], group_of_sale):
+        if name is None:
             for item in neighbours:
                 yield from _built(caller, item, [], build)
         else:

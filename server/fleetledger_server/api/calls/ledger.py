@@ -38,7 +38,7 @@ def _movements(
     return operation
 
 
-def _place_of_sale(item: pb.RecordRequest) -> tuple[str, str] | None:
+def _scope_and_session(item: pb.RecordRequest) -> tuple[str, str] | None:
     return (item.scope, item.session_id) if item.HasField("sale") else None
 
 
@@ -53,7 +53,7 @@ def record(context: Context, request: pb.RecordRequest) -> OneWrite:
 
 def batch_record(context: Context, request: pb.BatchRecordRequest) -> pb.BatchRecordResponse:
     return batches.run(
-        context, request.requests, _movements, pb.BatchRecordResponse, _place_of_sale
+        context, request.requests, _movements, pb.BatchRecordResponse, _scope_and_session
     )
 
 
