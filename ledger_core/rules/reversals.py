@@ -37,8 +37,7 @@ class ReverseTransfer(Operation[Confirmation]):
             needs[Balance].add(wallet := (leg.owner_id, leg.currency))
             if leg.amount_micros > 0:
                 needs.debits[wallet] += leg.amount_micros
-                needs.may_overdraw.add(wallet)
-            needs.may_overdraw.add((leg.owner_id, leg.currency))
+            needs.may_overdraw.add(wallet)
             lots.declare_moved(needs, leg.detail.lots)
 
     def apply(self, books: Books) -> Confirmation:
