@@ -49,42 +49,43 @@ def _pages(values: Sequence[list[str]]) -> bytes:
 class Column(NamedTuple):
     """In each piece of SQL, {} stands for the column's name."""
 
-    # Gives the parameter's values, one a row. None if it is not sent.
-    unpack: str | None
+    # Its values, one a row. None if a commit never writes it.
+    write: str | None
     read: str = "{}"
-    # None if a commit never writes it.
-    write: str | None = "{}"
     encode: Callable[[Sequence[Any]], bytes] = _array
 
+    @property
+    def is_sent(self) -> bool:
+        return "%({})s" in (self.write or "")
 
-def _sent_as(sql_type: str, **more: Any) -> Column:
-    return Column(f"unnest(%({{}})s::{sql_type}[])", **more)
+
+def _sent_as(sql_type: str, converted: str = "{}", **more: Any) -> Column:
+    return Column(converted.format(f"unnest(%({{}})s::{sql_type}[])"), **more)
 
 
 _COLUMNS: dict[object, Column] = {
     str: _sent_as("text"),
     int: _sent_as("bigint"),
     bool: _sent_as("boolean"),
-    Stored.TIME: _sent_as("bigint", read="micros({})", write="moment({})"),
-    Stored.COMMIT_TIME: Column(None, "micros({})", "(select moment(%(now)s))"),
-    Stored.HASH: _sent_as("text", read="encode({}, 'hex')", write="decode({}, 'hex')"),
+    Stored.TIME: _sent_as("bigint", "moment({})", read="micros({})"),
+    Stored.COMMIT_TIME: Column("(select moment(%(now)s))", "micros({})"),
+    Stored.HASH: _sent_as("text", "decode({}, 'hex')", read="encode({}, 'hex')"),
     Stored.KEY: _sent_as("uuid", read="replace({}::text, '-', '')", encode=parameters.uuid_array),
     Stored.NUMERIC: _sent_as("numeric"),
-    Stored.BY_TRIGGER: Column(None, write=None),
-    Stored.IN_USE: Column(None, "false", None),
+    Stored.BY_TRIGGER: Column(None),
+    Stored.IN_USE: Column(None, "false"),
     # An array of text cannot carry a line break, so it travels as hex.
     Stored.NOTE: _sent_as(
         "text",
-        write="convert_from(decode({}, 'hex'), 'UTF8')",
+        "convert_from(decode({}, 'hex'), 'UTF8')",
         encode=_array_of(lambda note: note.encode().hex()),
     ),
+    # One empty page gives no row, and so is padded with a null, which concat makes empty again.
+    Stored.OPTIONAL_LINES: Column(r"concat(string_to_table(%({})s, e'\f'))", encode=_pages),
     Stored.LINES: Column(r"string_to_table(%({})s, e'\f')", encode=_pages),
-    Stored.OPTIONAL_LINES: Column(
-        r"string_to_table(%({})s, e'\f')", write="coalesce({}, '')", encode=_pages
-    ),
     # PostgreSQL has no arrays of arrays, so each inner one travels as text.
-    Stored.INTEGERS: _sent_as("text", write="{}::bigint[]", encode=_array_of(_inner_array)),
-    Stored.TEXTS: _sent_as("text", write="{}::text[]", encode=_array_of(_inner_array)),
+    Stored.INTEGERS: _sent_as("text", "{}::bigint[]", encode=_array_of(_inner_array)),
+    Stored.TEXTS: _sent_as("text", "{}::text[]", encode=_array_of(_inner_array)),
     Stored.JSON: _sent_as("jsonb", encode=_array_of(_json)),
 }
 
@@ -107,7 +108,7 @@ def _column(hint: Any) -> Column:
         hint = get_args(hint)[1]
     if isinstance(hint, EnumType):
         return _sent_as(hint.name)
-    return _COLUMNS.get(hint) or Column(None, write=None)
+    return _COLUMNS.get(hint) or Column(None)
 
 
 @cache
@@ -124,7 +125,7 @@ def has_nested_values(kind: type[Row]) -> bool:
 @cache
 def changeable(kind: type[Row]) -> list[str]:
     """The columns that an update may write."""
-    sent = [name for name, column in columns_of(kind).items() if column.unpack]
+    sent = [name for name, column in columns_of(kind).items() if column.is_sent]
     return [name for name in sent if name not in kind.table.key]
 
 
@@ -187,10 +188,10 @@ def select(kind: type[Row], by: tuple[str, ...]) -> Query:
 @cache
 def insert(kind: type[Row]) -> Query:
     """With no ON CONFLICT: if another commit got there first, this one has to run again."""
-    names = tuple(name for name, column in columns_of(kind).items() if column.write)
-    written = ("tenant_id", *names) if kind.table.has_tenant else names
-    listed, given = ", ".join(written), _given(kind, names)
-    return Query(f"insert into {kind.table.name} ({listed}) select {listed} from {given}")
+    names = [name for name, column in columns_of(kind).items() if column.write]
+    names += ["tenant_id"] * kind.table.has_tenant
+    values = ", ".join(_values(kind, name) for name in names)
+    return Query(f"insert into {kind.table.name} ({', '.join(names)}) select {values}")
 
 
 @cache
@@ -213,14 +214,14 @@ def delete(kind: type[Row]) -> Query:
 
 def _given(kind: type[Row], names: tuple[str, ...]) -> str:
     """The parameters as rows `w`, in their columns' types."""
-    unpacked, converted = [], ["%(tenant)s::integer as tenant_id"]
-    for name in names:
-        column = _sent_column(kind, name)
-        assert column.write is not None
-        if column.unpack:
-            unpacked.append(f"{column.unpack.format(name)} as {name}")
-        converted.append(f"{column.write.format(name)} as {name}")
-    return f"(select {', '.join(converted)} from (select {', '.join(unpacked)}) sent offset 0) w"
+    values = [f"{_values(kind, name)} as {name}" for name in ("tenant_id", *names)]
+    return f"(select {', '.join(values)} offset 0) w"
+
+
+def _values(kind: type[Row], name: str) -> str:
+    write = "%(tenant)s::integer" if name == "tenant_id" else _sent_column(kind, name).write
+    assert write is not None
+    return write.format(name)
 
 
 def _matching(names: tuple[str, ...], as_probe: bool = False) -> str:

@@ -19,15 +19,24 @@ begin
     return nullif(named, 'all')::integer;
 end $$;
 
--- IS TRUE keeps the planner from choosing an index for the sake of the policy.
---
 -- Policies are evaluated for rows, so a query on an empty table would succeed with no tenant set.
--- The second half of all_tenants prevents that. It is false for every row, but the planner calls
--- current_tenant() to estimate it, which raises the error.
+-- This is declared immutable so that the planner calls it, which raises the error and leaves
+-- nothing of it in the plan. Whenever it returns, it returns true.
+create or replace function names_a_tenant() returns boolean
+language plpgsql immutable parallel safe as $$
+begin
+    perform fleetledger.current_tenant();
+    return true;
+end $$;
+
+-- Each command has one policy with one subquery, since a statement sets up every one anew. Under
+-- 'all' the comparison is null, which only reading accepts. IS keeps the planner from choosing an
+-- index for the sake of a policy.
 do $$
 declare
     tenant_table regclass;
     tenant text;
+    command text;
 begin
     for tenant_table, tenant in
         select c.oid, 'tenant_id' from pg_class c join pg_attribute a on a.attrelid = c.oid
@@ -36,16 +45,17 @@ begin
         union all
         select 'claims'::regclass, 'tenant_of(line_id)'
     loop
-        execute format($policies$
-            alter table %1$s enable row level security, force row level security;
-            drop policy if exists own_rows on %1$s;
-            drop policy if exists all_tenants on %1$s;
-            create policy own_rows on %1$s
-                using ((%2$s = (select current_tenant())) is true);
-            create policy all_tenants on %1$s for select
-                using ((select current_tenant()) is null or (
-                    %2$s is null and %2$s = nullif(current_tenant(), current_tenant())));
-        $policies$, tenant_table, tenant);
+        execute format(
+            'alter table %s enable row level security, force row level security', tenant_table);
+        foreach command in array array['select', 'insert', 'update', 'delete'] loop
+            execute format($policy$
+                drop policy if exists may_%2$s on %1$s;
+                create policy may_%2$s on %1$s for %2$s
+                    %3$s (names_a_tenant() and (%4$s = (select current_tenant())) is %5$s)
+            $policy$, tenant_table, command,
+                case command when 'insert' then 'with check' else 'using' end, tenant,
+                case command when 'select' then 'not false' else 'true' end);
+        end loop;
     end loop;
 end $$;
 

@@ -56,7 +56,7 @@ end $$;
 create or replace function add_to_totals(additions past_totals[]) returns void
 language plpgsql as $$
 declare
-    left_over fleetledger.past_totals[];
+    addition fleetledger.past_totals;
 begin
     -- This setting switches foreign keys off.
     if pg_catalog.current_setting('session_replication_role') = 'replica' then
@@ -65,23 +65,18 @@ begin
             perform refuse('account_exists', 'the tenant has no such currency');
         end if;
     end if;
-    -- The service holds this lock already. Any other writer must wait its turn.
-    perform pg_advisory_xact_lock(shard_lock(shard_id)) from unnest(additions);
-    -- By ctid, since a search by name would visit every old version of the row.
-    with updated as (
-        update latest_totals t
-        set last_id = a.last_id, amount_micros = t.amount_micros + a.amount_micros
-        from unnest(additions) a, lateral (
+    foreach addition in array additions loop
+        -- The service holds this lock already. Any other writer must wait its turn.
+        perform pg_advisory_xact_lock(shard_lock(addition.shard_id));
+        -- By ctid, since a search by name would visit every old version of the row.
+        update latest_totals
+        set last_id = addition.last_id, amount_micros = amount_micros + addition.amount_micros
+        where addition.minute < minute + interval '1 minute' and ctid = (
             select ctid from latest_totals
-            where (shard_id, currency, kind) = (a.shard_id, a.currency, a.kind)
-            order by last_id desc limit 1
-        ) newest
-        where t.ctid = newest.ctid and a.minute < t.minute + interval '1 minute'
-        returning a.shard_id, a.currency, a.kind
-    )
-    select array_agg(a) into left_over from unnest(additions) a
-    where (a.shard_id, a.currency, a.kind) not in (select * from updated);
-    if left_over is not null then
-        perform start_minute(a) from unnest(left_over) a;
-    end if;
+            where (shard_id, currency, kind) = (addition.shard_id, addition.currency, addition.kind)
+            order by last_id desc limit 1);
+        if not found then
+            perform start_minute(addition);
+        end if;
+    end loop;
 end $$;

@@ -91,3 +91,20 @@ begin
     end loop;
     set local fleetledger.tenant = '';
 end $$;
+
+-- ==== What definitions/ no longer has ====
+
+drop function if exists drain_slice;
+
+-- Last, since the steps above read and write under these policies.
+do $$
+declare
+    old record;
+begin
+    for old in
+        select policyname, tablename from pg_policies
+        where schemaname = 'fleetledger' and policyname in ('own_rows', 'all_tenants')
+    loop
+        execute format('drop policy %I on %I', old.policyname, old.tablename);
+    end loop;
+end $$;
