@@ -44,7 +44,7 @@ class Journal(Struct, array_like=True):
     net_ids: list[int]
 
     def verified_lines(self) -> Iterator[Flow]:
-        """Checks the whole chain, and then decodes one line at a time, as far as netting needs."""
+        """Checks the whole chain, and then decodes a segment at a time, as far as netting needs."""
         what = f"the journal of session {self.session.id}"
         if not chains.journal_is_intact(self.session, self.segments):
             raise chains.broken(what)
@@ -52,7 +52,7 @@ class Journal(Struct, array_like=True):
             for segment in self.segments:
                 if segment.texts and not all(row.has_sound_text() for row in segment.rows()):
                     raise chains.broken(what)
-                yield from map(flow_decoder.decode, segment.bodies)
+                yield from flow_decoder.decode_lines("\n".join(segment.bodies))
 
 
 class _Link(Struct, array_like=True):

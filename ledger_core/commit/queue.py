@@ -5,7 +5,7 @@ It bounds nothing but the requests that wait for a stuck lock. Admission is the 
 
 import threading
 import time
-from collections import Counter, deque
+from collections import defaultdict, deque
 from collections.abc import Sequence, Set
 from contextlib import suppress
 from queue import Empty, SimpleQueue
@@ -113,9 +113,9 @@ class RequestQueue:
         self._changed = threading.Condition(threading.Lock())
         # By lane and then by token. Removing a key and adding it again sends it to the back.
         self._waiting: dict[Lane, dict[int, deque[Request]]] = {}
-        self._weights: Counter[Lane] = Counter()
+        self._weights: defaultdict[Lane, int] = defaultdict(int)
         # By lane, and whether the commit is light.
-        self._running: Counter[tuple[Lane, bool]] = Counter()
+        self._running: defaultdict[tuple[Lane, bool], int] = defaultdict(int)
         self._alone_until: dict[int, float] = {}
         self._aside: deque[tuple[float, list[Request]]] = deque()
         # Requests that were set aside get one committer at most, and never their lane's turn.
@@ -160,7 +160,7 @@ class RequestQueue:
             if finished is self._retried:
                 self._retried = None
             elif finished:
-                self._running -= _commits_of(finished)
+                self._count_running(finished, -1)
             while not (requests := self._next_retry() or self._next_turn()):
                 if self._closed and not self._waiting and not self._aside:
                     self._changed.notify_all()
@@ -203,7 +203,7 @@ class RequestQueue:
                 if weight >= COMMIT_WEIGHT or len(lanes) == SHARING_TENANTS:
                     break
         requests = [request for lane in lanes for request in self._take_from(lane)]
-        self._running += _commits_of(requests)
+        self._count_running(requests, 1)
         return requests
 
     def _take_from(self, lane: Lane) -> list[Request]:
@@ -216,21 +216,21 @@ class RequestQueue:
             self._waiting[lane] = tokens
         return requests
 
+    def _count_running(self, requests: list[Request], change: int) -> None:
+        weights: defaultdict[Lane, int] = defaultdict(int)
+        for request in requests:
+            weights[request.lane] += request.weight
+        for lane, weight in weights.items():
+            self._running[lane, weight < LIGHT_WEIGHT] += change
+
     def _may_commit(self, lane: Lane) -> bool:
         if (weight := self._weights[lane]) < LIGHT_WEIGHT:
-            return (lane, True) not in self._running
+            return not self._running[lane, True]
         return weight >= COMMIT_WEIGHT or self._running[lane, False] < _EAGER_COMMITS
 
     def _may_share(self, lane: Lane) -> bool:
         is_alone = self._alone_until.get(lane[0], 0.0) > time.monotonic()
         return self._weights[lane] < LIGHT_WEIGHT and not is_alone
-
-
-def _commits_of(requests: list[Request]) -> Counter[tuple[Lane, bool]]:
-    weights: dict[Lane, int] = {}
-    for request in requests:
-        weights[request.lane] = weights.get(request.lane, 0) + request.weight
-    return Counter([(lane, weight < LIGHT_WEIGHT) for lane, weight in weights.items()])
 
 
 def _fill_commit(tokens: dict[int, deque[Request]]) -> list[Request]:

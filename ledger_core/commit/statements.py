@@ -12,6 +12,8 @@ from functools import cache
 from itertools import chain
 from typing import Annotated, Any, NamedTuple, get_args, get_origin, get_type_hints
 
+from msgspec import Struct
+
 from ledger_core.model.lines import encode
 from ledger_core.model.tables import EnumType, Row, Stored
 from ledger_core.postgres import parameters
@@ -129,7 +131,7 @@ def changeable(kind: type[Row]) -> list[str]:
     return [name for name in sent if name not in kind.table.key]
 
 
-class Part(NamedTuple):
+class Part(Struct, gc=False):
     """A query that can be joined with others, and the values of its `own_parameters`."""
 
     query: Query
@@ -150,10 +152,10 @@ def _encoders(query: Query, kind: type[Row]) -> list[tuple[str, Callable[[Sequen
     return [(name, _sent_column(kind, name).encode) for name in own_parameters(query)]
 
 
-def joined(parts: Sequence[Part], writes: bool) -> Part:
-    """One statement. If it reads, it has one value for each part."""
+def joined(parts: Sequence[Part], writes: bool) -> tuple[Query, list[bytes | None]]:
+    """One statement and its values. If it reads, it gives one column for each part."""
     query = _joined(tuple([each.query for each in parts]), writes)
-    return Part(query, list(chain.from_iterable([each.values for each in parts])))
+    return query, list(chain.from_iterable([each.values for each in parts]))
 
 
 @cache

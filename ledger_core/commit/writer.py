@@ -1,6 +1,7 @@
 """Writes a commit's new history, and whatever differs from what it read, in one statement."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cache
 from itertools import chain, repeat
 from operator import attrgetter
 from typing import Any
@@ -33,16 +34,22 @@ _TIMED = (AccountKind.EARNED, AccountKind.RECEIVABLE)
 
 def queue_changes(tx: Tx, reading: Reading) -> None:
     """As one statement, so that triggers and foreign keys see all of it at once."""
-    books, lock_kinds = reading.books, _LOCK_ROWS.values()
-    stored = [kind for kind in books.tables if kind.table.is_stored and kind not in lock_kinds]
-    stored.sort(key=lambda kind: kind.table.name)
+    books, before = reading.books, reading.as_read
     # PostgreSQL runs the parts from last to first. So new locks go in before what they guard, and
     # in the order of locking.
     parts = list(_history(books))
-    for kind in (*stored, *reversed(lock_kinds)):
-        parts += _changes(reading, kind)
+    for kind in _in_order(frozenset(books.tables)):
+        if books[kind] != before[kind]:
+            parts += _changes(reading, kind)
     if parts:
         tx.queue(*statements.joined(parts, writes=True), now=books.now)
+
+
+@cache
+def _in_order(kinds: frozenset[type[Row]]) -> list[type[Row]]:
+    """The stored ones by name, so that the same changes make the same statement, and then locks."""
+    stored = [kind for kind in kinds.difference(_LOCK_ROWS.values()) if kind.table.is_stored]
+    return [*sorted(stored, key=lambda kind: kind.table.name), *reversed(_LOCK_ROWS.values())]
 
 
 def _history(books: Books) -> Iterator[Part]:
@@ -77,8 +84,6 @@ def _postings(transactions: list[Transaction], now: int) -> Iterator[Part]:
 
 def _changes(reading: Reading, kind: type[Row]) -> Iterator[Part]:
     rows, before = reading.books[kind], reading.as_read[kind]
-    if rows == before:
-        return
     touched, removed, added = {}, [], []
     for key, row in before.items():
         if (now := rows.get(key)) is None:

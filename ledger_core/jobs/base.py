@@ -60,7 +60,7 @@ class QueueSweep(Sweep):
     def step(self) -> Progress:
         now = time.monotonic()
         self._resting = {item_id: end for item_id, end in self._resting.items() if end > now}
-        database, params = self._ledger.database, self._params()
+        database, params = self._ledger.database, self.params()
         with claim(database, self.task, self.due, self.slice_weight, **params) as taken:
             if not taken.items:
                 return Progress()
@@ -71,7 +71,8 @@ class QueueSweep(Sweep):
     def _work(self, items: list[Item]) -> Progress:
         """Reads them afresh, since another replica may just have done some, and commits."""
 
-    def _params(self) -> dict[str, object]:
+    def params(self) -> dict[str, object]:
+        """Those of its claim and of `due`. Any thread may ask."""
         return {"resting": list(self._resting)}
 
     def _rest(self, item_id: int, seconds: float) -> None:

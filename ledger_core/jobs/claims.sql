@@ -54,3 +54,8 @@ select json_build_array(
     (select count(*) > (select count(*) from taken) or coalesce(bool_or(is_last_allowed), false)
      from seen),
     (select count(*) from locked) < (select bucket_count from wanted))
+
+-- name: is_idle
+-- One job's column in the statement of lookout.py.
+not exists (
+    select from tenants t where (select true from (JOB_QUERY) due order by due_time limit 1))

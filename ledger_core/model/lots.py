@@ -55,11 +55,10 @@ class Lot(Row):
     @property
     def value_micros(self) -> int:
         """What is outstanding of the price. Money that is held has not left yet."""
-        gone = self.size_micros - self.amount_micros - self.held_micros
-        return self.price_micros - self.price_micros * gone // self.size_micros
+        return -self.value_of_change(-self.amount_micros - self.held_micros)
 
     def value_of_change(self, micros: int) -> int:
-        """How `value_micros` would change if so much returned to the lot or, if negative, left."""
+        """How its value would change if so much returned to the lot or, if negative, left."""
         price, size = self.price_micros, self.size_micros
         gone = size - self.amount_micros - self.held_micros
         return price * gone // size - price * (gone - micros) // size

@@ -7,6 +7,7 @@ import msgspec
 from psycopg.postgres import types
 
 _encode = msgspec.json.Encoder().encode
+_COLLECTIONS = (list, tuple, set, frozenset)
 _UUID_OID = types["uuid"].oid
 
 
@@ -18,7 +19,7 @@ def encode(value: object) -> bytes | None:
     """Bytes are taken to be encoded already."""
     if value is None or isinstance(value, bytes):
         return value
-    if isinstance(value, list | tuple | set | frozenset):
+    if isinstance(value, _COLLECTIONS):
         return array(value)
     text = str(value)
     # libpq would end the value there without a word.

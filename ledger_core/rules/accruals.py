@@ -10,7 +10,7 @@ from msgspec import Struct
 from ledger_core.model import chains, ids
 from ledger_core.model.history import AccountKind, Entry, Memo
 from ledger_core.model.lines import Kind, Line
-from ledger_core.model.rows import Accrual, Balance
+from ledger_core.model.rows import Accrual
 from ledger_core.rules import earnings
 from ledger_core.rules.books import Books
 from ledger_core.rules.needs import Needs
@@ -72,7 +72,7 @@ class DrainSeller(Operation[bool]):
         self.weight = sum([1 + len(each.amounts) // _SHARES_PER_WEIGHT for each in verified])
 
     def declare(self, needs: Needs) -> None:
-        needs[Balance].add((self.seller_id, self.currency))
+        needs.without_lots.add((self.seller_id, self.currency))
         needs[Accrual].update(self.verified)
 
     def apply(self, books: Books) -> bool:

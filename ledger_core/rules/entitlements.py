@@ -62,7 +62,7 @@ def check_grants(field: str, grants: Sequence[Grant], fewest: int, most: int) ->
 def figure_after(kind: ItemKind, before: int, amount: int, now: int) -> int:
     """Taking too much takes all. Time is added from the later of now and the item's end."""
     if kind is _CONSUMABLE:
-        return before + amount if before > -amount else 0
+        return max(0, before + amount)
     if kind is _DURABLE:
         return int(amount > 0)
     if amount > 0:

@@ -91,7 +91,7 @@ def declare_fronts(needs: Needs) -> None:
             fronts.add((*wallet, needs.debits.get(wallet, 0), most_overdue))
     if needs.features.overdue_lots:
         needs[Overdue].update(needs[Balance])
-    needs[Balance].update(needs.expiring)
+    needs[Balance].update(needs.without_lots)
 
 
 def declare_moved(needs: Needs, moves: Iterable[LotMove] | None) -> None:
@@ -128,8 +128,10 @@ def _add_overdue(books: Books, sign: int) -> None:
 
 
 def _add_to_queue(balance: Balance, queue: str, micros: int) -> None:
-    if total := balance.lot_totals.pop(queue, 0) + micros:
-        balance.lot_totals[queue] = total
+    totals = balance.lot_totals
+    totals[queue] = total = totals.get(queue, 0) + micros
+    if not total:
+        del totals[queue]
 
 
 def expire(books: Books, wallet: Wallet) -> None:
@@ -153,7 +155,7 @@ class ExpireLots(Operation[None]):
         self.weight = len(line_ids)
 
     def declare(self, needs: Needs) -> None:
-        needs.expiring.add(self.wallet)
+        needs.without_lots.add(self.wallet)
         needs[Lot].update([(line_id, False) for line_id in self.line_ids])
 
     def apply(self, books: Books) -> None:
@@ -169,7 +171,7 @@ def portions(lots: Iterable[Lot], micros: int, plain: int, use: Use, now: int) -
     found = []
     for lot in lots:
         has = lot.amount_micros if lot.line_id else plain
-        if has > 0 and not 0 < lot.expire_time <= now and may_take(lot.queue, use):
+        if has > 0 and may_take(lot.queue, use) and not (lot.expire_time and lot.has_run_out(now)):
             if has >= micros:
                 found.append((lot, micros))
                 break

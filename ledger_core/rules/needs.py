@@ -1,6 +1,7 @@
 """What a commit's operations ask to have locked and read."""
 
 from collections import defaultdict
+from operator import itemgetter
 from typing import Any
 
 from msgspec import Struct
@@ -44,8 +45,9 @@ class Needs:
         # The most that may be taken from each wallet, which says how many of its lots to read.
         self.debits: defaultdict[Wallet, int] = defaultdict(int)
         self.may_overdraw: set[Wallet] = set()
-        # Wallets whose lots the worker expires, and of which no other lot need be read.
-        self.expiring: set[Wallet] = set()
+        # Wallets to read for a rule that neither spends nor shows what is available, and so needs
+        # none of their lots.
+        self.without_lots: set[Wallet] = set()
 
     def __getitem__(self, kind: type[Row]) -> set[Any]:
         """The keys of the rows to read."""
@@ -61,7 +63,5 @@ class Needs:
         for (kind, columns), values in self.lookups.items():
             if values and (guard := kind.table.guard) and guard[1] in columns:
                 place = columns.index(guard[1])
-                names[guard[0]].update(
-                    [value[place] for value in values] if columns[1:] else values
-                )
+                names[guard[0]].update(map(itemgetter(place), values) if columns[1:] else values)
         return names

@@ -8,7 +8,7 @@ from ledger_core.limits import INT64_MAX, MAX_CHUNK_ACCOUNTS
 from ledger_core.model import ids
 from ledger_core.model.history import AccountKind, Entry, Memo, PostingClaim
 from ledger_core.model.lines import Flow, Kind, Line
-from ledger_core.model.rows import Balance, Session, SessionState
+from ledger_core.model.rows import Session, SessionState
 from ledger_core.model.tables import Lock
 from ledger_core.rules import earnings
 from ledger_core.rules.books import Books
@@ -119,7 +119,7 @@ class PostNets(Seal):
         super().declare(needs)
         needs[PostingClaim].update(self.chunks)
         for nets in self.chunks.values():
-            needs[Balance].update([(net.owner_id, net.currency) for net in nets if net.owner_id])
+            needs.without_lots.update([(n.owner_id, n.currency) for n in nets if n.owner_id])
 
     def apply(self, books: Books) -> Settlement:
         session, _ = super().apply(books)

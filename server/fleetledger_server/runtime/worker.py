@@ -5,10 +5,12 @@ Every replica runs one. There is no leader: the database says what is due.
 
 import logging
 import threading
+import time
 from typing import Protocol
 
 from ledger_core.errors import LedgerError
 from ledger_core.jobs.base import Progress, Sweep
+from ledger_core.jobs.lookout import Lookout
 from ledger_core.jobs.sweeps import SWEEPS
 from ledger_core.ledger import Ledger
 
@@ -29,9 +31,11 @@ class Worker:
     def __init__(self, ledger: Ledger, observer: WorkObserver) -> None:
         self._observer = observer
         self._stopping = threading.Event()
+        sweeps = [sweep(ledger) for sweep in SWEEPS]
+        self._lookout = Lookout(ledger.database, sweeps)
         self._threads = [
-            threading.Thread(target=self._run, args=(sweep(ledger),), name=sweep.task, daemon=True)
-            for sweep in SWEEPS
+            threading.Thread(target=self._run, args=(sweep,), name=sweep.task, daemon=True)
+            for sweep in sweeps
         ]
 
     def start(self) -> None:
@@ -45,9 +49,12 @@ class Worker:
 
     def _run(self, sweep: Sweep) -> None:
         progress = Progress(has_more=True)
-        while not self._stopping.wait(0 if progress.has_more else TICK_SECONDS):
+        # Jobs wake at the same ticks, so that they can share one look at what is due.
+        while not self._stopping.wait(0 if progress.has_more else -time.monotonic() % TICK_SECONDS):
             try:
-                progress = sweep.step()
+                tick = round(time.monotonic() / TICK_SECONDS)
+                is_idle = not progress.has_more and self._lookout.is_idle(sweep, tick)
+                progress = Progress() if is_idle else sweep.step()
                 self._observer.swept(sweep.task)
             except Exception as error:
                 fault = None if isinstance(error, LedgerError) else error

@@ -1,0 +1,42 @@
+"""Asks in one statement which jobs have anything due, so that idle ones cost next to nothing."""
+
+import logging
+import threading
+from collections.abc import Iterable
+from itertools import compress
+
+from ledger_core.jobs.base import QueueSweep, Sweep
+from ledger_core.postgres.database import Database, Mode
+from ledger_core.postgres.queries import Query, named_queries
+
+log = logging.getLogger(__name__)
+
+_IS_IDLE = named_queries(__package__, "claims")["is_idle"]
+
+
+class Lookout:
+    def __init__(self, database: Database, sweeps: Iterable[Sweep]) -> None:
+        self._database = database
+        self._sweeps = [sweep for sweep in sweeps if isinstance(sweep, QueueSweep)]
+        tests = [_IS_IDLE.text.replace("JOB_QUERY", sweep.due.text) for sweep in self._sweeps]
+        self._query = Query(f"select json_build_array({', '.join(tests)})")
+        self._lock = threading.Lock()
+        self._tick = -1
+        self._idle: list[Sweep] = []
+
+    def is_idle(self, sweep: Sweep, tick: int) -> bool:
+        """The first job to ask in each tick looks for them all."""
+        with self._lock:
+            if tick > self._tick:
+                self._tick, self._idle = tick, self._look()
+            return sweep in self._idle
+
+    def _look(self) -> list[Sweep]:
+        params = {name: value for each in self._sweeps for name, value in each.params().items()}
+        try:
+            with self._database.transaction(None, Mode.JOB_LOOKUP) as tx:
+                return list(compress(self._sweeps, tx.value(self._query, list[bool], **params)))
+        except Exception as error:
+            # Each job then looks for itself, and only those that fail too are reported.
+            log.debug("could not look for due work: %s", error)
+            return []
