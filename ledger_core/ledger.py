@@ -166,7 +166,7 @@ class Context:
     def start(self, operation: Operation[T], answer: Callable[[T | Exception], None]) -> None:
         """As `run`, but it does not wait. Unless it raises, `answer` gets the outcome or the error.
 
-        One thread gives the answers of all such callers, so `answer` must not block.
+        `answer` runs on a thread that other callers need, so it must not block.
         """
         end = self.gate.begin_write((operation,)) if self.gate else _end_freely
         is_logged = self.caller.is_staff or operation.is_always_logged

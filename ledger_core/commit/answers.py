@@ -16,10 +16,10 @@ _DEADLINE_CHECK_SECONDS = 0.1
 
 
 class Answers:
-    """One thread gives them all, so that the next commit is under way meanwhile."""
+    """A thread of its own gives them, so that the next commit is under way meanwhile."""
 
     def __init__(self) -> None:
-        self.finished: SimpleQueue[Request] = SimpleQueue()
+        self._finished: SimpleQueue[Request] = SimpleQueue()
         self._owed: dict[Request, Answer] = {}
         self._is_closed = False
         threading.Thread(target=self._work, name="answers", daemon=True).start()
@@ -27,6 +27,13 @@ class Answers:
     def expect(self, request: Request, answer: Answer) -> None:
         """Call it before the request is queued. It is answered once, by its deadline."""
         self._owed[request] = answer
+
+    def give(self, request: Request) -> None:
+        """For a request that has its result. A lone one is spared the change of thread."""
+        if len(self._owed) == 1:
+            self._answer(request)
+        else:
+            self._finished.put(request)
 
     def withdraw(self, request: Request) -> bool:
         """For a request that could not be queued. False if it has been answered already."""
@@ -40,7 +47,7 @@ class Answers:
         next_check = 0.0
         while self._owed or not self._is_closed:
             try:
-                self._answer(self.finished.get(timeout=_DEADLINE_CHECK_SECONDS))
+                self._answer(self._finished.get(timeout=_DEADLINE_CHECK_SECONDS))
             except Empty:
                 next_check = 0.0
             if (now := time.monotonic()) >= next_check:

@@ -81,10 +81,8 @@ class Committer:
         answer: Answer,
     ) -> None:
         """As `submit`, but unless it raises, `answer` gets the result on another thread."""
-        stocked, finished = self._stocked[caller.tenant_id], self._answers.finished
-        request = Request(
-            caller, (operation,), deadline, waits_for_locks, traced, stocked, finished
-        )
+        stocked, give = self._stocked[caller.tenant_id], self._answers.give
+        request = Request(caller, (operation,), deadline, waits_for_locks, traced, stocked, give)
         self._answers.expect(request, answer)
         try:
             self.queue.put(request)

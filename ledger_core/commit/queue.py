@@ -6,7 +6,7 @@ It bounds nothing but the requests that wait for a stuck lock. Admission is the 
 import threading
 import time
 from collections import defaultdict, deque
-from collections.abc import Sequence, Set
+from collections.abc import Callable, Sequence, Set
 from contextlib import suppress
 from queue import Empty, SimpleQueue
 from typing import Any, Literal
@@ -50,9 +50,10 @@ class Request:
     """One caller's operations, which are never split across commits."""
 
     __slots__ = (
+        "_finished",
+        "_on_finish",
         "caller",
         "deadline",
-        "finished",
         "lane",
         "operations",
         "result",
@@ -69,11 +70,11 @@ class Request:
         waits_for_locks: bool,
         traced: Wait | None = None,
         stocked: Set[str] = frozenset(),
-        finished: "SimpleQueue[Request] | None" = None,
+        on_finish: "Callable[[Request], None] | None" = None,
     ) -> None:
         """`stocked` is the skus that the tenant is known to have stocks of.
 
-        The request puts itself into `finished` once it has a result.
+        Once it has a result, it calls `on_finish` or, if there is none, ends its `wait`.
         """
         self.caller = caller
         self.lane = _lane_of(caller, operations, stocked)
@@ -83,23 +84,23 @@ class Request:
         self.traced = traced
         self.weight = sum([operation.weight for operation in operations])
         self.result: list[Any] | Exception | None = None
-        self.finished = finished or SimpleQueue()
+        self._finished: SimpleQueue[Request] = SimpleQueue()
+        self._on_finish = on_finish or self._finished.put
 
     def finish(self, result: list[Any] | Exception) -> None:
         """The first result stands."""
         if self.result is None:
             self.result = result
-            self.finished.put(self)
+            self._on_finish(self)
 
     def wait(self) -> list[Any] | Exception:
-        """For a request that shares `finished` with no other."""
         try:
-            self.finished.get(timeout=max(0.0, self.deadline - time.monotonic()))
+            self._finished.get(timeout=max(0.0, self.deadline - time.monotonic()))
         except Empty:
             # A later result would leave the request in its own queue, which is a reference cycle.
             self.finish(self.result_by_deadline())
             with suppress(Empty):
-                self.finished.get_nowait()
+                self._finished.get_nowait()
         return self.result_by_deadline()
 
     def result_by_deadline(self) -> list[Any] | Exception:

@@ -29,6 +29,8 @@ R = TypeVar("R", bound=Row)
 _SQL = named_queries(__package__, "commit")
 # Among the transactions to avoid, this stands for all of them.
 ANYBODY = "*"
+# Reading by column costs PostgreSQL more to set up and less for each row. From here on it pays.
+_MANY_OWNERS = 24
 
 
 class StaleConfig(Raced):
@@ -90,7 +92,8 @@ class Reader:
             skus=locked[Lock.STOCK],
             avoided=avoided,
         )
-        parts = [_lookup(kind, by, needs.lookups[kind, by]) for kind, by in self._lookups]
+        self._as_columns = len(locked[Lock.OWNER]) >= _MANY_OWNERS
+        parts = [self._lookup(kind, by) for kind, by in self._lookups]
         tx.queue(*statements.joined(parts, writes=False))
 
     def open_books(self, results: list[PGresult]) -> Reading:
@@ -101,15 +104,15 @@ class Reader:
             raise StaleConfig
         tables, as_read = Tables(dict), Tables(dict)
         for column, (kind, _) in enumerate(self._lookups):
-            document = results[self._place + 1].get_value(0, column)
-            tables[kind].update(rows := _by_key(kind, document))
-            if kind.table.is_stored:
-                as_read[kind].update(
-                    # Decoding again is the quickest deep copy.
-                    _by_key(kind, document)
-                    if statements.has_nested_values(kind)
-                    else zip(rows, map(kind.__copy__, rows.values()), strict=True)  # type: ignore[attr-defined]
-                )
+            if document := results[self._place + 1].get_value(0, column):
+                tables[kind].update(rows := self._by_key(kind, document))
+                if kind.table.is_stored:
+                    as_read[kind].update(
+                        # Decoding again is the quickest deep copy.
+                        self._by_key(kind, document)
+                        if statements.has_nested_values(kind)
+                        else zip(rows, map(kind.__copy__, rows.values()), strict=True)  # type: ignore[attr-defined]
+                    )
             if statements.has_blank_rows(kind):
                 absent = self._needs[kind] - tables[kind].keys()
                 tables[kind].update({key: kind(*key) for key in absent})
@@ -119,23 +122,22 @@ class Reader:
         books = Books(self._needs.config, locks.head, tables)
         return Reading(books, as_read, locks.absent, locks.waited_seconds)
 
+    def _lookup(self, kind: type[Row], by: tuple[str, ...]) -> Part:
+        values = self._needs.lookups[kind, by]
+        columns = zip(*values, strict=True) if by[1:] else [list(values)]
+        query = statements.select(kind, by, self._as_columns)
+        return statements.part(query, kind, dict(zip(by, columns, strict=True)))
 
-def _lookup(kind: type[Row], by: tuple[str, ...], values: Collection[Any]) -> Part:
-    columns = zip(*values, strict=True) if by[1:] else [list(values)]
-    return statements.part(statements.select(kind, by), kind, dict(zip(by, columns, strict=True)))
-
-
-def _by_key(kind: type[R], document: bytes | None) -> dict[Any, R]:
-    if document is None:
-        return {}
-    try:
-        rows = list(map(kind, *_decoder_of_columns(kind).decode(document)))
-    except (DecodeError, ValueError) as error:
-        raise chains.broken("a row that the call needs") from error
-    return dict(zip(map(attrgetter(*kind.table.key), rows), rows, strict=True))
+    def _by_key(self, kind: type[R], document: bytes) -> dict[Any, R]:
+        try:
+            found = _decoder(kind, self._as_columns).decode(document)
+            rows = list(map(kind, *found)) if self._as_columns else found
+        except (DecodeError, ValueError) as error:
+            raise chains.broken("a row that the call needs") from error
+        return dict(zip(map(attrgetter(*kind.table.key), rows), rows, strict=True))
 
 
 @cache
-def _decoder_of_columns(kind: type[Row]) -> Decoder[Any]:
+def _decoder(kind: type[Row], as_columns: bool) -> Decoder[Any]:
     columns = tuple(GenericAlias(list, field.type) for field in fields(kind))
-    return Decoder(GenericAlias(tuple, columns))
+    return Decoder(GenericAlias(tuple, columns) if as_columns else GenericAlias(list, kind))

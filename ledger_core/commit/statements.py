@@ -172,8 +172,8 @@ def _joined(queries: tuple[Query, ...], writes: bool) -> Query:
 
 
 @cache
-def select(kind: type[Row], by: tuple[str, ...]) -> Query:
-    """Gives a JSON array for each field, which PostgreSQL builds faster than one for each row.
+def select(kind: type[Row], by: tuple[str, ...], as_columns: bool) -> Query:
+    """Gives a JSON array for each row or, which is quicker when they are many, for each field.
 
     lookups.sql has the ways to find rows that are not plain.
     """
@@ -181,9 +181,14 @@ def select(kind: type[Row], by: tuple[str, ...]) -> Query:
     special = _LOOKUPS.get(f"{name}_by_{'_and_'.join(by)}")
     found = special.text if special else f"select * from {name} t where {_matching(by)}"
     fields = [column.read.format(f"r.{field}") for field, column in columns_of(kind).items()]
+    document = (
+        f"json_build_array(json_agg({'), json_agg('.join(fields)}))"
+        if as_columns
+        else f"json_agg(json_build_array({', '.join(fields)}))"
+    )
     return Query(
-        f"select json_build_array(json_agg({'), json_agg('.join(fields)})) "
-        f"from {_given(kind, by)}, lateral ({found} offset 0) r having count(*) > 0"
+        f"select {document} from {_given(kind, by)}, lateral ({found} offset 0) r"
+        + " having count(*) > 0" * as_columns
     )
 
 

@@ -66,7 +66,7 @@ class Bill:
             if isinstance(outcome, list):
                 stored = list(compress(operation.sales, map(_stores, outcome)))
                 self._add_sales(operation, stored, scope)
-            elif outcome is None or _stores(outcome):
+            elif _stores(outcome):
                 self._add_sales(operation, operation.sales, scope)
         elif not _stores(outcome):
             return
