@@ -18,7 +18,7 @@ from ledger_core.postgres.failures import Blocked
 from ledger_core.rules.operation import Operation
 
 # These are in units of Operation.weight. One request may exceed them.
-COMMIT_WEIGHT = 1_024
+COMMIT_WEIGHT = 768
 # A commit below this costs its round trips rather than its rows. So a lane runs one at a time and
 # lets the next fill up, and several tenants' share a transaction.
 LIGHT_WEIGHT = 128

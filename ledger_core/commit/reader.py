@@ -1,7 +1,6 @@
 """Locks what a commit's operations need, and reads it into books."""
 
-from collections.abc import Collection, Sequence
-from copy import copy
+from collections.abc import Collection, Iterable, Sequence
 from functools import cache
 from operator import attrgetter
 from types import GenericAlias
@@ -13,6 +12,7 @@ from msgspec.structs import fields
 from psycopg.pq.abc import PGresult
 
 from ledger_core.commit import statements
+from ledger_core.commit.snapshot import Snapshot
 from ledger_core.commit.statements import Part
 from ledger_core.model import chains
 from ledger_core.model.catalogue import Stock
@@ -66,9 +66,8 @@ class _Locks(Struct):
 
 class Reading(NamedTuple):
     books: Books
-    # A copy of the rows, which no rule can touch.
-    as_read: Tables
-    # The locks that have no row yet. A commit that changes anything that one guards inserts it.
+    as_read: dict[type[Row], Snapshot]
+    # The locks that have no row yet. A commit that has a row which one guards inserts it.
     absent_locks: dict[Lock, set[str]]
     lock_seconds: float
 
@@ -102,23 +101,17 @@ class Reader:
             raise Held(locks.held or [])
         if locks.config_version != self._needs.config.version:
             raise StaleConfig
-        tables, as_read = Tables(dict), Tables(dict)
+        tables = Tables(dict)
         for column, (kind, _) in enumerate(self._lookups):
             if document := results[self._place + 1].get_value(0, column):
-                tables[kind].update(rows := self._by_key(kind, document))
-                if kind.table.is_stored:
-                    as_read[kind].update(
-                        # Decoding again is the quickest deep copy.
-                        self._by_key(kind, document)
-                        if statements.has_nested_values(kind)
-                        else zip(rows, map(kind.__copy__, rows.values()), strict=True)  # type: ignore[attr-defined]
-                    )
-            if statements.has_blank_rows(kind):
-                absent = self._needs[kind] - tables[kind].keys()
-                tables[kind].update({key: kind(*key) for key in absent})
+                tables[kind].update(self._by_key(kind, document))
         for row in (*locks.frozen, *locks.stocks):
-            key = attrgetter(*row.table.key)(row)
-            tables[type(row)][key], as_read[type(row)][key] = row, copy(row)
+            tables[type(row)][attrgetter(*row.table.key)(row)] = row
+        as_read = {kind: Snapshot(kind, tables[kind]) for kind in tables if kind.table.is_stored}
+        for kind, _ in self._lookups:
+            if statements.has_blank_rows(kind):
+                absent = self._needs[kind].difference(tables[kind])
+                tables[kind].update({key: kind(*key) for key in absent})
         books = Books(self._needs.config, locks.head, tables)
         return Reading(books, as_read, locks.absent, locks.waited_seconds)
 
@@ -128,13 +121,13 @@ class Reader:
         query = statements.select(kind, by, self._as_columns)
         return statements.part(query, kind, dict(zip(by, columns, strict=True)))
 
-    def _by_key(self, kind: type[R], document: bytes) -> dict[Any, R]:
+    def _by_key(self, kind: type[R], document: bytes) -> Iterable[tuple[Any, R]]:
         try:
             found = _decoder(kind, self._as_columns).decode(document)
             rows = list(map(kind, *found)) if self._as_columns else found
         except (DecodeError, ValueError) as error:
             raise chains.broken("a row that the call needs") from error
-        return dict(zip(map(attrgetter(*kind.table.key), rows), rows, strict=True))
+        return zip(map(attrgetter(*kind.table.key), rows), rows, strict=True)
 
 
 @cache

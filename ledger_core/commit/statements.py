@@ -55,6 +55,7 @@ class Column(NamedTuple):
     write: str | None
     read: str = "{}"
     encode: Callable[[Sequence[Any]], bytes] = _array
+    is_nested: bool = False
 
     @property
     def is_sent(self) -> bool:
@@ -86,9 +87,11 @@ _COLUMNS: dict[object, Column] = {
     Stored.OPTIONAL_LINES: Column(r"concat(string_to_table(%({})s, e'\f'))", encode=_pages),
     Stored.LINES: Column(r"string_to_table(%({})s, e'\f')", encode=_pages),
     # PostgreSQL has no arrays of arrays, so each inner one travels as text.
-    Stored.INTEGERS: _sent_as("text", "{}::bigint[]", encode=_array_of(_inner_array)),
-    Stored.TEXTS: _sent_as("text", "{}::text[]", encode=_array_of(_inner_array)),
-    Stored.JSON: _sent_as("jsonb", encode=_array_of(_json)),
+    Stored.INTEGERS: _sent_as(
+        "text", "{}::bigint[]", encode=_array_of(_inner_array), is_nested=True
+    ),
+    Stored.TEXTS: _sent_as("text", "{}::text[]", encode=_array_of(_inner_array), is_nested=True),
+    Stored.JSON: _sent_as("jsonb", encode=_array_of(_json), is_nested=True),
 }
 
 
@@ -119,16 +122,10 @@ def has_blank_rows(kind: type[Row]) -> bool:
 
 
 @cache
-def has_nested_values(kind: type[Row]) -> bool:
-    nested = [_COLUMNS[stored] for stored in (Stored.JSON, Stored.INTEGERS, Stored.TEXTS)]
-    return any(column in nested for column in columns_of(kind).values())
-
-
-@cache
-def changeable(kind: type[Row]) -> list[str]:
-    """The columns that an update may write."""
-    sent = [name for name, column in columns_of(kind).items() if column.is_sent]
-    return [name for name in sent if name not in kind.table.key]
+def changeable(kind: type[Row]) -> list[tuple[str, bool]]:
+    """The columns that an update may write, and whether each is nested."""
+    sent = [(name, each.is_nested) for name, each in columns_of(kind).items() if each.is_sent]
+    return [column for column in sent if column[0] not in kind.table.key]
 
 
 class Part(Struct, gc=False):

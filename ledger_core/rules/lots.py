@@ -162,22 +162,20 @@ class ExpireLots(Operation[None]):
         pass
 
 
-def in_order(books: Books, balance: Balance) -> list[Lot]:
-    return books.lots[balance.owner_id, balance.currency]
-
-
-def portions(lots: Iterable[Lot], micros: int, plain: int, use: Use, now: int) -> Portions:
-    """What each lot gives towards the amount, in turn. It changes nothing."""
+def portions(
+    lots: Iterable[Lot], micros: int, plain: int, use: Use, now: int
+) -> tuple[Portions, int]:
+    """What each lot gives towards the amount, in turn, and what is missing. It changes nothing."""
     found = []
     for lot in lots:
         has = lot.amount_micros if lot.line_id else plain
         if has > 0 and may_take(lot.queue, use) and not (lot.expire_time and lot.has_run_out(now)):
             if has >= micros:
                 found.append((lot, micros))
-                break
+                return found, 0
             found.append((lot, has))
             micros -= has
-    return found
+    return found, micros
 
 
 def take(books: Books, parts: Portions, to_hold: bool = False) -> list[LotMove] | None:
@@ -193,7 +191,7 @@ def create(books: Books, top_up: Line) -> list[LotMove]:
     moves, wallet = [], (top_up.owner_id, top_up.currency)
     for lot in lots_of(top_up, books.next_line_id, books.now):
         books[Lot][lot.line_id, lot.is_paid] = lot
-        in_order(books, books.balances[wallet]).append(lot)
+        books.lots[wallet].append(lot)
         moves.append(_move(books, lot, lot.size_micros))
         _sort(books, wallet)
     return moves
@@ -219,24 +217,24 @@ def restore(books: Books, taken: Sequence[LotMove] | None) -> list[LotMove]:
 def with_credit(books: Books, line: Line, moves: list[LotMove]) -> Line:
     """Notes the moves in a line that credits the wallet, and has the lots repay what it owes."""
     if moves:
-        balance, repaid = books.balances[line.owner_id, line.currency], None
+        balance, repaid = books.balances[wallet := (line.owner_id, line.currency)], None
         # What a chargeback overdrew is in no move, and its reversal puts that back first.
         unlisted = line.amount_micros - sum([move.micros for move in moves])
         if (owed := -balance.available - unlisted) > 0:
             plain = sum([move.micros for move in moves if not move.line_id])
-            order = in_order(books, balance)
-            repaid = take(books, portions(order, owed, plain, EVERYTHING, books.now))
+            parts, _ = portions(books.lots[wallet], owed, plain, EVERYTHING, books.now)
+            repaid = take(books, parts)
         line.detail = replace(line.detail, lots=moves, repaid=repaid)
     return line
 
 
 def with_seizure(books: Books, line: Line, first: Sequence[Lot] = ()) -> Line:
     """For a line that debits whatever the wallet has, starting with `first`, and then overdraws."""
-    balance = books.balances[line.owner_id, line.currency]
+    balance = books.balances[wallet := (line.owner_id, line.currency)]
     if balance.lot_totals:
-        rest = [lot for lot in in_order(books, balance) if lot not in first]
+        rest = [lot for lot in books.lots[wallet] if lot not in first]
         micros, plain = -line.amount_micros, plain_micros(balance)
-        parts = portions([*first, *rest], micros, plain, EVERYTHING, books.now)
+        parts, _ = portions([*first, *rest], micros, plain, EVERYTHING, books.now)
         line.detail = replace(line.detail, lots=take(books, parts))
     return line
 

@@ -32,11 +32,11 @@ def check_debit(
             raise _more_than(Reason.SPENDING_LIMIT, micros, left, balance, *whose)
     if not balance.lot_totals and not use.paid_only and micros <= balance.available:
         return []
-    order, plain = lots.in_order(books, balance), lots.plain_micros(balance)
-    portions = lots.portions(order, micros, plain, use, books.now)
-    # One portion that covers it all is the usual case, and needs no sums.
-    is_covered = plain >= 0 and portions and portions[0][1] == micros
-    if not is_covered and micros > (usable := lots.usable_micros(balance, use)):
+    # A commit has read as many lots as its debits could take, so what is missing here is missing.
+    order, plain = books.lots[balance.owner_id, balance.currency], lots.plain_micros(balance)
+    portions, missing = lots.portions(order, micros, plain, use, books.now)
+    if missing or micros > balance.available:
+        usable = min(micros - missing, balance.available)
         has = "has available" if usable == balance.available else "may use for this"
         raise _more_than(Reason.INSUFFICIENT_FUNDS, micros, usable, balance, "wallet", has)
     if len(portions) > MAX_DEBIT_LOTS:
