@@ -178,7 +178,7 @@ class Books:
         wallet = Entry(_WALLET, line.owner_id, None, line.currency, line.amount_micros)
         shard = self.shard if rest_owner is None else None
         entries = self._enter(_balanced((wallet, *legs), rest_to, rest_owner, shard), None)
-        posted_id, origin_id = self.head.last_transaction_id + 1, line.detail.origin_id or None
+        posted_id, origin_id = self.next_transaction_id, line.detail.origin_id or None
         header = Header(posted_id, self.now, line.kind, None, None, origin_id, line_id, 1, entries)
         self._chain(header, "", [body])
 

@@ -188,7 +188,7 @@ class Purchases(Operation[Outcomes]):
         fee = currency.fee_basis_points if fee is None else fee
         if offer is not None:
             # The id that its line will get, after those of the run so far.
-            line_id = books.head.last_line_id + len(run.lines) + 1
+            line_id = books.next_line_id + len(run.lines)
             detail = offers.sell(books, sale, offer, None if is_hold else line_id, taken)
         else:
             detail = Detail(lots=taken) if taken else NO_DETAIL

@@ -114,11 +114,11 @@ def test_one_slice_of_each_job_serves_every_tenant(ledger, database_url, counted
     run_command(database_url, "verify")
 
 
-def test_some_fifty_small_sessions_share_a_commit(ledger, database_url):
+def test_some_forty_small_sessions_share_a_commit(ledger, database_url):
     fill_sessions(funded(ledger, session_max_movements=1), 100)
     SettleSweep(ledger).step()
     counts = sql(database_url, "select count(*) from sessions group by settle_time order by 1")
-    assert counts == [(47,), (53,)]
+    assert counts == [(20,), (40,), (40,)]
 
 
 def test_a_settle_call_reads_all_sessions_of_its_scope_at_once(ledger, counted):

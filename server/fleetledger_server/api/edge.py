@@ -33,6 +33,7 @@ from fleetledger_server.api.methods import (
 from ledger_core.errors import DeadlinePassed, Overloaded, Reason, Refusal, Unavailable
 from ledger_core.ledger import Context, Ledger
 from ledger_core.model.callers import Caller, Role
+from ledger_core.rules.purchases import only
 
 log = logging.getLogger(__name__)
 
@@ -221,12 +222,10 @@ class Edge:
 
 def _confirmed(write: OneWrite, outcome: Any) -> Message:
     """Gives the reply, or raises the outcome if that is an error."""
-    # A purchase has a list, with an outcome for its one sale.
-    if type(outcome) is list:
-        (outcome,) = outcome
     if isinstance(outcome, Exception):
         raise outcome
-    return replies.confirmed(write.reply_class, outcome)
+    # A purchase has a list, with an outcome for its one sale.
+    return replies.confirmed(write.reply_class, only(outcome) if type(outcome) is list else outcome)
 
 
 def _credential(authorization: str) -> str:
