@@ -16,7 +16,7 @@ _DEADLINE_CHECK_SECONDS = 0.1
 
 
 class Answers:
-    """A thread of its own gives them, so that the next commit is under way meanwhile."""
+    """While several are owed, its own thread gives them, so that the next commit can start."""
 
     def __init__(self) -> None:
         self._finished: SimpleQueue[Request] = SimpleQueue()

@@ -67,7 +67,7 @@ class _Locks(Struct):
 class Reading(NamedTuple):
     books: Books
     as_read: dict[type[Row], Snapshot]
-    # The locks that have no row yet. A commit that has a row which one guards inserts it.
+    # The locks that have no row yet. A commit that changes anything that one guards inserts it.
     absent_locks: dict[Lock, set[str]]
     lock_seconds: float
 
@@ -91,7 +91,7 @@ class Reader:
             skus=locked[Lock.STOCK],
             avoided=avoided,
         )
-        self._as_columns = len(locked[Lock.OWNER]) >= _MANY_OWNERS
+        self._by_column = len(locked[Lock.OWNER]) >= _MANY_OWNERS
         parts = [self._lookup(kind, by) for kind, by in self._lookups]
         tx.queue(*statements.joined(parts, writes=False))
 
@@ -118,19 +118,19 @@ class Reader:
     def _lookup(self, kind: type[Row], by: tuple[str, ...]) -> Part:
         values = self._needs.lookups[kind, by]
         columns = zip(*values, strict=True) if by[1:] else [list(values)]
-        query = statements.select(kind, by, self._as_columns)
+        query = statements.select(kind, by, self._by_column)
         return statements.part(query, kind, dict(zip(by, columns, strict=True)))
 
     def _by_key(self, kind: type[R], document: bytes) -> Iterable[tuple[Any, R]]:
         try:
-            found = _decoder(kind, self._as_columns).decode(document)
-            rows = list(map(kind, *found)) if self._as_columns else found
+            found = _decoder(kind, self._by_column).decode(document)
+            rows = list(map(kind, *found)) if self._by_column else found
         except (DecodeError, ValueError) as error:
             raise chains.broken("a row that the call needs") from error
         return zip(map(attrgetter(*kind.table.key), rows), rows, strict=True)
 
 
 @cache
-def _decoder(kind: type[Row], as_columns: bool) -> Decoder[Any]:
+def _decoder(kind: type[Row], by_column: bool) -> Decoder[Any]:
     columns = tuple(GenericAlias(list, field.type) for field in fields(kind))
-    return Decoder(GenericAlias(tuple, columns) if as_columns else GenericAlias(list, kind))
+    return Decoder(GenericAlias(tuple, columns) if by_column else GenericAlias(list, kind))

@@ -18,9 +18,9 @@ Columns = dict[str, Sequence[Any]]
 class Changes(Struct, gc=False):
     added: list[Row]
     removed: list[Row]
-    # The columns that differ in any row, and those rows by their key and these columns.
-    changed: tuple[str, ...]
-    updated: Columns
+    updated: list[Row]
+    # Those that differ in any of the updated rows.
+    columns: tuple[str, ...]
 
 
 class Snapshot:
@@ -30,37 +30,38 @@ class Snapshot:
         self._kind = kind
         self._keys = list(rows)
         self.rows = list(rows.values())
-        self._before = self._comparable(as_columns(kind, self.rows))
+        self._before = self._comparable(self.rows)
 
     def changes(self, rows: Mapping[Any, Row]) -> Changes:
-        kind, found = self._kind, list(map(rows.get, self._keys))
+        """`rows` is the whole table as the rules have left it."""
+        found = list(map(rows.get, self._keys))
         kept, before, removed = list(filter(None, found)), self._before, []
         if len(kept) < len(found):
             removed = list(compress(self.rows, map(not_, found)))
             before = {name: tuple(compress(column, found)) for name, column in before.items()}
 
-        columns, updated = as_columns(kind, kept), Columns()
-        after = self._comparable(columns)
-        if changed := tuple([name for name in after if after[name] != before[name]]):
-            new, old = (
-                zip(*map(each.__getitem__, changed), strict=True) for each in (after, before)
-            )
-            differs = list(map(ne, new, old))
-            updated = {
-                name: [*compress(columns[name], differs)] for name in kind.table.key + changed
-            }
+        after = self._comparable(kept)
+        columns = tuple([name for name in after if after[name] != before[name]])
+        new = zip(*[after[name] for name in columns], strict=True)
+        old = zip(*[before[name] for name in columns], strict=True)
+        updated = list(compress(kept, map(ne, new, old)))
+        return Changes(
+            self._added(rows) if len(rows) > len(kept) else [], removed, updated, columns
+        )
 
-        # Sorted, since inserting a key locks it.
-        new_keys = sorted(rows.keys() - self._keys) if len(rows) > len(kept) else []
+    def _added(self, rows: Mapping[Any, Row]) -> list[Row]:
+        """In the order of their keys, since inserting a key locks it."""
+        kind, keys = self._kind, sorted(rows.keys() - self._keys)
         if statements.has_blank_rows(kind):
-            new_keys = [key for key in new_keys if rows[key] != kind(*key)]
-        return Changes([rows[key] for key in new_keys], removed, changed, updated)
+            return [rows[key] for key in keys if rows[key] != kind(*key)]
+        return [rows[key] for key in keys]
 
-    def _comparable(self, columns: Columns) -> Columns:
-        """Those that an update may write. What a rule could change in place becomes its JSON."""
+    def _comparable(self, rows: list[Row]) -> Columns:
+        """The columns that an update may write, with JSON for what could be changed in place."""
+        columns = as_columns(self._kind, rows)
         return {
             name: (*encode_lines(columns[name]).splitlines(),) if is_nested else columns[name]
-            for name, is_nested in (statements.changeable(self._kind) if columns else ())
+            for name, is_nested in (statements.changeable(self._kind) if rows else ())
         }
 
 

@@ -54,16 +54,15 @@ class Column(NamedTuple):
     # Its values, one a row. None if a commit never writes it.
     write: str | None
     read: str = "{}"
-    encode: Callable[[Sequence[Any]], bytes] = _array
+    # None if it is not sent.
+    encode: Callable[[Sequence[Any]], bytes] | None = None
+    # Whether a rule could change a value in place.
     is_nested: bool = False
-
-    @property
-    def is_sent(self) -> bool:
-        return "%({})s" in (self.write or "")
 
 
 def _sent_as(sql_type: str, converted: str = "{}", **more: Any) -> Column:
-    return Column(converted.format(f"unnest(%({{}})s::{sql_type}[])"), **more)
+    column = Column(converted.format(f"unnest(%({{}})s::{sql_type}[])"), encode=_array)
+    return column._replace(**more)
 
 
 _COLUMNS: dict[object, Column] = {
@@ -124,7 +123,7 @@ def has_blank_rows(kind: type[Row]) -> bool:
 @cache
 def changeable(kind: type[Row]) -> list[tuple[str, bool]]:
     """The columns that an update may write, and whether each is nested."""
-    sent = [(name, each.is_nested) for name, each in columns_of(kind).items() if each.is_sent]
+    sent = [(name, each.is_nested) for name, each in columns_of(kind).items() if each.encode]
     return [column for column in sent if column[0] not in kind.table.key]
 
 
@@ -146,7 +145,8 @@ def own_parameters(query: Query) -> list[str]:
 
 @cache
 def _encoders(query: Query, kind: type[Row]) -> list[tuple[str, Callable[[Sequence[Any]], bytes]]]:
-    return [(name, _sent_column(kind, name).encode) for name in own_parameters(query)]
+    columns = [(name, _sent_column(kind, name)) for name in own_parameters(query)]
+    return [(name, column.encode) for name, column in columns if column.encode]
 
 
 def joined(parts: Sequence[Part], writes: bool) -> tuple[Query, list[bytes | None]]:
@@ -169,7 +169,7 @@ def _joined(queries: tuple[Query, ...], writes: bool) -> Query:
 
 
 @cache
-def select(kind: type[Row], by: tuple[str, ...], as_columns: bool) -> Query:
+def select(kind: type[Row], by: tuple[str, ...], by_column: bool) -> Query:
     """Gives a JSON array for each row or, which is quicker when they are many, for each field.
 
     lookups.sql has the ways to find rows that are not plain.
@@ -180,12 +180,12 @@ def select(kind: type[Row], by: tuple[str, ...], as_columns: bool) -> Query:
     fields = [column.read.format(f"r.{field}") for field, column in columns_of(kind).items()]
     document = (
         f"json_build_array(json_agg({'), json_agg('.join(fields)}))"
-        if as_columns
+        if by_column
         else f"json_agg(json_build_array({', '.join(fields)}))"
     )
     return Query(
         f"select {document} from {_given(kind, by)}, lateral ({found} offset 0) r"
-        + " having count(*) > 0" * as_columns
+        + " having count(*) > 0" * by_column
     )
 
 

@@ -83,13 +83,16 @@ def _postings(transactions: list[Transaction], now: int) -> Iterator[Part]:
 def _changes(reading: Reading, kind: type[Row]) -> Iterator[Part]:
     as_read = reading.as_read.get(kind) or Snapshot(kind, {})
     changes = as_read.changes(reading.books[kind])
-    _add_absent_locks(reading, kind, chain(as_read.rows, changes.added))
+    # A wallet may change in nothing but what triggers write, which `updated` does not tell.
+    changed = as_read.rows if statements.has_blank_rows(kind) else changes.updated
+    _add_absent_locks(reading, kind, chain(changes.added, changes.removed, changed))
     if changes.added:
         yield _insert(kind, as_columns(kind, changes.added))
     if changes.removed:
         yield statements.part(statements.delete(kind), kind, as_columns(kind, changes.removed))
-    if changes.changed:
-        yield statements.part(statements.update(kind, changes.changed), kind, changes.updated)
+    if changes.updated:
+        update = statements.update(kind, changes.columns)
+        yield statements.part(update, kind, as_columns(kind, changes.updated))
 
 
 def _add_absent_locks(reading: Reading, kind: type[Row], rows: Iterable[Row]) -> None:

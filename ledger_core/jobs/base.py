@@ -29,7 +29,7 @@ class Progress(NamedTuple):
 
 
 class Sweep(ABC):
-    """One job of the worker, for every tenant. One thread at a time may use it."""
+    """One job of the worker, for every tenant. One thread at a time may step it."""
 
     # Its name in metrics and logs.
     task: ClassVar[str]
@@ -60,7 +60,7 @@ class QueueSweep(Sweep):
     def step(self) -> Progress:
         now = time.monotonic()
         self._resting = {item_id: end for item_id, end in self._resting.items() if end > now}
-        database, params = self._ledger.database, self.params()
+        database, params = self._ledger.database, self.due_params() | {"resting": [*self._resting]}
         with claim(database, self.task, self.due, self.slice_weight, **params) as taken:
             if not taken.items:
                 return Progress()
@@ -71,9 +71,9 @@ class QueueSweep(Sweep):
     def _work(self, items: list[Item]) -> Progress:
         """Reads them afresh, since another replica may just have done some, and commits."""
 
-    def params(self) -> dict[str, object]:
-        """Those of its claim and of `due`. Any thread may ask."""
-        return {"resting": list(self._resting)}
+    def due_params(self) -> dict[str, object]:
+        """Those of `due`, under names that no other job uses. The lookout asks from any thread."""
+        return {}
 
     def _rest(self, item_id: int, seconds: float) -> None:
         self._resting[item_id] = time.monotonic() + seconds

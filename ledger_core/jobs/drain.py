@@ -152,8 +152,8 @@ class DrainSweep(QueueSweep):
         super().__init__(ledger)
         self._passes: dict[int, _Pass] = {}
 
-    def params(self) -> dict[str, object]:
-        return super().params() | {"under_way": list(self._passes)}
+    def due_params(self) -> dict[str, object]:
+        return {"under_way": list(self._passes)}
 
     def _work(self, items: list[Item]) -> Progress:
         # Taken out until the slice is done, so that an error restarts them and no row is missed.

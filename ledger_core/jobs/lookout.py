@@ -1,4 +1,8 @@
-"""Asks in one statement which jobs have anything due, so that idle ones cost next to nothing."""
+"""Asks in one statement which jobs have anything due, so that idle ones cost next to nothing.
+
+It only saves effort. Whenever it has no prompt answer, each job looks for itself, so that one job's
+trouble neither holds up the others nor is reported for them.
+"""
 
 import logging
 import threading
@@ -12,6 +16,8 @@ from ledger_core.postgres.queries import Query, named_queries
 log = logging.getLogger(__name__)
 
 _IS_IDLE = named_queries(__package__, "claims")["is_idle"]
+_LONGEST_WAIT_SECONDS = 0.1
+REST_TICKS = 60
 
 
 class Lookout:
@@ -21,22 +27,24 @@ class Lookout:
         tests = [_IS_IDLE.text.replace("JOB_QUERY", sweep.due.text) for sweep in self._sweeps]
         self._query = Query(f"select json_build_array({', '.join(tests)})")
         self._lock = threading.Lock()
-        self._tick = -1
+        self._next_tick = 0
         self._idle: list[Sweep] = []
 
     def is_idle(self, sweep: Sweep, tick: int) -> bool:
         """The first job to ask in each tick looks for them all."""
-        with self._lock:
-            if tick > self._tick:
-                self._tick, self._idle = tick, self._look()
-            return sweep in self._idle
+        if sweep not in self._sweeps or not self._lock.acquire(timeout=_LONGEST_WAIT_SECONDS):
+            return False
+        try:
+            if tick >= self._next_tick:
+                self._idle, self._next_tick = self._look(), tick + 1
+        except Exception as error:
+            log.debug("could not look for due work: %s", error)
+            self._idle, self._next_tick = [], tick + REST_TICKS
+        finally:
+            self._lock.release()
+        return sweep in self._idle
 
     def _look(self) -> list[Sweep]:
-        params = {name: value for each in self._sweeps for name, value in each.params().items()}
-        try:
-            with self._database.transaction(None, Mode.JOB_LOOKUP) as tx:
-                return list(compress(self._sweeps, tx.value(self._query, list[bool], **params)))
-        except Exception as error:
-            # Each job then looks for itself, and only those that fail too are reported.
-            log.debug("could not look for due work: %s", error)
-            return []
+        params = {name: value for each in self._sweeps for name, value in each.due_params().items()}
+        with self._database.transaction(None, Mode.JOB_LOOKUP) as tx:
+            return list(compress(self._sweeps, tx.value(self._query, list[bool], **params)))

@@ -87,8 +87,8 @@ class SettleSweep(QueueSweep):
     due = _SQL["due"]
     slice_weight = SLICE_WEIGHT
 
-    def params(self) -> dict[str, object]:
-        return super().params() | {"bytes_per_weight": _BYTES_PER_WEIGHT}
+    def due_params(self) -> dict[str, object]:
+        return {"bytes_per_weight": _BYTES_PER_WEIGHT}
 
     def _work(self, items: list[Item]) -> Progress:
         outcomes = _settle(self._actor, [item.id for item in items])

@@ -1,6 +1,7 @@
 """Finds out whether a commit has read too little, for lack of knowing what its tenant uses."""
 
 from collections import Counter
+from copy import copy
 from operator import attrgetter
 
 from ledger_core.limits import MAX_EXPIRED_IN_PASSING
@@ -14,18 +15,16 @@ _LOT_TOTALS = attrgetter("lot_totals")
 
 def learn(known: Features, assumed: Features, books: Books) -> bool:
     """Adds to what is `known`, and says whether the books show more than was `assumed`."""
-    offers, lots, new = books[Offer].values(), books[Lot].values(), []
-    if offers and not assumed.offers:
-        new.append("offers")
-    if offers and not assumed.buyer_limits and any(offer.counts_buyers for offer in offers):
-        new.append("buyer_limits")
-    if not assumed.lots and any(map(_LOT_TOTALS, books.balances.values())):
-        new.append("lots")
-    if lots and not assumed.overdue_lots and _most_run_out(books) >= MAX_EXPIRED_IN_PASSING:
-        new.append("overdue_lots")
-    for name in new:
-        setattr(known, name, True)
-    return bool(new)
+    offers, lots, met = books[Offer].values(), books[Lot], copy(assumed)
+    if offers and not met.offers:
+        known.offers = met.offers = True
+    if offers and not met.buyer_limits and any(offer.counts_buyers for offer in offers):
+        known.buyer_limits = met.buyer_limits = True
+    if not met.lots and any(map(_LOT_TOTALS, books.balances.values())):
+        known.lots = met.lots = True
+    if lots and not met.overdue_lots and _most_run_out(books) >= MAX_EXPIRED_IN_PASSING:
+        known.overdue_lots = met.overdue_lots = True
+    return met != assumed
 
 
 def _most_run_out(books: Books) -> int:

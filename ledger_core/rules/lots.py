@@ -91,6 +91,7 @@ def declare_fronts(needs: Needs) -> None:
             fronts.add((*wallet, needs.debits.get(wallet, 0), most_overdue))
     if needs.features.overdue_lots:
         needs[Overdue].update(needs[Balance])
+    # Last, so that the above leaves them out.
     needs[Balance].update(needs.without_lots)
 
 

@@ -45,8 +45,8 @@ class Needs:
         # The most that may be taken from each wallet, which says how many of its lots to read.
         self.debits: defaultdict[Wallet, int] = defaultdict(int)
         self.may_overdraw: set[Wallet] = set()
-        # Wallets to read for a rule that neither spends nor shows what is available, and so needs
-        # none of their lots.
+        # Wallets for a rule that neither spends nor shows what is available. Unless another rule
+        # asks for them in the usual way, the fronts of their queues of lots are not read.
         self.without_lots: set[Wallet] = set()
 
     def __getitem__(self, kind: type[Row]) -> set[Any]:

@@ -33,6 +33,15 @@ def test_every_table_forces_it_and_every_view_passes_it_on(writer):
         assert options == ["security_invoker=true"], name
 
 
+def test_no_row_can_be_without_a_tenant(writer):
+    """Every tenant could read one."""
+    nullable = """
+        select relname from pg_class c join pg_attribute a on attrelid = c.oid
+        where relrowsecurity and attname in ('tenant_id', 'line_id') and not attnotnull
+    """
+    assert writer.execute(nullable).fetchall() == []
+
+
 def test_reading_with_no_tenant_is_an_error_even_where_there_are_no_rows(writer):
     with writer.transaction():
         pass  # After this the setting is empty, and no longer unknown.

@@ -10,12 +10,16 @@ from ledger_core.commit import committer
 from ledger_core.commit.committer import Committer
 from ledger_core.commit.queue import Request
 from ledger_core.errors import DeadlinePassed, Unavailable
+from ledger_core.jobs import follow_ups
 from ledger_core.ledger import Ledger
 from ledger_core.model import chains
 from ledger_core.model.callers import Caller
 from ledger_core.postgres.database import COMMITTERS
+from ledger_core.rules.chargebacks import Chargeback
+from ledger_core.rules.purchases import RecordSales
 from ledger_core.rules.top_ups import TopUp
 from tests.faults.tools import Gate, available, new_tenant, sql, top_up, within
+from tests.support.lots import charge
 from tests.support.replica import eventually
 
 
@@ -37,6 +41,18 @@ def test_a_call_whose_deadline_passed_in_the_queue_is_dropped(ledger, background
     with committer_busy(tenant, background), pytest.raises(DeadlinePassed):
         top_up(within(tenant, 0.05), "ann", 100)
     assert top_up(tenant, "ann", 1).available_micros == 1
+
+
+def test_a_recorded_sale_and_a_chargeback_that_overdraws_after_it_both_stand(ledger, background):
+    """The database cannot tell their order within a commit, so it refuses one that has both."""
+    tenant = new_tenant(ledger)
+    top_up(tenant, "ann", 20, "disputed")
+    with committer_busy(tenant, background):
+        sale = background(charge, tenant, "hat", "ann", 10, RecordSales)
+        eventually(lambda: ledger.committer.queue.weight == 1)
+        taken = background(follow_ups.run, tenant, Chargeback(tenant.caller, "disputed"))
+        eventually(lambda: ledger.committer.queue.weight > 1)
+    assert (sale.result().available_micros, taken.result().available_micros) == (10, -10)
 
 
 def test_a_caller_without_a_thread_is_answered_once_and_by_the_deadline(ledger, background):

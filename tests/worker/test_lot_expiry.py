@@ -4,7 +4,7 @@ import pytest
 
 from ledger_core.commit.write import Batch, write
 from ledger_core.errors import Refusal
-from ledger_core.jobs import follow_ups
+from ledger_core.jobs import follow_ups, settlement
 from ledger_core.jobs.lot_expiry import ExpireLotsSweep
 from ledger_core.limits import MAX_EXPIRED_IN_PASSING
 from ledger_core.postgres.database import Mode
@@ -12,7 +12,7 @@ from ledger_core.reports import books, lots
 from ledger_core.reports.capacity import capacity
 from ledger_core.rules.chargebacks import Chargeback
 from ledger_core.rules.needs import Features
-from ledger_core.rules.purchases import Charges
+from ledger_core.rules.purchases import Charges, RecordSales
 from ledger_core.rules.sales import Sale
 from ledger_core.rules.top_ups import Price, TopUp
 from tests.api.calls import Counting
@@ -72,3 +72,15 @@ def test_a_chargeback_leaves_no_expiry_to_come_after_it_has_overdrawn(ledger):
     give_gifts(context, ["ann"] * 40)
     assert follow_ups.run(context, Chargeback(context.caller, "disputed")).available_micros == -100
     assert expired(context) == 400
+
+
+def test_settling_neither_reads_lots_nor_shows_money_that_has_run_out(ledger):
+    context = new_tenant(ledger)
+    top_up(context, "ann", 100)
+    charge(context, "hat", "ann", 30, RecordSales)
+    give_gifts(context, ["ann"])
+    (session,) = settlement.unsettled_sessions(context, "arena")
+    assert settlement.settle(context, session).transaction_ids
+    assert (available(context, "ann"), expired(context)) == (70, 0)
+    assert charge(context, "cap", "ann", 70).available_micros == 0
+    assert expired(context) == 10

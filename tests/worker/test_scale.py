@@ -3,16 +3,20 @@
 import time
 from itertools import pairwise
 
+import psycopg
+
 from fleetledger_server.runtime.worker import TICK_SECONDS
 from ledger_core.jobs import drain, expiry, settlement, sweeps
+from ledger_core.jobs.lookout import REST_TICKS, Lookout
 from ledger_core.ledger import Context, Ledger
 from ledger_core.limits import MAX_DRAIN_SHARES, SECOND
 from ledger_core.model.callers import Caller
 from ledger_core.rules.holds import Hold
 from ledger_core.rules.sales import Sale
 from tests.api.calls import outlast
-from tests.faults.tools import sql
+from tests.faults.tools import new_tenant, sql
 from tests.support.api import sale
+from tests.support.lots import give_gifts
 from tests.support.replica import eventually
 from tests.worker.counting import CountingProxy
 
@@ -83,7 +87,7 @@ def test_holds_expire_in_slices(studio, ledger, database_url):
     assert len(sizes) <= 5
 
 
-def test_a_thousand_idle_tenants_cost_a_few_statements_a_round(new_database, start_worker):
+def test_a_thousand_idle_tenants_cost_a_few_statements_a_tick(new_database, start_worker):
     url = new_database()
     with Ledger(url) as ledger:
         ledger.tenants.create("idle-0")
@@ -98,9 +102,46 @@ def test_a_thousand_idle_tenants_cost_a_few_statements_a_round(new_database, sta
         statements, rounds, started = proxy.round_trips, tally.rounds.total(), time.monotonic()
         tally.wait_for_rounds(3)
         statements, rounds = proxy.round_trips - statements, tally.rounds.total() - rounds
-        # A round is one question in a transaction, and now and then a new plan.
-        assert statements <= 6 * rounds
-        assert rounds <= len(sweeps.SWEEPS) * ((time.monotonic() - started) / TICK_SECONDS + 1)
+        ticks = (time.monotonic() - started) / TICK_SECONDS + 1
+        # A tick is one question for all jobs, which each connection has to prepare once.
+        assert statements <= 4 * ticks
+        assert rounds <= len(sweeps.SWEEPS) * ticks
+
+
+def test_the_lookout_names_the_job_with_work_and_if_it_fails_all_of_them(new_database):
+    with Ledger(url := new_database()) as ledger:
+        jobs = [sweep(ledger) for sweep in sweeps.SWEEPS]
+        lookout, context = Lookout(ledger.database, jobs), new_tenant(ledger)
+
+        def busy(tick):
+            return {job.task for job in jobs if not lookout.is_idle(job, tick)}
+
+        # These two have no queue.
+        assert busy(1) == {"clean", "upgrade"}
+        give_gifts(context, ["ann"])
+        assert busy(1) == {"clean", "upgrade"}
+        assert busy(2) == {"clean", "upgrade", "expire_lots"}
+        sql(url, "alter table holds rename to lost")
+        assert busy(3) == {job.task for job in jobs}
+        sql(url, "alter table lost rename to holds")
+        assert busy(4) == {job.task for job in jobs}
+        assert busy(3 + REST_TICKS) == {"clean", "upgrade", "expire_lots"}
+
+
+def test_one_jobs_locked_table_holds_up_no_other_job(new_database, start_worker):
+    with Ledger(url := new_database()) as ledger:
+        new_tenant(ledger)
+    tally = start_worker(url)
+    tally.wait_for_rounds(1)
+    with psycopg.connect(url) as holder:
+        holder.execute("lock table fleetledger.subscriptions")
+        eventually(lambda: tally.failures["renew"])
+        before = tally.rounds.copy()
+        # Each of its tries waits out the lock's timeout, which is several ticks.
+        failures = tally.failures["renew"]
+        eventually(lambda: tally.failures["renew"] > failures + 1)
+    assert min(tally.rounds[task] - before[task] for task in before if task != "renew") >= 4
+    assert set(tally.failures) == {"renew"}
 
 
 def test_rows_taken_for_one_seller_hide_none_of_the_next(studio, ledger, monkeypatch):
