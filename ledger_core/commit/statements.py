@@ -178,15 +178,11 @@ def select(kind: type[Row], by: tuple[str, ...], by_column: bool) -> Query:
     special = _LOOKUPS.get(f"{name}_by_{'_and_'.join(by)}")
     found = special.text if special else f"select * from {name} t where {_matching(by)}"
     fields = [column.read.format(f"r.{field}") for field, column in columns_of(kind).items()]
-    document = (
-        f"json_build_array(json_agg({'), json_agg('.join(fields)}))"
-        if by_column
-        else f"json_agg(json_build_array({', '.join(fields)}))"
-    )
-    return Query(
-        f"select {document} from {_given(kind, by)}, lateral ({found} offset 0) r"
-        + " having count(*) > 0" * by_column
-    )
+    rows = f"from {_given(kind, by)}, lateral ({found} offset 0) r"
+    if not by_column:
+        return Query(f"select json_agg(json_build_array({', '.join(fields)})) {rows}")
+    columns = ", ".join(f"json_agg({field})" for field in fields)
+    return Query(f"select json_build_array({columns}) {rows} having count(*) > 0")
 
 
 @cache

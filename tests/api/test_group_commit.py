@@ -226,7 +226,14 @@ def state(studio):
     )
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.fixture(params=range(8))
+def seed(request, monkeypatch):
+    """Half of the runs read by column, as a commit of many owners does."""
+    if request.param >= 4:
+        monkeypatch.setattr("ledger_core.commit.reader._MANY_OWNERS", 0)
+    return request.param
+
+
 def test_one_commit_equals_one_commit_each(new_studio, ledger, seed):
     studios = [prepare(new_studio(), split=seed % 2 == 0) for _ in range(2)]
     together, apart = (ledger.tenant(studio.name) for studio in studios)
@@ -236,7 +243,6 @@ def test_one_commit_equals_one_commit_each(new_studio, ledger, seed):
     assert state(studios[0]) == state(studios[1])
 
 
-@pytest.mark.parametrize("seed", range(8))
 def test_one_commit_of_offers_and_lots_equals_one_commit_each(new_studio, ledger, seed):
     studios = [prepare_a_store(new_studio(), paid_first=seed % 2 == 0) for _ in range(2)]
     together, apart = (ledger.tenant(studio.name) for studio in studios)
