@@ -1,11 +1,14 @@
 """A throwaway PostgreSQL cluster on loopback, which a test may stop, crash and restart."""
 
 import itertools
+import os
+import random
 import shutil
 import socket
 import subprocess
 import tempfile
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
@@ -19,11 +22,20 @@ from fleetledger_server.embedded_postgres.postmaster import SUPERUSER, Postmaste
 HOST = "127.0.0.1"
 
 
+# Below those that the system hands out, so that no connection takes one before its server does.
+# Each of pytest's workers has its own.
+_WORKER = int(os.environ.get("PYTEST_XDIST_WORKER", "0").removeprefix("gw"))
+_OWN_PORTS = range(12_000 + _WORKER % 4, 22_000, 4)
+_PORTS = itertools.cycle(random.sample(_OWN_PORTS, len(_OWN_PORTS)))
+
+
 def free_port() -> int:
     """A loopback port that nothing was using a moment ago."""
-    with socket.socket() as probe:
-        probe.bind((HOST, 0))
-        return int(probe.getsockname()[1])
+    for port in itertools.islice(_PORTS, len(_OWN_PORTS)):
+        with socket.socket() as probe, suppress(OSError):
+            probe.bind((HOST, port))
+            return port
+    raise OSError("no port is free")
 
 
 class Cluster:
