@@ -56,9 +56,9 @@ def _history(books: Books) -> Iterator[Part]:
         return
     names = statements.own_parameters(_SQL["move_shard"])
     yield Part(_SQL["move_shard"], [parameters.encode(getattr(books.head, each)) for each in names])
-    for rows in filter(None, (lines.segments, lines.tallies.values(), lines.follow_ups)):
-        kind = type(next(iter(rows)))
-        yield _insert(kind, as_columns(kind, rows))
+    tables: list[Sequence[Row]] = [lines.segments, lines.tallies(), lines.follow_ups]
+    for rows in filter(None, tables):
+        yield _insert(type(rows[0]), as_columns(type(rows[0]), rows))
     if books.transactions:
         yield from _postings(books.transactions, books.now)
     if claims := books.new_claims:

@@ -103,15 +103,14 @@ class Charge(Posting):
         return self.order_id
 
     def rule(self, caller: Caller) -> purchases.Charges:
-        money = self.buyer_id, self.currency, _micros(self.amount)
-        shares = tuple((self.shares or {}).items())
+        micros, shares = _micros(self.amount), tuple((self.shares or {}).items())
         # 10000.0 is equal to 10000, and so would pass for it among terms that were checked before.
         sales.check_shares("sale.shares", shares)
         check_range("sale.quantity", self.quantity, 1, MAX_QUANTITY)
         sales.check_fee("sale.fee_basis_points", self.fee_basis_points)
-        sale = sales.Sale(self.order_id, *money, shares, self.sku, _copy(self.metadata))
-        sale.quantity, sale.recipient_id = self.quantity, self.recipient_id
-        sale.fee_basis_points, sale.platform = self.fee_basis_points, self.platform
+        rarer = self.quantity, self.recipient_id, self.fee_basis_points, self.platform
+        terms = sales.SaleTerms(self.currency, shares, self.sku, _copy(self.metadata), *rarer)
+        sale = sales.Sale(self.order_id, self.buyer_id, micros, terms)
         return purchases.Charges(caller, "", [sale])
 
     def made(self, line: Line, caller: Caller) -> bool:

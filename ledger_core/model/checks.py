@@ -1,7 +1,7 @@
 """The rules for single fields. Each check names the field when it refuses."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 
 from ledger_core import limits
 from ledger_core.errors import Reason, Refusal
@@ -31,9 +31,14 @@ def check_id(field: str, text: str) -> None:
         )
 
 
-def check_ids(field: str, texts: Iterable[str]) -> None:
-    for text in texts:
-        check_id(field, text)
+def check_ids(field: str, texts: Sequence[str]) -> None:
+    if not (
+        all(texts)
+        and max(map(len, texts), default=0) <= _SURELY_SHORT
+        and "".join(texts).isprintable()
+    ):
+        for text in texts:
+            check_id(field, text)
 
 
 def check_optional_id(field: str, text: str) -> None:
@@ -54,6 +59,13 @@ def check_range(field: str, value: int, lowest: int, highest: int) -> None:
 
 def check_amount(field: str, micros: int) -> None:
     check_range(field, micros, 1, limits.MAX_AMOUNT_MICROS)
+
+
+def check_amounts(field: str, amounts: Sequence[int]) -> None:
+    """Among whole numbers, the least and the greatest stand for all."""
+    are_whole = set(map(type, amounts)) == {int}
+    for micros in (min(amounts), max(amounts)) if are_whole else amounts:
+        check_amount(field, micros)
 
 
 def check_count(field: str, count: int, fewest: int, most: int) -> None:

@@ -1,5 +1,6 @@
 """The ids that the ledger mints, and the keys that it derives from its callers' ids."""
 
+from collections.abc import Iterable
 from functools import lru_cache
 from hashlib import blake2s
 
@@ -18,8 +19,8 @@ UNKNOWN_ID = -1
 # The shares in one row of `accruals` come from sales whose ids differ only in this many bits.
 BLOCK_BITS = 10
 _OF_ORDERS = (Kind.SALE, Kind.HOLD, Kind.REFUND)
-# What a buyer's orders have in common: the start of their keys, and of the text that is hashed.
-OrderKeys = tuple[str, str]
+# What a buyer's orders have in common: the start of their keys, and the hash of their text so far.
+OrderKeys = tuple[str, blake2s]
 
 
 def shard_id(tenant_id: int, shard: int) -> int:
@@ -51,18 +52,24 @@ def digest(text: str) -> str:
 
 
 def order_key(tenant_id: int, buyer_id: str, order_id: str, renewal: int = 0) -> str:
-    return key_among(order_keys(tenant_id, buyer_id), order_id, str(renewal))
+    return keys_of_orders([(order_keys(tenant_id, buyer_id), order_id)], renewal)[0]
 
 
 @lru_cache(maxsize=16_384)
 def order_keys(tenant_id: int, buyer_id: str) -> OrderKeys:
     """A buyer's keys start alike, so that they share a few pages of the index."""
-    return digest(f"{tenant_id}\n{buyer_id}")[:6], f"{tenant_id}\norder\n{buyer_id}"
+    heading = f"{tenant_id}\norder\n{buyer_id}\n"
+    return digest(f"{tenant_id}\n{buyer_id}")[:6], blake2s(heading.encode())
 
 
-def key_among(keys: OrderKeys, order_id: str, renewal: str = "0") -> str:
-    start, heading = keys
-    return start + blake2s(f"{heading}\n{order_id}\n{renewal}".encode()).hexdigest()[:26]
+def keys_of_orders(orders: Iterable[tuple[OrderKeys, str]], renewal: int = 0) -> list[str]:
+    """Takes each order's id after its buyer's `order_keys`."""
+    keys, ending = [], f"\n{renewal}"
+    for (start, so_far), order_id in orders:
+        hashed = so_far.copy()
+        hashed.update((order_id + ending).encode())
+        keys.append(start + hashed.hexdigest()[:26])
+    return keys
 
 
 def order_key_range(tenant_id: int, buyer_id: str) -> tuple[str, str]:

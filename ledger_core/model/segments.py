@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Collection, Iterable
+from itertools import groupby
 from operator import attrgetter
 
 from ledger_core.model import texts
@@ -15,7 +16,7 @@ POSTED_LINES = 24
 RECORDED_LINES = 48
 # Looking up an enum's member is slow enough to show in a loop.
 _SALE = Kind.SALE
-_FIRST_ID = attrgetter("first_line_id")
+_FIRST_ID, _CURRENCY = attrgetter("first_line_id"), attrgetter("currency")
 
 
 class NewLines:
@@ -30,7 +31,8 @@ class NewLines:
         self._next: tuple[int | None, int, str, int] | None = None
         self.segments: list[Segment] = []
         self.follow_ups: list[NewFollowUp] = []
-        self.tallies: dict[tuple[int | None, str, str], Tally] = {}
+        # By session and currency, and then by owner.
+        self._tallies: defaultdict[tuple[int | None, str], dict[str, Tally]] = defaultdict(dict)
         # What recorded sales came to, by session and currency.
         self.sold: defaultdict[tuple[int, str], int] = defaultdict(int)
         # How much wallets changed, by currency and kind of line, for metrics.
@@ -79,27 +81,33 @@ class NewLines:
         segment = self.segments[bisect_right(self.segments, line_id, key=_FIRST_ID) - 1]
         return segment.row(line_id - segment.first_line_id)
 
+    def tallies(self) -> list[Tally]:
+        return [tally for by_owner in self._tallies.values() for tally in by_owner.values()]
+
     def _index(
-        self, lines: Iterable[Line], kind: Kind, first_id: int, session_id: int | None
+        self, lines: Iterable[Line], kind: Kind, line_id: int, session_id: int | None
     ) -> bool:
         """Adds to the rows and sums beside the segments. Says whether any line has free text."""
-        has_text, tallies = False, self.tallies
-        sums: dict[str, int] = {}
-        for line_id, line in enumerate(lines, first_id):
-            code, micros = line.currency, line.amount_micros
-            if tally := tallies.get(wallet := (session_id, line.owner_id, code)):
-                tally.last_line_id = line_id
-                tally.amount_micros += micros
-            else:
-                tallies[wallet] = Tally(line_id, line_id, micros, *wallet, self._head.time)
-            sums[code] = sums.get(code, 0) + abs(micros)
-            if (detail := line.detail) is not NO_DETAIL:
-                if detail.metadata or detail.note:
-                    has_text = has_text or any(texts.free_text(line))
-                if detail.origin_id:
-                    self.follow_ups.append(NewFollowUp(detail.origin_id, detail.step, line_id))
-        for code, micros in sums.items():
-            self.moved[code, kind] += micros
+        has_text, now = False, self._head.time
+        for code, neighbours in groupby(lines, _CURRENCY):
+            tallies, total = self._tallies[session_id, code], 0
+            for line in neighbours:
+                owner_id, micros = line.owner_id, line.amount_micros
+                if tally := tallies.get(owner_id):
+                    tally.last_line_id = line_id
+                    tally.amount_micros += micros
+                else:
+                    tallies[owner_id] = Tally(
+                        line_id, line_id, micros, session_id, owner_id, code, now
+                    )
+                total += abs(micros)
+                if (detail := line.detail) is not NO_DETAIL:
+                    if detail.metadata or detail.note:
+                        has_text = has_text or any(texts.free_text(line))
+                    if detail.origin_id:
+                        self.follow_ups.append(NewFollowUp(detail.origin_id, detail.step, line_id))
+                line_id += 1
+            self.moved[code, kind] += total
             if session_id and kind is _SALE:
-                self.sold[session_id, code] += micros
+                self.sold[session_id, code] += total
         return has_text

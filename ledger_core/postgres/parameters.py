@@ -37,8 +37,8 @@ def array(values: Collection[object]) -> bytes:
 
 def uuid_array(keys: Sequence[str | None]) -> Binary:
     """Each element follows its length, which is -1 for a null."""
-    if None in keys:
-        elements = "".join(["00000010" + key if key else "ffffffff" for key in keys])
-    else:
+    if all(keys):
         elements = "00000010".join(["", *keys])  # type: ignore[list-item]
+    else:
+        elements = "".join(["00000010" + key if key else "ffffffff" for key in keys])
     return Binary(struct.pack("!5i", 1, 1, _UUID_OID, len(keys), 1) + bytes.fromhex(elements))

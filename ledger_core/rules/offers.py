@@ -25,12 +25,13 @@ def declare_sales(needs: Needs, sales: Iterable[Sale], skus: Set[str]) -> None:
         needs.locks[Lock.STOCK].update(skus)
         owners: defaultdict[str, set[str]] = defaultdict(set)
         for sale in sales:
-            owners[sale.sku].add(sale.recipient_id or sale.buyer_id)
+            owners[sale.terms.sku].add(sale.terms.recipient_id or sale.buyer_id)
         for sku in skus:
             needs.locks[Lock.OWNER].update(owners[sku])
             needs.by(Entitlement, "sku", "owner_ids").add((sku, frozenset(owners[sku])))
         if needs.features.buyer_limits:
-            needs[BuyerCount].update([(sale.buyer_id, sale.sku) for sale in sales if sale.sku])
+            bought = [(sale.buyer_id, sale.terms.sku) for sale in sales if sale.terms.sku]
+            needs[BuyerCount].update(bought)
 
 
 def declare_return(needs: Needs, line: Line) -> None:
@@ -63,23 +64,24 @@ def check_fields(sale: Sale, offer: Offer | None) -> None:
     """The rules for a gift's or a quantity's fields that depend on the offer."""
     if offer is None:
         raise invalid("sale.quantity and sale.recipient_id", "need a sku that names an offer")
-    if sale.quantity > 1 and any(kind is _DURABLE for _, kind, _ in offer.terms.grants):
+    if sale.terms.quantity > 1 and any(kind is _DURABLE for _, kind, _ in offer.terms.grants):
         raise invalid("sale.quantity", "must be 1 for an offer that grants a durable item")
 
 
 def check_sale(books: Books, sale: Sale, offer: Offer, scope: str) -> None:
-    terms, sku, quantity, buyer_id = offer.terms, offer.sku, sale.quantity, sale.buyer_id
+    terms, sku, asked, buyer_id = offer.terms, offer.sku, sale.terms, sale.buyer_id
+    quantity = asked.quantity
     if not is_on_sale(terms, books.now, scope):
         raise Refusal(Reason.NOT_FOR_SALE, f"{sku!r} is not on sale here and now")
     for seller_id, _ in terms.shares:
         if seller_id == buyer_id:
             raise Refusal(Reason.NOT_FOR_SALE, f"{buyer_id!r} is a seller of {sku!r}")
-    if sale.amount_micros != terms.price_micros * quantity or sale.currency != terms.currency:
+    if sale.amount_micros != terms.price_micros * quantity or asked.currency != terms.currency:
         price = f"{terms.price_micros * quantity:,} micros of {terms.currency}"
         raise Refusal(Reason.WRONG_PRICE, f"the price for {quantity:,} of {sku!r} is {price}")
-    if sale.shares and sorted(sale.shares) != sorted(terms.shares):
+    if asked.shares and sorted(asked.shares) != sorted(terms.shares):
         raise Refusal(Reason.WRONG_PRICE, f"sale.shares are not those of {sku!r}; leave them empty")
-    check_not_owned(books, sale.recipient_id or buyer_id, terms.grants)
+    check_not_owned(books, asked.recipient_id or buyer_id, terms.grants)
     if limit := terms.per_buyer_limit:
         count = books[BuyerCount].get((buyer_id, sku))
         if (bought := count.bought if count else 0) + quantity > limit:
@@ -101,7 +103,8 @@ def sell(
     books: Books, sale: Sale, offer: Offer, line_id: int | None, taken: list[LotMove] | None
 ) -> Detail:
     """Counts the sale, and grants its items under `line_id`. A hold gives None, and grants none."""
-    quantity, grants = sale.quantity, offer.terms.grants
+    asked, grants = sale.terms, offer.terms.grants
+    quantity = asked.quantity
     if quantity > 1:
         grants = tuple([(item_id, kind, amount * quantity) for item_id, kind, amount in grants])
     if offer.counts_stock or offer.counts_buyers:
@@ -109,15 +112,15 @@ def sell(
     if line_id is None:
         items = [ItemChange(*grant) for grant in grants]
     else:
-        items = entitlements.change(books, sale.recipient_id or sale.buyer_id, grants, line_id)
+        items = entitlements.change(books, asked.recipient_id or sale.buyer_id, grants, line_id)
     return Detail(
         quantity=quantity,
-        recipient_id=sale.recipient_id,
+        recipient_id=asked.recipient_id,
         items=items or None,
         uses_stock=offer.counts_stock,
         uses_buyer_limit=offer.counts_buyers,
         paid_only=offer.terms.paid_only,
-        shares_given=bool(sale.shares),
+        shares_given=bool(asked.shares),
         lots=taken,
     )
 

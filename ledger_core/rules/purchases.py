@@ -27,11 +27,11 @@ from ledger_core.rules.lots import UNBOUND, Use
 from ledger_core.rules.needs import Needs
 from ledger_core.rules.operation import Confirmation, Operation, OrderState, confirm, confirm_run
 from ledger_core.rules.orders import Order, order_of
-from ledger_core.rules.sales import Sale, check_sales
+from ledger_core.rules.sales import Sale, SaleTerms, check_sales
 
 Outcomes = list[Confirmation | Refusal]
 # Looking up an enum's member is slow enough to show in a loop.
-_SALE, _HELD, _REVENUE = Kind.SALE, OrderState.HELD, AccountKind.REVENUE
+_SALE, _REVENUE = Kind.SALE, AccountKind.REVENUE
 # Where the first of some orders went: a session and a sequence, or None and a transaction.
 Landing = tuple[int | None, int]
 # A wallet, a game server's allowance of it, and its currency if the tenant has that.
@@ -60,11 +60,11 @@ class Purchases(Operation[Outcomes]):
     def __init__(
         self, caller: Caller, scope: str, sales: Sequence[Sale], session_id: int = 0
     ) -> None:
-        caller.check_new_ids([sale.order_id for sale in sales])
         self.scope = caller.resolve_scope(scope, self.needs_scope)
         self.summary = summary = check_sales(caller, sales)
         self.keys, self.skus = summary.keys, summary.skus
         self.has_details = summary.has_rarer_fields or self.keeps_fee
+        self.is_hold = self.state is OrderState.HELD
         self.caller = caller
         self.sales = sales
         self.session_id = session_id
@@ -84,17 +84,17 @@ class Purchases(Operation[Outcomes]):
 
     def made(self, line: Line, sale: Sale) -> bool:
         """Whether the line is for the same money, as the caller sent it."""
-        terms = line.detail
+        terms, asked = line.detail, sale.terms
         shares = (
             [part[:2] for part in line.parts] if terms.shares_given or not terms.quantity else []
         )
         fee = terms.fee_basis_points if terms.fee_given else None
         return (
             self.replays(line)
-            and (line.currency, -line.amount_micros) == (sale.currency, sale.amount_micros)
+            and (line.currency, -line.amount_micros) == (asked.currency, sale.amount_micros)
             and (line.sku, sorted(shares), fee)
-            == (sale.sku, sorted(sale.shares), sale.fee_basis_points)
-            and (terms.quantity or 1, terms.recipient_id) == (sale.quantity, sale.recipient_id)
+            == (asked.sku, sorted(asked.shares), asked.fee_basis_points)
+            and (terms.quantity or 1, terms.recipient_id) == (asked.quantity, asked.recipient_id)
         )
 
     def state_of(self, books: Books, order: Order, key: str) -> OrderState:
@@ -108,7 +108,7 @@ class Purchases(Operation[Outcomes]):
             needs[Allowance].update([(self.scope, *wallet) for wallet in self.summary.wallets])
         if needs.features.lots:
             for sale in self.sales:
-                needs.debits[sale.buyer_id, sale.currency] += sale.amount_micros
+                needs.debits[sale.buyer_id, sale.terms.currency] += sale.amount_micros
         offers.declare_sales(needs, self.sales, self.skus)
 
     def needs_more(self, books: Books) -> bool:
@@ -128,8 +128,8 @@ class Purchases(Operation[Outcomes]):
                 outcomes += self._write_run(books, run)
                 room = self.room(books)
             try:
-                payer = payers[sale.buyer_id, sale.currency]
-                unsold = self._buy(books, sale, key, payer, catalogue.get(sale.sku), run)
+                payer = payers[sale.buyer_id, sale.terms.currency]
+                unsold = self._buy(books, sale, key, payer, catalogue.get(sale.terms.sku), run)
             except Refusal as refusal:
                 unsold = refusal.with_traceback(None)
             if unsold is not None:
@@ -149,15 +149,16 @@ class Purchases(Operation[Outcomes]):
         self, books: Books, sale: Sale, key: str, payer: _Payer, offer: Offer | None, run: _Run
     ) -> Confirmation | Refusal | None:
         """Debits the wallet and adds the order to the run, or else answers for an earlier order."""
-        (balance, allowance, currency), amount, scope = payer, sale.amount_micros, self.caller.scope
-        if self.has_details and (sale.quantity > 1 or sale.recipient_id):
+        (balance, allowance, currency), amount, asked = payer, sale.amount_micros, sale.terms
+        scope, is_hold = self.caller.scope, self.is_hold
+        if self.has_details and (asked.quantity > 1 or asked.recipient_id):
             # Only a true retry is spared, or the answer would tell anybody which ids are taken.
             claim = books.claim(key)
             if not (claim and self.made(claim.line(), sale)):
                 offers.check_fields(sale, offer)
         if currency is None or amount % currency.step_micros:
             # This refuses, and says why.
-            currency = books.config.currency(sale.currency, amount)
+            currency = books.config.currency(asked.currency, amount)
         # Most sales have none of these, and so are spared the call.
         if (
             key in books.new_claims
@@ -168,7 +169,7 @@ class Purchases(Operation[Outcomes]):
         ) and (replay := self._earlier(books, sale, key, payer)):
             return replay
 
-        shares, fee, paid_only = sale.shares, sale.fee_basis_points, False
+        shares, fee, paid_only = asked.shares, asked.fee_basis_points, False
         if offer is not None:
             offers.check_sale(books, sale, offer, scope)
             terms = offer.terms
@@ -178,11 +179,10 @@ class Purchases(Operation[Outcomes]):
             raise Refusal(
                 Reason.NOT_FOR_SALE, "the allowance is for offers, and the sku names none"
             )
-        platform = sale.platform if allowance is None else allowance.platform
+        platform = asked.platform if allowance is None else allowance.platform
         use = Use(platform, paid_only) if platform or paid_only else UNBOUND
         portions = spending.check_debit(books, balance, amount, allowance, use)
 
-        is_hold = self.state is _HELD
         taken = spending.debit(books, balance, amount, allowance, portions, False, is_hold)
         balance.available -= amount
         fee = currency.fee_basis_points if fee is None else fee
@@ -195,15 +195,15 @@ class Purchases(Operation[Outcomes]):
         run.lines[key] = Line(
             _SALE,
             sale.buyer_id,
-            sale.currency,
+            asked.currency,
             -amount,
             sale.order_id,
             self.scope,
             self.caller.token_id,
             scope != "",
-            sale.sku,
+            asked.sku,
             earnings.split(amount, fee, shares),
-            self._with_details(detail, sale, fee) if self.has_details else detail,
+            self._with_details(detail, asked, fee) if self.has_details else detail,
         )
         run.availables.append(balance.available)
         return None
@@ -219,7 +219,7 @@ class Purchases(Operation[Outcomes]):
         )
         if allowance is None and self.caller.scope:
             if claim is None or not self.caller.owns(claim.line()):
-                raise refusals.no_allowance(sale.buyer_id, sale.currency)
+                raise refusals.no_allowance(sale.buyer_id, sale.terms.currency)
             available = 0
         if claim is not None:
             order = order_of(books, claim)
@@ -232,12 +232,12 @@ class Purchases(Operation[Outcomes]):
             refusals.check_open(named)
         return None
 
-    def _with_details(self, detail: Detail, sale: Sale, fee: int) -> Detail:
-        fee_given = sale.fee_basis_points is not None
+    def _with_details(self, detail: Detail, asked: SaleTerms, fee: int) -> Detail:
+        fee_given = asked.fee_basis_points is not None
         return replace(
             detail,
-            metadata=sale.metadata or None,
-            platform=sale.platform,
+            metadata=asked.metadata or None,
+            platform=asked.platform,
             fee_basis_points=fee if fee_given or self.keeps_fee else 0,
             fee_given=fee_given,
         )
@@ -277,7 +277,7 @@ class Charges(Purchases):
 
     def declare(self, needs: Needs) -> None:
         super().declare(needs)
-        asked = ((sale.currency, sale.shares) for sale in self.sales)
+        asked = ((sale.terms.currency, sale.terms.shares) for sale in self.sales)
         earnings.declare_sellers(needs, chain(asked, self._offered))
 
     def needs_more(self, books: Books) -> bool:

@@ -1,18 +1,20 @@
 """A sale as a caller asks for it, and what makes one malformed."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 
 from msgspec import Struct
 
 from ledger_core.errors import Reason, Refusal
-from ledger_core.limits import MAX_AMOUNT_MICROS, MAX_QUANTITY, MAX_SHARES, WHOLE_BASIS_POINTS
+from ledger_core.limits import MAX_QUANTITY, MAX_SHARES, WHOLE_BASIS_POINTS
 from ledger_core.model import ids
 from ledger_core.model.callers import Caller
 from ledger_core.model.checks import (
+    check_amounts,
     check_count,
     check_currency_code,
     check_id,
+    check_ids,
     check_metadata,
     check_optional_id,
     check_range,
@@ -25,14 +27,12 @@ from ledger_core.rules.earnings import Share
 _ONE = 1
 
 
-class Sale(Struct, gc=False):
-    order_id: str
-    buyer_id: str
+class SaleTerms(Struct, eq=False, gc=False):
+    """What many sales have in common. They may share one of these, so nothing may change it."""
+
     currency: str
-    amount_micros: int
     shares: tuple[Share, ...] = ()
     sku: str = ""
-    # Several sales may share one, so nothing may change it.
     metadata: dict[str, str] | None = None
     quantity: int = 1
     recipient_id: str = ""
@@ -40,13 +40,19 @@ class Sale(Struct, gc=False):
     platform: str = ""
 
 
+class Sale(Struct, gc=False):
+    order_id: str
+    buyer_id: str
+    amount_micros: int
+    terms: SaleTerms
+
+
 class Summary(Struct, gc=False):
     """What some well-formed sales name."""
 
     # One for each sale.
     keys: list[str]
-    # The buyers', each with what its orders' keys are made from.
-    wallets: dict[Wallet, ids.OrderKeys]
+    wallets: set[Wallet]
     sellers: set[Wallet]
     skus: set[str]
     # Whether any has metadata, a quantity, a recipient, a fee or a platform.
@@ -54,34 +60,40 @@ class Summary(Struct, gc=False):
 
 
 def check_sales(caller: Caller, sales: Sequence[Sale]) -> Summary:
-    """Refuses if any one is malformed or forbidden. What they repeat is checked only once."""
-    found, tenant_id = Summary([], {}, set(), set()), caller.tenant_id
-    sellers_by_terms: dict[tuple[object, ...], Collection[Wallet]] = {}
-    for sale in sales:
+    """Refuses if any one is malformed or forbidden. What they share is checked only once."""
+    order_ids = [sale.order_id for sale in sales]
+    caller.check_new_ids(order_ids)
+    found = Summary([], {(sale.buyer_id, sale.terms.currency) for sale in sales}, set(), set())
+    all_terms = {sale.terms for sale in sales}
+    for terms in all_terms:
         if (
-            sale.metadata
-            or sale.quantity is not _ONE
-            or sale.recipient_id
-            or sale.fee_basis_points is not None
-            or sale.platform
+            terms.metadata
+            or terms.quantity is not _ONE
+            or terms.recipient_id
+            or terms.fee_basis_points is not None
+            or terms.platform
         ):
-            _check_rarer_fields(caller, sale)
+            _check_rarer_fields(caller, terms)
             found.has_rarer_fields = True
-        order_id, buyer_id, code = sale.order_id, sale.buyer_id, sale.currency
-        check_id("sale.order_id", order_id)
-        if (keys := found.wallets.get(wallet := (buyer_id, code))) is None:
-            check_id("sale.buyer_id", buyer_id)
-            keys = found.wallets[wallet] = ids.order_keys(tenant_id, buyer_id)
-        check_range("sale.amount_micros", sale.amount_micros, 1, MAX_AMOUNT_MICROS)
-        if (sellers := sellers_by_terms.get(terms := (code, sale.shares, sale.sku))) is None:
-            sellers = sellers_by_terms[terms] = _checked_terms(*terms)
-            found.sellers.update(sellers)
-            found.skus.add(sale.sku)
-        if wallet in sellers:
-            raise invalid("sale.shares.seller_id", "must not be the buyer")
-        found.keys.append(ids.key_among(keys, order_id))
+    buyer_ids = [buyer_id for buyer_id, _ in found.wallets]
+    check_ids("sale.order_id", order_ids)
+    check_ids("sale.buyer_id", buyer_ids)
+    check_amounts("sale.amount_micros", [sale.amount_micros for sale in sales])
+    for terms in all_terms:
+        found.sellers.update(_checked_terms(terms.currency, terms.shares, terms.sku))
+        found.skus.add(terms.sku)
     found.skus.discard("")
+    if not found.sellers.isdisjoint(found.wallets) and any(map(_pays_its_buyer, sales)):
+        raise invalid("sale.shares.seller_id", "must not be the buyer")
+    starts = {buyer_id: ids.order_keys(caller.tenant_id, buyer_id) for buyer_id in buyer_ids}
+    found.keys = ids.keys_of_orders(
+        zip([starts[sale.buyer_id] for sale in sales], order_ids, strict=True)
+    )
     return found
+
+
+def _pays_its_buyer(sale: Sale) -> bool:
+    return sale.buyer_id in dict(sale.terms.shares)
 
 
 # Few sales differ in these. A refusal is not cached, and basis points must already be integers.
@@ -94,14 +106,14 @@ def _checked_terms(code: str, shares: tuple[Share, ...], sku: str) -> tuple[Wall
     return tuple([(seller_id, code) for seller_id, _ in shares])
 
 
-def _check_rarer_fields(caller: Caller, sale: Sale) -> None:
-    if caller.scope and (sale.platform or sale.fee_basis_points is not None):
+def _check_rarer_fields(caller: Caller, terms: SaleTerms) -> None:
+    if caller.scope and (terms.platform or terms.fee_basis_points is not None):
         raise Refusal(Reason.FORBIDDEN, "only a backend may give a sale's fee or platform")
-    check_metadata("sale.metadata", sale.metadata or {})
-    check_range("sale.quantity", sale.quantity, 1, MAX_QUANTITY)
-    check_optional_id("sale.recipient_id", sale.recipient_id)
-    check_fee("sale.fee_basis_points", sale.fee_basis_points)
-    check_optional_id("sale.platform", sale.platform)
+    check_metadata("sale.metadata", terms.metadata or {})
+    check_range("sale.quantity", terms.quantity, 1, MAX_QUANTITY)
+    check_optional_id("sale.recipient_id", terms.recipient_id)
+    check_fee("sale.fee_basis_points", terms.fee_basis_points)
+    check_optional_id("sale.platform", terms.platform)
 
 
 def check_fee(field: str, basis_points: int | None) -> None:

@@ -12,10 +12,10 @@ from ledger_core.errors import Refusal
 from ledger_core.model.callers import Caller
 from ledger_core.rules.payouts import Payout
 from ledger_core.rules.purchases import Charges
-from ledger_core.rules.sales import Sale
 from ledger_core.rules.top_ups import TopUp
 from tests.api.calls import changed, every, grant, leaves, payout, samples, top_up
 from tests.support.api import RPCS, Refused, order, sale, transfer
+from tests.support.sales import sale_of
 
 ODD_IDS = [
     *("NULL", "null", " ", '"', "'; --", "\\", "\\\\n", "\\u0000", "{a,b}", '","', "%s %(now)s $1"),
@@ -154,7 +154,7 @@ def test_odd_text_comes_back_byte_for_byte(studio, text):
 @pytest.mark.parametrize("code", ["\x00", "G\ud800", "G" * 100])
 def test_a_malformed_currency_never_reaches_a_shared_commit(code):
     with pytest.raises(Refusal, match="currency"):
-        Charges(Caller(1), "", [Sale("o", "ann", code, 1)])
+        Charges(Caller(1), "", [sale_of("o", "ann", code, 1)])
     with pytest.raises(Refusal, match="currency"):
         TopUp(Caller(1), "t", "ann", code, 1)
     with pytest.raises(Refusal, match="currency"):

@@ -19,11 +19,11 @@ from ledger_core.rules.operation import Confirmation
 from ledger_core.rules.orders import FollowUp, OrderKey
 from ledger_core.rules.purchases import Charges, RecordSales
 from ledger_core.rules.refunds import Refund
-from ledger_core.rules.sales import Sale
 from ledger_core.rules.spending_limits import SetSpendingLimit, new_limit
 from ledger_core.rules.transfers import Leg, PostTransfer, RecordTransfer, Transfer
 from tests.api.calls import figures, grant, payout, seconds
 from tests.support.api import order, sale
+from tests.support.sales import sale_of
 
 OWNERS = ("ann", "cy", "new")
 SKUS = ("cape", "edition", "potions")
@@ -59,7 +59,7 @@ def mixed_operations(context, seed):
 
     def a_sale():
         buyer, seller = pick([("ann", "cy"), ("ann", "new"), ("new", "cy"), ("cy", "ann")])
-        return Sale(pick("abcdef"), buyer, "GEM", pick([20, 70]), ((seller, 10_000),))
+        return sale_of(pick("abcdef"), buyer, "GEM", pick([20, 70]), ((seller, 10_000),))
 
     def a_transfer():
         payer, payee = pick([("ann", "new"), ("new", "cy"), ("ann", "")])
@@ -142,7 +142,7 @@ def store_operations(context, seed):
         buyer, terms = pick(["ann", "ann", "cy"]), {"platform": pick(["", "xbox"])}
         if sku := pick([*SKUS, ""]):
             terms["recipient_id"] = pick(["", "", "new"])
-        return Sale(pick(ids), buyer, "GEM", 25, sku=sku, **terms)
+        return sale_of(pick(ids), buyer, "GEM", 25, sku=sku, **terms)
 
     def a_top_up():
         terms = {"price": top_ups.Price("USD", 7), "bonus_micros": pick([0, 5])}
@@ -259,7 +259,7 @@ def test_nets_are_not_posted_for_a_journal_that_grew_in_the_same_commit(shop, le
     with context.read() as tx:
         journal = evidence.read_journals(tx, [session.id])[session.id]
     chunks = netting.chunk(netting.net_journal(journal.verified_lines()))
-    late = RecordSales(context.caller, "arena", [Sale("late", "cy", "GEM", 5)])
+    late = RecordSales(context.caller, "arena", [sale_of("late", "cy", "GEM", 5)])
     shop.top_up("cy", 5)
     nets = netting.PostNets(shop.tenant_id, session, chunks, range(1))
     _, (sealed, posted) = context.run_all([late, nets])

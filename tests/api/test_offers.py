@@ -20,11 +20,11 @@ from ledger_core.rules.needs import Features
 from ledger_core.rules.orders import OrderKey
 from ledger_core.rules.purchases import Charges
 from ledger_core.rules.refunds import Refund
-from ledger_core.rules.sales import Sale
 from tests.api.calls import Counting, every, figures, outcome, reasons, seconds
 from tests.api.store import DAY, SKIN, buying, days, offer, owned, potions, put, stock_left
 from tests.audit.tampering import superuser
 from tests.support.api import Refused, at_once, order, refused, sale, transfer
+from tests.support.sales import sale_of
 
 
 def batch(call, item):
@@ -274,7 +274,7 @@ def test_offers_that_a_commit_does_not_name_cost_it_nothing(shop, ledger):
     config, features = ledger.tenants.config(shop.tenant_id), Features(offers=True)
     for size in (20, 200):
         put(shop, *[offer(f"{size}-{n}", SKIN, stock=1) for n in range(size)])
-        sales = [Sale(f"{size}-{sku}", "ann", "GEM", 100, sku=sku) for sku in ("hat", "plain")]
+        sales = [sale_of(f"{size}-{sku}", "ann", "GEM", 100, sku=sku) for sku in ("hat", "plain")]
         counting = Counting(context, "offers", "stocks")
         with counting.read(Mode.COMMIT) as tx:
             write(tx, [Batch(config, [Charges(context.caller, "", sales)], range(1), features)])

@@ -6,8 +6,8 @@ import pytest
 from ledger_core.commit import committer
 from ledger_core.errors import Reason
 from ledger_core.rules.purchases import Charges, RecordSales
-from ledger_core.rules.sales import Sale
 from tests.support.api import sale
+from tests.support.sales import sale_of
 
 
 @pytest.fixture
@@ -23,7 +23,7 @@ def buy(request, shop, ledger):
     context = ledger.tenant(shop.name)
 
     def run(**prices):
-        sales = [Sale(order_id, "ann", "GEM", micros) for order_id, micros in prices.items()]
+        sales = [sale_of(order_id, "ann", "GEM", micros) for order_id, micros in prices.items()]
         outcomes = context.run(request.param(context.caller, "arena", sales))
         return [
             getattr(each, "reason", None) or (each.replayed, each.available_micros)

@@ -6,13 +6,13 @@ import pytest
 
 from ledger_core.rules import books
 from ledger_core.rules.purchases import RecordSales
-from ledger_core.rules.sales import Sale
 from tests.api.calls import events
 from tests.api.store import SKIN, buying, changes, offer, owned, potions, put
 from tests.api.test_batches import BUYERS
 from tests.api.test_lots import usd
 from tests.faults.tools import new_tenant, top_up
 from tests.support.api import Refused, sale, transfer
+from tests.support.sales import sale_of
 
 
 def stocked(studio):
@@ -90,7 +90,7 @@ def test_a_session_is_sealed_by_the_very_sale_that_takes_it_past_its_size(ledger
     monkeypatch.setattr(books, "MAX_SESSION_BYTES", 100_000)
     tenant = new_tenant(ledger)
     top_up(tenant, "ann", 1_000)
-    sales = [Sale(f"o{n:03}", "ann", "GEM", 1, metadata={"k": "v" * 2_000}) for n in range(60)]
+    sales = [sale_of(f"o{n:03}", "ann", "GEM", 1, metadata={"k": "v" * 2_000}) for n in range(60)]
 
     def sequences(scope, *groups):
         operations = [RecordSales(tenant.caller, scope, list(group)) for group in groups]

@@ -9,7 +9,7 @@ from ledger_core.postgres.failures import Blocked
 from ledger_core.rules.actions import Logged
 from ledger_core.rules.catalogue import PutCatalogue
 from ledger_core.rules.purchases import Charges
-from ledger_core.rules.sales import Sale
+from tests.support.sales import sale_of
 
 
 def request(tenant_id, token_id, weight=1, waits_for_locks=True):
@@ -106,7 +106,7 @@ def test_light_commits_of_tenants_are_shared_unless_one_has_met_trouble():
 def test_sales_from_a_stock_and_changes_to_offers_have_commits_of_their_own():
     caller, queue = Caller(1, token_id=1), RequestQueue()
     operations = [
-        Charges(caller, "", [Sale("o", "ann", "GEM", 1, sku=sku)]) for sku in ("hat", "rare", "")
+        Charges(caller, "", [sale_of("o", "ann", "GEM", 1, sku=sku)]) for sku in ("hat", "rare", "")
     ]
     operations.append(Logged(caller, [PutCatalogue([("skin", 1)], [])]))
     hat, rare, plain, put = (

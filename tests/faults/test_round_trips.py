@@ -16,9 +16,9 @@ from ledger_core.postgres.libpq import PipelinedTx
 from ledger_core.postgres.queries import Query
 from ledger_core.rules.needs import Features
 from ledger_core.rules.purchases import RecordSales, only
-from ledger_core.rules.sales import Sale
 from ledger_core.rules.top_ups import TopUp
 from tests.faults.tools import available, holding_owner, new_tenant, top_up
+from tests.support.sales import sale_of
 
 BUFFERS = Query("""
     select json_object_agg(name, fetched) from (
@@ -70,7 +70,7 @@ def test_a_stuck_tenant_drops_out_of_a_shared_commit(ledger, database_url, round
 def test_a_refusal_and_a_replay_cost_no_further_round_trip(ledger, round_trips):
     tenant = new_tenant(ledger)
     top_up(tenant, "ann", 10)
-    hat, yacht = Sale("hat", "ann", "GEM", 4), Sale("yacht", "ann", "GEM", 400)
+    hat, yacht = sale_of("hat", "ann", "GEM", 4), sale_of("yacht", "ann", "GEM", 400)
     tenant.run(RecordSales(tenant.caller, "arena", [hat]))
     round_trips.clear()
     replay, refusal = tenant.run(RecordSales(tenant.caller, "arena", [hat, yacht]))
@@ -110,7 +110,7 @@ def test_a_snapshot_that_is_held_elsewhere_at_most_doubles_a_commits_buffers(led
 
     def sell(n, measure=False):
         sale = RecordSales(
-            caller, f"w{n % players}", [Sale(f"hat-{n}", f"p{n % players}", "GEM", 1)]
+            caller, f"w{n % players}", [sale_of(f"hat-{n}", f"p{n % players}", "GEM", 1)]
         )
         with ledger.database.transaction(tenant_id, Mode.COMMIT) as tx:
             before = measure and tx.value(BUFFERS, dict[str, int])

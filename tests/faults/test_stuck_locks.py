@@ -12,7 +12,6 @@ from ledger_core.model.callers import Role
 from ledger_core.postgres.database import COMMITTERS
 from ledger_core.reports.balances import balances
 from ledger_core.rules.purchases import Charges
-from ledger_core.rules.sales import Sale
 from tests.api.calls import outlast
 from tests.faults.proxy import Break, binds, is_commit
 from tests.faults.tools import (
@@ -26,9 +25,10 @@ from tests.faults.tools import (
     within,
 )
 from tests.support.replica import eventually
+from tests.support.sales import sale_of
 from tests.worker.counting import SYNC
 
-HAT = Sale("hat", "ann", "GEM", 100, (("maker", 10_000),))
+HAT = sale_of("hat", "ann", "GEM", 100, (("maker", 10_000),))
 CLAIMS = """
     select from pg_locks where locktype = 'advisory' and objsubid = 2
       and database = (select oid from pg_database where datname = current_database())

@@ -12,10 +12,10 @@ from fleetledger_server.admission import storage
 from ledger_core.errors import Overloaded
 from ledger_core.model.callers import DEFAULT_STORED_BYTES_PER_HOUR, Caller, Role
 from ledger_core.rules.purchases import RecordSales
-from ledger_core.rules.sales import Sale
 from tests.faults.tools import fails_with, sql
 from tests.support.api import Api, order, refused, sale, transfer
 from tests.support.replica import run_command
+from tests.support.sales import sale_of
 
 BUDGET = 400_000
 _chance = random.Random(1)
@@ -139,7 +139,7 @@ def test_the_budget_is_earned_back_over_an_hour(monkeypatch):
     clock = SimpleNamespace(now=0.0)
     monkeypatch.setattr(storage, "time", SimpleNamespace(monotonic=lambda: clock.now))
     budgets, caller = storage.Storage(), Caller(1, Role.GAME_SERVER, "match", 1, 3_600)
-    write = RecordSales(caller, "", [Sale("hat", "ada", "GEM", 1, metadata={"m": text(2_000)})])
+    write = RecordSales(caller, "", [sale_of("hat", "ada", "GEM", 1, metadata={"m": text(2_000)})])
     spent = budgets.reserve(caller, [write]).bytes + budgets.reserve(caller, [write]).bytes
     clock.now = spent - 3_601
     with pytest.raises(Overloaded, match="again in 1 s"):

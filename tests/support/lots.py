@@ -7,10 +7,10 @@ from ledger_core.rules.holds import Capture, Hold
 from ledger_core.rules.orders import OrderKey
 from ledger_core.rules.purchases import Charges, RecordSales, only
 from ledger_core.rules.refunds import Refund
-from ledger_core.rules.sales import Sale
 from ledger_core.rules.top_ups import Price, TopUp
 from ledger_core.rules.transfers import Leg, PostTransfer, Transfer
 from tests.support.replica import eventually
+from tests.support.sales import sale_of
 
 
 def give_gifts(context, owner_ids, micros=10, lasting=200_000):
@@ -29,7 +29,7 @@ def give_gifts(context, owner_ids, micros=10, lasting=200_000):
 
 def charge(context, order_id, buyer_id, micros, kind=Charges, **more):
     scope = "arena" if kind is RecordSales else ""
-    sale = Sale(order_id, buyer_id, "GEM", micros, **more)
+    sale = sale_of(order_id, buyer_id, "GEM", micros, **more)
     return only(context.run(kind(context.caller, scope, [sale])))
 
 
@@ -45,7 +45,7 @@ def write_lots(context):
     buy("pack", 1_100, "steam", Price("USD", 9_990_000), bonus_micros=100)
     buy("yen", 300, "apple", Price("JPY", 1_000_000))
     charge(context, "hat", "ann", 200, RecordSales, sku="hat", shares=maker)
-    context.run(Hold(caller, "", Sale("bid", "ann", "GEM", 400, sku="bid")))
+    context.run(Hold(caller, "", sale_of("bid", "ann", "GEM", 400, sku="bid")))
     times.append(books.now(context))
     follow_ups.run(context, Capture(caller, OrderKey("ann", "bid"), 300))
     follow_ups.refund(context, Refund(caller, "half", OrderKey("ann", "hat"), 150))

@@ -10,9 +10,9 @@ from ledger_core.limits import DAY
 from ledger_core.model.callers import Role
 from ledger_core.rules.access import Grant, GrantAllowances, RevokeAllowances
 from ledger_core.rules.purchases import RecordSales
-from ledger_core.rules.sales import Sale
 from tests.faults.tools import holding, new_tenant, sql, top_up
 from tests.support.replica import eventually
+from tests.support.sales import sale_of
 from tests.worker.counting import CountingProxy
 
 
@@ -58,7 +58,7 @@ def test_allowances_go_thirty_days_after_their_end_and_so_do_empty_scopes(
     ledger, tenant, rows, backdate
 ):
     top_up(tenant, "ann")
-    tenant.run(RecordSales(tenant.caller, "played", [Sale("hat", "ann", "GEM", 1)]))
+    tenant.run(RecordSales(tenant.caller, "played", [sale_of("hat", "ann", "GEM", 1)]))
     grant(tenant, "live", "lately", "old", "played")
     backdate("allowances", "expire_time", 29, "scope = 'lately'")
     backdate("allowances", "expire_time", 31, "scope in ('old', 'played')")

@@ -13,12 +13,12 @@ from ledger_core.reports.capacity import capacity
 from ledger_core.rules.chargebacks import Chargeback
 from ledger_core.rules.needs import Features
 from ledger_core.rules.purchases import Charges, RecordSales
-from ledger_core.rules.sales import Sale
 from ledger_core.rules.top_ups import Price, TopUp
 from tests.api.calls import Counting
 from tests.api.test_read_costs import ROWS_READ
 from tests.faults.tools import available, new_tenant, top_up
 from tests.support.lots import charge, give_gifts
+from tests.support.sales import sale_of
 
 
 def expired(context):
@@ -50,7 +50,7 @@ def test_three_years_of_gifts_go_in_slices_and_then_cost_a_sale_nothing(ledger):
     features.overdue_lots = True
     # The first sale passes over the dead rows for the last time.
     for order_id in ("first", "second"):
-        sale = Charges(caller, "", [Sale(order_id, "ann", "GEM", 12)])
+        sale = Charges(caller, "", [sale_of(order_id, "ann", "GEM", 12)])
         with ledger.database.transaction(caller.tenant_id, Mode.COMMIT) as tx:
             before = tx.value(ROWS_READ, dict[str, int])
             write(tx, [Batch(config, [sale], range(1), features)])

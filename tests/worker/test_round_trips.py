@@ -19,12 +19,12 @@ from ledger_core.rules.holds import Hold
 from ledger_core.rules.orders import OrderKey
 from ledger_core.rules.purchases import Charges, RecordSales
 from ledger_core.rules.refunds import Refund
-from ledger_core.rules.sales import Sale
 from ledger_core.rules.subscriptions import Subscribe
 from tests.api.calls import outlast
 from tests.faults.proxy import Break
 from tests.faults.tools import new_tenant, sql, top_up
 from tests.support.replica import run_command
+from tests.support.sales import sale_of
 from tests.worker.counting import CountingProxy
 
 TENANTS = 40
@@ -70,7 +70,7 @@ def counted(ledger, database_url):
 
 
 def hat(order_id, **more):
-    return Sale(str(order_id), "ann", "GEM", 10, (("maker", 10_000),), **more)
+    return sale_of(str(order_id), "ann", "GEM", 10, (("maker", 10_000),), **more)
 
 
 def funded(ledger, **settings):

@@ -12,12 +12,12 @@ from ledger_core.ledger import Context, Ledger
 from ledger_core.limits import MAX_DRAIN_SHARES, SECOND
 from ledger_core.model.callers import Caller
 from ledger_core.rules.holds import Hold
-from ledger_core.rules.sales import Sale
 from tests.api.calls import outlast
 from tests.faults.tools import new_tenant, sql
 from tests.support.api import sale
 from tests.support.lots import give_gifts
 from tests.support.replica import eventually
+from tests.support.sales import sale_of
 from tests.worker.counting import CountingProxy
 
 
@@ -76,7 +76,7 @@ def test_sessions_settle_in_slices(new_studio, ledger, monkeypatch):
 def test_holds_expire_in_slices(studio, ledger, database_url):
     studio.top_up("ann", 1_200)
     context = ledger.tenant(studio.name)
-    sales = [Sale(f"hat-{n}", "ann", "GEM", 1) for n in range(1_200)]
+    sales = [sale_of(f"hat-{n}", "ann", "GEM", 1) for n in range(1_200)]
     context.run_all([Hold(context.caller, "", each, SECOND) for each in sales])
     eventually(lambda: not sql(database_url, "select from holds where expire_time > now()"))
     sizes = backlog_after_each_slice(

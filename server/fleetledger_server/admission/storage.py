@@ -118,14 +118,16 @@ class Bill:
             len(sales), scope, is_posted * len(sales) * _POSTING_BYTES + len(encode(sales))
         )
         if summary.has_rarer_fields:
-            self.bytes += _TEXT_BYTES * len([sale for sale in sales if sale.metadata])
+            self.bytes += _TEXT_BYTES * len([sale for sale in sales if sale.terms.metadata])
         buyers: Collection[_Account] = summary.wallets
         sellers = summary.sellers
         if len(sales) < len(operation.sales):
-            buyers = {(sale.buyer_id, sale.currency) for sale in sales}
-            sellers = {(share[0], sale.currency) for sale in sales for share in sale.shares}
+            buyers = {(sale.buyer_id, sale.terms.currency) for sale in sales}
+            sellers = {
+                (share[0], sale.terms.currency) for sale in sales for share in sale.terms.shares
+            }
         if is_posted:
-            buyers = [(sale.buyer_id, sale.currency) for sale in sales]
+            buyers = [(sale.buyer_id, sale.terms.currency) for sale in sales]
         self._add_accounts(buyers, set() if isinstance(operation, Hold) else sellers)
 
     def _add_lines(self, count: int, scope: str, other_bytes: int) -> None:

@@ -1,10 +1,9 @@
 """Runs the items of a batch in one commit. Each succeeds or is refused by itself."""
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
-from itertools import groupby
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
-from fleetledger_server.api import replies, requests
+from fleetledger_server.api import replies
 from ledger_core.errors import Refusal
 from ledger_core.ledger import Context
 from ledger_core.limits import MAX_BATCH_ITEMS
@@ -24,36 +23,22 @@ def run(
     items: Sequence[Item],
     build: Build[Item],
     reply_class: type[Reply],
-    group_of_sale: Callable[[Item], Hashable] = lambda _: None,
+    groups: Iterable[tuple[Item, list[Sale]]] | None = None,
 ) -> Reply:
-    """Neighbouring sales with the same `group_of_sale` make one operation.
-
-    That is their scope and any session, or None for an item that is no sale and stands alone.
-    """
+    """Each of `groups` makes one operation. With none, each item does."""
     check_count("requests", len(items), 1, MAX_BATCH_ITEMS)
     context.check_room()
-    built = list(_operations(context.caller, items, build, group_of_sale))
+    built = [
+        each
+        for item, sales in groups or [(item, []) for item in items]
+        for each in _built(context.caller, item, sales, build)
+    ]
     answers = iter(context.run_all([each for each in built if isinstance(each, Operation)]))
     outcomes: list[Any] = []
     for each in built:
         answer = each if isinstance(each, Refusal) else next(answers)
         outcomes += answer if isinstance(answer, list) else [answer]
     return replies.results(reply_class, outcomes, context.refused_items)
-
-
-def _operations(
-    caller: Caller,
-    items: Sequence[Item],
-    build: Build[Item],
-    group_of_sale: Callable[[Item], Hashable],
-) -> Iterator[Operation[Any] | Refusal]:
-    for name, neighbours in groupby(items[:], group_of_sale):
-        if name is None:
-            for item in neighbours:
-                yield from _built(caller, item, [], build)
-        else:
-            group = list(neighbours)
-            yield from _built(caller, group[0], requests.sales(group), build)
 
 
 def _built(

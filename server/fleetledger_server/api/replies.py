@@ -52,9 +52,9 @@ def nearest_int64(micros: int) -> int:
 
 
 def confirmed(reply_class: Callable[[], Reply], outcome: Confirmation) -> Reply:
-    reply: Any = reply_class()
-    _fill(reply.confirmation, outcome)
-    return reply  # type: ignore[no-any-return]
+    reply = reply_class()
+    _fill([reply], [outcome], _BLANK, [])
+    return reply
 
 
 def results(
@@ -70,32 +70,38 @@ def results(
     # Protobuf reads messages that follow each other as one, and joins their repeated fields.
     copies = message(results=[{"confirmation": one}]).SerializeToString() * len(outcomes)
     reply = message.FromString(copies)
-    for result, outcome in zip(reply.results[:], outcomes, strict=True):
-        if isinstance(outcome, Confirmation):
-            _fill(result.confirmation, outcome, shared)
-        else:
-            # A result has only one of the two, so this drops the copied confirmation.
-            result.refusal.reason, result.refusal.message = outcome.reason, str(outcome)
-            refused.append(outcome.reason)
+    _fill(reply.results[:], outcomes, shared, refused)
     return reply  # type: ignore[no-any-return]
 
 
-def _fill(message: Any, outcome: Confirmation, shared: Confirmation = _BLANK) -> None:
-    """The message already has the session and the state of `shared`."""
-    if outcome.replayed:
-        message.replayed = True
-    if outcome.session_id != shared.session_id:
-        message.session_id = text_id(outcome.session_id)
-    if outcome.session_id:
-        message.sequence = outcome.sequence
-    else:
-        message.transaction_id = str(outcome.transaction_id)
-    try:
-        message.available_micros = outcome.available_micros
-    except ValueError:
-        message.available_micros = nearest_int64(outcome.available_micros)
-    if outcome.order_state is not shared.order_state:
-        message.order_state = outcome.order_state
+def _fill(
+    results: list[Any],
+    outcomes: Sequence[Confirmation | Refusal],
+    shared: Confirmation,
+    refused: list[Reason],
+) -> None:
+    """Each result already has a confirmation with the session and the state of `shared`."""
+    for result, outcome in zip(results, outcomes, strict=True):
+        if not isinstance(outcome, Confirmation):
+            # A result has only one of the two, so this drops the confirmation.
+            result.refusal.reason, result.refusal.message = outcome.reason, str(outcome)
+            refused.append(outcome.reason)
+            continue
+        message = result.confirmation
+        if outcome.replayed:
+            message.replayed = True
+        if outcome.session_id != shared.session_id:
+            message.session_id = text_id(outcome.session_id)
+        if outcome.session_id:
+            message.sequence = outcome.sequence
+        else:
+            message.transaction_id = str(outcome.transaction_id)
+        try:
+            message.available_micros = outcome.available_micros
+        except ValueError:
+            message.available_micros = nearest_int64(outcome.available_micros)
+        if outcome.order_state is not shared.order_state:
+            message.order_state = outcome.order_state
 
 
 def session(stored: Session, transaction_ids: list[int]) -> types_pb2.Session:

@@ -1,7 +1,6 @@
 """Turns the parts of requests into the ledger's own types."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from functools import lru_cache
+from collections.abc import Mapping, Sequence
 from itertools import islice
 from typing import Any
 
@@ -21,7 +20,7 @@ from ledger_core.model import ids
 from ledger_core.model.checks import check_id, invalid
 from ledger_core.rules.access import Grant
 from ledger_core.rules.orders import OrderKey
-from ledger_core.rules.sales import Sale
+from ledger_core.rules.sales import Sale, SaleTerms
 from ledger_core.rules.transfers import Leg, Transfer
 
 _NANOS = 1_000_000_000
@@ -31,60 +30,22 @@ _EARLIEST_SECONDS = -62_135_596_800
 _TOO_MANY_SHARES = MAX_SHARES + 1
 _TOO_MANY_LEGS = MAX_LEGS + 1
 _TOO_MANY_PAIRS = MAX_METADATA_PAIRS + 1
-# Longer terms are not cached, which bounds the cache's memory.
-_LONGEST_CACHED_BYTES = 256
 
 
-def sales(requests: Iterable[Any]) -> list[Sale]:
-    """Reads the `sale` of each request, and blanks its ids and amount, so it works only once.
-
-    What is then left is the sale's terms. Few sales differ in those, and looking them up by their
-    bytes is quicker than reading each field.
-    """
-    found = []
-    # One string for each buyer, which is then hashed once and stays in the CPU's cache.
-    buyers: dict[str, str] = {}
-    for request in requests:
-        sale = request.sale
-        order_id, buyer_id, amount = sale.order_id, sale.buyer_id, sale.amount_micros
-        sale.order_id, sale.buyer_id, sale.amount_micros = "", "", 0
-        rest = sale.SerializeToString()
-        code, shares, sku, pairs, quantity, recipient_id, fee, platform = (
-            _cached_terms(rest) if len(rest) <= _LONGEST_CACHED_BYTES else _terms(sale)
-        )
-        found.append(
-            Sale(
-                order_id,
-                buyers.setdefault(buyer_id, buyer_id),
-                code,
-                amount,
-                shares,
-                sku,
-                pairs,
-                quantity,
-                recipient_id,
-                fee,
-                platform,
-            )
-        )
-    return found
+def sale(message: types_pb2.Sale) -> Sale:
+    return Sale(message.order_id, message.buyer_id, message.amount_micros, sale_terms(message))
 
 
-@lru_cache(maxsize=4_096)
-def _cached_terms(encoded: bytes) -> tuple[Any, ...]:
-    return _terms(types_pb2.Sale.FromString(encoded))
-
-
-def _terms(sale: types_pb2.Sale) -> tuple[Any, ...]:
-    return (
-        sale.currency,
-        tuple([(each.seller_id, each.basis_points) for each in sale.shares[:_TOO_MANY_SHARES]]),
-        sale.sku,
-        metadata(sale.metadata) or None,
-        sale.quantity or 1,
-        sale.recipient_id,
-        optional(sale, "fee_basis_points"),
-        sale.platform,
+def sale_terms(message: types_pb2.Sale) -> SaleTerms:
+    return SaleTerms(
+        message.currency,
+        tuple([(each.seller_id, each.basis_points) for each in message.shares[:_TOO_MANY_SHARES]]),
+        message.sku,
+        metadata(message.metadata) or None,
+        message.quantity or 1,
+        message.recipient_id,
+        optional(message, "fee_basis_points"),
+        message.platform,
     )
 
 

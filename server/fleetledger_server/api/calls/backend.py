@@ -175,7 +175,7 @@ def reverse_payout(context: Context, request: pb.ReversePayoutRequest) -> pb.Rev
 
 def subscribe(context: Context, request: pb.SubscribeRequest) -> OneWrite:
     period, grace = (requests.duration(request, field) or 0 for field in ("period", "grace"))
-    (sale,) = requests.sales([request])
+    sale = requests.sale(request.sale)
     operation = subscriptions.Subscribe(context.caller, sale, period, request.months, grace)
     return OneWrite(operation, pb.SubscribeResponse)
 

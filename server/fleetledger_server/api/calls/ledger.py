@@ -5,6 +5,7 @@ from operator import attrgetter
 from fleetledger.v1 import ledger_pb2 as pb
 from fleetledger_server.api import batches, replies, requests
 from fleetledger_server.api.methods import OneWrite
+from fleetledger_server.api.sale_batches import SaleBatches
 from ledger_core.jobs import follow_ups, settlement
 from ledger_core.ledger import Context
 from ledger_core.model import ids
@@ -46,14 +47,18 @@ def _charges(caller: Caller, item: pb.ChargeRequest, sales: list[Sale]) -> Charg
     return Charges(caller, item.scope, sales)
 
 
+_RECORDS = SaleBatches(pb.BatchRecordRequest, _scope_and_session)
+_CHARGES = SaleBatches(pb.BatchChargeRequest, attrgetter("scope"))
+
+
 def record(context: Context, request: pb.RecordRequest) -> OneWrite:
-    sales = requests.sales([request]) if request.HasField("sale") else []
+    sales = [requests.sale(request.sale)] if request.HasField("sale") else []
     return OneWrite(_movements(context.caller, request, sales), pb.RecordResponse)
 
 
 def batch_record(context: Context, request: pb.BatchRecordRequest) -> pb.BatchRecordResponse:
     return batches.run(
-        context, request.requests, _movements, pb.BatchRecordResponse, _scope_and_session
+        context, request.requests, _movements, pb.BatchRecordResponse, _RECORDS.groups(request)
     )
 
 
@@ -68,12 +73,13 @@ def settle(context: Context, request: pb.SettleRequest) -> pb.SettleResponse:
 
 
 def charge(context: Context, request: pb.ChargeRequest) -> OneWrite:
-    return OneWrite(_charges(context.caller, request, requests.sales([request])), pb.ChargeResponse)
+    operation = _charges(context.caller, request, [requests.sale(request.sale)])
+    return OneWrite(operation, pb.ChargeResponse)
 
 
 def batch_charge(context: Context, request: pb.BatchChargeRequest) -> pb.BatchChargeResponse:
     return batches.run(
-        context, request.requests, _charges, pb.BatchChargeResponse, attrgetter("scope")
+        context, request.requests, _charges, pb.BatchChargeResponse, _CHARGES.groups(request)
     )
 
 
@@ -88,7 +94,7 @@ def refund(context: Context, request: pb.RefundRequest) -> pb.RefundResponse:
 
 def hold(context: Context, request: pb.HoldRequest) -> OneWrite:
     ttl = requests.duration(request, "ttl")
-    operation = Hold(context.caller, request.scope, requests.sales([request])[0], ttl)
+    operation = Hold(context.caller, request.scope, requests.sale(request.sale), ttl)
     return OneWrite(operation, pb.HoldResponse)
 
 
