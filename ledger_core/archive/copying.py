@@ -108,7 +108,7 @@ def _add_transactions(tx: Tx, table: _Table, start: Head, end: Head) -> None:
         table["header"] += map(encode, found.headers())
         table["memo"] += found.memos
         table["note"] += found.notes
-        table["hash"] += map(found.hashes.get, found.ids)
+        table["hash"] += found.hashes
 
 
 def _add_segments(tx: Tx, table: _Table, start: Head, end: Head) -> None:

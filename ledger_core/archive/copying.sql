@@ -58,12 +58,12 @@ with recursive search (shard_id, noun, low, high) as (
 select json_agg(low order by shard_id, noun) from search where low >= high
 
 -- name: transactions
--- The class Postings, without the bodies.
+-- The class Postings, without the bodies and the hashes before.
 select json_build_array(
     json_agg(id), json_agg(micros(time)), json_agg(kind), json_agg(replace(key::text, '-', '')),
     json_agg(session_id), json_agg(origin_id), json_agg(first_line_id), json_agg(line_count),
     json_agg(memo), json_agg(note), '[]'::json,
-    json_object_agg(id, encode(hash, 'hex')),
+    json_agg(encode(hash, 'hex')), null,
     (select json_build_array(
         json_agg(transaction_id), json_agg(kind), json_agg(owner_id), json_agg(shard),
         json_agg(currency), json_agg(amount_micros), json_agg(micros(mature_time)))

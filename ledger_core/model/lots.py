@@ -55,7 +55,9 @@ class Lot(Row):
     @property
     def value_micros(self) -> int:
         """What is outstanding of the price. Money that is held has not left yet."""
-        return -self.value_of_change(-self.amount_micros - self.held_micros)
+        # Not by `value_of_change`, since `verify` checks that with this.
+        gone = self.size_micros - self.amount_micros - self.held_micros
+        return self.price_micros - self.price_micros * gone // self.size_micros
 
     def value_of_change(self, micros: int) -> int:
         """How its value would change if so much returned to the lot or, if negative, left."""

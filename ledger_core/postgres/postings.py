@@ -37,8 +37,9 @@ class Postings(Struct, array_like=True):
     memos: list[str]
     notes: list[str | None]
     bodies: list[str | None]
-    # By id: their own, and those of the transactions just before them.
-    hashes: dict[int, str]
+    hashes: list[str]
+    # By id, those of the transactions just before them that are not among them.
+    hashes_before: dict[int, str] | None
     entries: _Entries | None
 
     def headers(self) -> list[Header]:
@@ -51,11 +52,11 @@ class Postings(Struct, array_like=True):
         return list(map(Header, *heading, [entries[each] for each in self.ids]))
 
     def transactions(self) -> list[Transaction]:
-        *_, memos, notes, bodies, hashes, _ = astuple(self)
-        lines: list[list[str]] = [[] if text is None else text.split("\n") for text in bodies]
+        lines = [[] if text is None else text.split("\n") for text in self.bodies]
+        hashes = dict(zip(self.ids, self.hashes, strict=True)) | (self.hashes_before or {})
         previous = [hashes.get(each - 1, GENESIS) for each in self.ids]
-        own = [hashes[each] for each in self.ids]
-        return list(map(Transaction, self.headers(), memos, lines, previous, own, notes))
+        columns = self.headers(), self.memos, lines, previous, self.hashes, self.notes
+        return list(map(Transaction, *columns))
 
 
 def read_transactions(tx: Tx, transaction_ids: list[int]) -> list[Transaction]:

@@ -24,6 +24,7 @@ from ledger_core.model.history import (
 from ledger_core.model.lines import Kind, Line, encode
 from ledger_core.model.lots import PLAIN, Lot
 from ledger_core.model.rows import (
+    Accrual,
     Allowance,
     Balance,
     Maturity,
@@ -62,6 +63,7 @@ class Books:
         # Sales use these, and an attribute is quicker to reach.
         self.balances, self.allowances, self.owners = self[Balance], self[Allowance], self[Owner]
         self.entitlements, self.item_history = self[Entitlement], self[ItemHistory]
+        self.accruals, self.seller_sums = self[Accrual], self[SellerSums]
         claims = self[Claim].values()
         self.earlier_claims = {claim.key: claim.row for claim in claims if claim.row}
         # The keys that this commit has claimed, with their lines' ids.
@@ -283,7 +285,7 @@ class Books:
             else:
                 balance.debt -= micros
             if entry.mature_time is not None and entry.mature_time > self.now:
-                if sums := self[SellerSums].get(wallet):
+                if sums := self.seller_sums.get(wallet):
                     sums.waiting += micros
                 credit = (session_id or self.next_transaction_id, *wallet)
                 self[Maturity][credit] = Maturity(*credit, entry.mature_time)

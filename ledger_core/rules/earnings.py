@@ -6,7 +6,7 @@ from ledger_core.limits import WHOLE_BASIS_POINTS
 from ledger_core.model.history import AccountKind, Entry, LineRow
 from ledger_core.model.ids import BLOCK_BITS
 from ledger_core.model.lines import Line, Part
-from ledger_core.model.rows import Accrual, Balance, SellerSums
+from ledger_core.model.rows import Accrual, Balance
 from ledger_core.rules.books import Books
 from ledger_core.rules.needs import Needs
 
@@ -51,7 +51,7 @@ def declare_sellers(needs: Needs, sales: Iterable[tuple[str, Iterable[Share]]]) 
 
 def count_parked(books: Books, seller_id: str, currency: str, micros: int) -> None:
     """For a change to the seller's parked shares, which a later operation may ask about."""
-    if sums := books[SellerSums].get((seller_id, currency)):
+    if sums := books.seller_sums.get((seller_id, currency)):
         sums.parked += micros
 
 
@@ -68,7 +68,7 @@ def legs_of_sale(books: Books, line: Line) -> list[Entry]:
 
 
 def _park(books: Books, line: Line) -> Entry:
-    total, transaction_id, accruals = 0, books.next_transaction_id, books[Accrual]
+    total, transaction_id, accruals = 0, books.next_transaction_id, books.accruals
     for seller_id, _, micros in line.parts:
         if micros:
             total += micros

@@ -48,7 +48,7 @@ def test_one_failed_look_at_the_cores_does_not_end_pinning(monkeypatch):
     core, placed = min(os.sched_getaffinity(0)), []
     monkeypatch.setattr(tuning, "_idle_seconds", iter([{core: 1.0}, {}, {core: 2.0}]).__next__)
     monkeypatch.setattr(tuning, "_LOOK_SECONDS", 0)
-    monkeypatch.setattr(tuning.OneCore, "_place", lambda _, core, is_busy: placed.append(core))
+    monkeypatch.setattr(tuning.OneCore, "_place", lambda _, core, is_crowded: placed.append(core))
     one_core = tuning.OneCore()
     one_core.tick()
     one_core.tick()
@@ -72,18 +72,23 @@ def test_only_the_main_thread_keeps_every_core_unless_pinning_is_off(database_ur
 
 
 @needs_two_cores
-def test_woken_threads_preempt_others_only_while_the_process_is_calm():
+def test_woken_threads_preempt_others_only_while_those_crowd_the_core():
     script = """
 import os, threading, time
-from fleetledger_server.runtime.tuning import OneCore
+from fleetledger_server.runtime import tuning
 
-other, one_core = threading.Thread(target=time.sleep, args=(60,), daemon=True), OneCore()
+core, clock = min(os.sched_getaffinity(0)), {"now": 0, "own": 0, "idle": 0}
+time.monotonic, time.process_time = lambda: clock["now"], lambda: clock["own"]
+tuning._idle_seconds = lambda: {core: clock["idle"]}
+other, one_core = threading.Thread(target=time.sleep, args=(60,), daemon=True), tuning.OneCore()
 other.start()
-for share, wanted in ((1, os.SCHED_BATCH), (0, os.SCHED_OTHER)):
-    time.process_time = lambda: one_core._used + share * (time.monotonic() - one_core._looked_at)
-    time.sleep(0.4)
+preempts = []
+for own, others in ((0, 0), (1, 0), (0.4, 0.5), (0.1, 0.9), (0.4, 0.5), (0, 0.2)):
+    for name, seconds in {"now": 1, "own": own, "idle": 1 - own - others}.items():
+        clock[name] += seconds
     one_core.tick()
-    assert os.sched_getscheduler(other.native_id) == wanted
-    assert os.sched_getscheduler(0) == os.SCHED_OTHER
+    preempts.append(os.sched_getscheduler(other.native_id) != os.SCHED_BATCH)
+assert preempts == [False, False, False, True, True, False], preempts
+assert os.sched_getscheduler(0) == os.SCHED_OTHER
 """
     subprocess.run([sys.executable, "-c", script], check=True, timeout=60)

@@ -17,8 +17,8 @@ _OPEN_FILES = 65_536
 _LOOK_SECONDS = 0.3
 # How much more of a core another one must offer to be worth moving to.
 _MARGIN = 0.2
-# A process is busy from when it uses the larger share of a core until it uses the smaller.
-_BUSY_USE, _CALM_USE = 0.55, 0.35
+# A core is crowded from when other processes use the larger share of it until they use the smaller.
+_CROWDED_USE, _QUIET_USE = 0.6, 0.45
 
 
 def tune_memory() -> None:
@@ -53,7 +53,7 @@ class OneCore:
 
     def __init__(self) -> None:
         self._core: int | None = None
-        self._is_busy = False
+        self._is_crowded = False
         self._placed: set[tuple[int, bool]] = set()
         self._looked_at = time.monotonic()
         self._used = time.process_time()
@@ -71,23 +71,24 @@ class OneCore:
         own_use = (used - self._used) / seconds
         self._looked_at, self._idle, self._used = self._looked_at + seconds, idle, used
         if (core := choose_core(self._core, room, own_use)) is not None:
-            self._place(core, own_use > (_CALM_USE if self._is_busy else _BUSY_USE))
+            others_use = 1 - room[core] - (own_use if core == self._core else 0)
+            self._place(core, others_use > (_QUIET_USE if self._is_crowded else _CROWDED_USE))
 
-    def _place(self, core: int, is_busy: bool) -> None:
+    def _place(self, core: int, is_crowded: bool) -> None:
         pythons = {thread.native_id for thread in threading.enumerate()}
         # Each thread's id, and whether it is Python's.
         threads = {(thread, thread in pythons) for thread in _other_threads()}
-        is_as_before = (core, is_busy) == (self._core, self._is_busy)
-        # In a busy process a thread that is woken must wait for the GIL, so it should not preempt
-        # its holder. In a calm one it should preempt other processes, or each call would wait.
-        policy = os.SCHED_BATCH if is_busy else os.SCHED_OTHER
+        is_as_before = (core, is_crowded) == (self._core, self._is_crowded)
+        # A thread that is woken must wait for the GIL, so it should not preempt its holder. But on
+        # a crowded core it has to preempt other processes, or each call would wait for them.
+        policy = os.SCHED_OTHER if is_crowded else os.SCHED_BATCH
         for thread, is_pythons in threads - self._placed if is_as_before else threads:
             # The thread may have ended, or a sandbox may forbid this. Either costs only speed.
             with suppress(OSError):
                 if is_pythons:
                     os.sched_setaffinity(thread, {core})
                 os.sched_setscheduler(thread, policy, os.sched_param(0))
-        self._core, self._is_busy, self._placed = core, is_busy, threads
+        self._core, self._is_crowded, self._placed = core, is_crowded, threads
 
 
 def choose_core(current: int | None, room: dict[int, float], own_use: float) -> int | None:

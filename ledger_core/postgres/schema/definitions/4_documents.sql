@@ -54,12 +54,14 @@ begin
                 where first_line_id
                     between fleetledger.earliest_segment(t.first_line_id) and t.first_line_id
                 order by first_line_id desc limit 1)),
-            (select json_object_agg(id, encode(hash, 'hex')) from (
-                select id, hash from fleetledger.transactions
-                where id = any (array(select unnest(ids) union all select unnest(ids) - 1))
+            json_agg(encode(hash, 'hex')),
+            (select json_object_agg(id, encode(hash, 'hex'))
+             from (
+                select array(select unnest(ids) - 1 except select unnest(array_agg(t.id))) offset 0
+             ) others (before), lateral (
+                select id, hash from fleetledger.transactions where id = any (before)
                 union all
-                select id, hash from fleetledger.archived_hashes
-                where id = any (array(select unnest(ids) - 1))) hashes),
+                select id, hash from fleetledger.archived_hashes where id = any (before)) hashes),
             (select json_build_array(
                 json_agg(transaction_id), json_agg(kind), json_agg(owner_id), json_agg(shard),
                 json_agg(currency), json_agg(amount_micros),
