@@ -21,7 +21,7 @@ from ledger_core.rules.operation import Operation
 COMMIT_WEIGHT = 768
 # A commit below this costs its round trips rather than its rows. So a lane runs one at a time and
 # lets the next fill up, and several tenants' share a transaction.
-LIGHT_WEIGHT = 128
+LIGHT_WEIGHT = 192
 # Fuller commits get more done, so a lane with this many heavy ones running starts only full ones.
 _EAGER_COMMITS = 2
 SHARING_TENANTS = 32
