@@ -60,6 +60,12 @@ def claim(
             holding.close()
 
 
+def waiting_sql(due: Query) -> str:
+    """Gives the tenants that have an item due, other than the ids in the parameter `resting`."""
+    return _SQL["waiting"].text.replace("JOB_QUERY", due.text)
+
+
 @cache
 def _claiming(due: Query) -> Query:
-    return Query(_SQL["claim"].text.replace("JOB_QUERY", due.text), "claim")
+    text = _SQL["claim"].text.replace("JOB_QUERY", due.text)
+    return Query(text.replace("WAITING", waiting_sql(due)), "claim")

@@ -1,11 +1,13 @@
+-- name: waiting
+-- The tenants that have an item due. The job's own query takes the place of JOB_QUERY. An idle
+-- tenant costs one look at an index.
+select * from tenants t where (
+    select true from (JOB_QUERY) due
+    where id not in (select unnest(%(resting)s::bigint[])) order by due_time limit 1)
+
 -- name: claim
--- Finds a slice of a job's due items in all tenants, and locks their buckets. The job's own query
--- takes the place of JOB_QUERY. An idle tenant costs one look at an index.
-with waiting as materialized (
-    select * from tenants t where (
-        select true from (JOB_QUERY) due
-        where id not in (select unnest(%(resting)s::bigint[])) order by due_time limit 1)
-),
+-- Finds a slice of a job's due items in all tenants, and locks their buckets.
+with waiting as materialized (WAITING),
 -- Enough for several replicas is looked at, and each tenant gets an equal part of that.
 allowed as materialized (
     select %(slice_weight)s::integer * %(slices_seen)s::integer / greatest(count(*), 1) + 1 as items
@@ -54,8 +56,3 @@ select json_build_array(
     (select count(*) > (select count(*) from taken) or coalesce(bool_or(is_last_allowed), false)
      from seen),
     (select count(*) from locked) < (select bucket_count from wanted))
-
--- name: is_idle
--- One job's column in the statement of lookout.py.
-not exists (
-    select from tenants t where (select true from (JOB_QUERY) due order by due_time limit 1))

@@ -10,12 +10,12 @@ from collections.abc import Iterable
 from itertools import compress
 
 from ledger_core.jobs.base import QueueSweep, Sweep
+from ledger_core.jobs.claims import waiting_sql
 from ledger_core.postgres.database import Database, Mode
-from ledger_core.postgres.queries import Query, named_queries
+from ledger_core.postgres.queries import Query
 
 log = logging.getLogger(__name__)
 
-_IS_IDLE = named_queries(__package__, "claims")["is_idle"]
 _LONGEST_WAIT_SECONDS = 0.1
 REST_TICKS = 60
 
@@ -24,7 +24,7 @@ class Lookout:
     def __init__(self, database: Database, sweeps: Iterable[Sweep]) -> None:
         self._database = database
         self._sweeps = [sweep for sweep in sweeps if isinstance(sweep, QueueSweep)]
-        tests = [_IS_IDLE.text.replace("JOB_QUERY", sweep.due.text) for sweep in self._sweeps]
+        tests = [f"not exists ({waiting_sql(sweep.due)})" for sweep in self._sweeps]
         self._query = Query(f"select json_build_array({', '.join(tests)})")
         self._lock = threading.Lock()
         self._next_tick = 0
@@ -47,4 +47,5 @@ class Lookout:
     def _look(self) -> list[Sweep]:
         params = {name: value for each in self._sweeps for name, value in each.due_params().items()}
         with self._database.transaction(None, Mode.JOB_LOOKUP) as tx:
-            return list(compress(self._sweeps, tx.value(self._query, list[bool], **params)))
+            are_idle = tx.value(self._query, list[bool], resting=(), **params)
+        return list(compress(self._sweeps, are_idle))
