@@ -32,13 +32,13 @@ def check_id(field: str, text: str) -> None:
 
 
 def check_ids(field: str, texts: Sequence[str]) -> None:
-    if not (
-        all(texts)
-        and max(map(len, texts), default=0) <= _SURELY_SHORT
-        and "".join(texts).isprintable()
-    ):
-        for text in texts:
-            check_id(field, text)
+    """Many are checked at once, and one by one only if any is unusual."""
+    if len(texts) > 2 and "".join(texts).isprintable():
+        lengths = set(map(len, texts))
+        if min(lengths) > 0 and max(lengths) <= _SURELY_SHORT:
+            return
+    for text in texts:
+        check_id(field, text)
 
 
 def check_optional_id(field: str, text: str) -> None:
@@ -62,9 +62,10 @@ def check_amount(field: str, micros: int) -> None:
 
 
 def check_amounts(field: str, amounts: Sequence[int]) -> None:
-    """Among whole numbers, the least and the greatest stand for all."""
-    are_whole = set(map(type, amounts)) == {int}
-    for micros in (min(amounts), max(amounts)) if are_whole else amounts:
+    """Among many whole numbers, the least and the greatest stand for all."""
+    if len(amounts) > 2 and set(map(type, amounts)) == {int}:
+        amounts = min(amounts), max(amounts)
+    for micros in amounts:
         check_amount(field, micros)
 
 

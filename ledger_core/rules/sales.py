@@ -75,9 +75,11 @@ def check_sales(caller: Caller, sales: Sequence[Sale]) -> Summary:
         ):
             _check_rarer_fields(caller, terms)
             found.has_rarer_fields = True
-    buyer_ids = [buyer_id for buyer_id, _ in found.wallets]
     check_ids("sale.order_id", order_ids)
-    check_ids("sale.buyer_id", buyer_ids)
+    starts = {}
+    for buyer_id, _ in found.wallets:
+        check_id("sale.buyer_id", buyer_id)
+        starts[buyer_id] = ids.order_keys(caller.tenant_id, buyer_id)
     check_amounts("sale.amount_micros", [sale.amount_micros for sale in sales])
     for terms in all_terms:
         found.sellers.update(_checked_terms(terms.currency, terms.shares, terms.sku))
@@ -85,10 +87,7 @@ def check_sales(caller: Caller, sales: Sequence[Sale]) -> Summary:
     found.skus.discard("")
     if not found.sellers.isdisjoint(found.wallets) and any(map(_pays_its_buyer, sales)):
         raise invalid("sale.shares.seller_id", "must not be the buyer")
-    starts = {buyer_id: ids.order_keys(caller.tenant_id, buyer_id) for buyer_id in buyer_ids}
-    found.keys = ids.keys_of_orders(
-        zip([starts[sale.buyer_id] for sale in sales], order_ids, strict=True)
-    )
+    found.keys = ids.keys_of_orders([(starts[sale.buyer_id], sale.order_id) for sale in sales])
     return found
 
 
