@@ -1,8 +1,10 @@
 """Finds out whether a commit has read too little, for lack of knowing what its tenant uses."""
 
 from collections import Counter
-from copy import copy
+from itertools import compress
 from operator import attrgetter
+
+from msgspec.structs import astuple
 
 from ledger_core.limits import MAX_EXPIRED_IN_PASSING
 from ledger_core.model.catalogue import Offer
@@ -10,24 +12,29 @@ from ledger_core.model.lots import Lot
 from ledger_core.rules.books import Books
 from ledger_core.rules.needs import Features
 
-_LOT_TOTALS = attrgetter("lot_totals")
+_LOT_TOTALS, _COUNTS_BUYERS = attrgetter("lot_totals"), attrgetter("counts_buyers")
 
 
 def learn(known: Features, assumed: Features, books: Books) -> bool:
     """Adds to what is `known`, and says whether the books show more than was `assumed`."""
-    offers, lots, met = books[Offer].values(), books[Lot], copy(assumed)
-    if offers and not met.offers:
-        known.offers = met.offers = True
-    if offers and not met.buyer_limits and any(offer.counts_buyers for offer in offers):
-        known.buyer_limits = met.buyer_limits = True
-    if not met.lots and any(map(_LOT_TOTALS, books.balances.values())):
-        known.lots = met.lots = True
-    if lots and not met.overdue_lots and _most_run_out(books) >= MAX_EXPIRED_IN_PASSING:
-        known.overdue_lots = met.overdue_lots = True
-    return met != assumed
+    offers = books[Offer].values()
+    met = Features(
+        assumed.offers or bool(offers),
+        assumed.buyer_limits or any(map(_COUNTS_BUYERS, offers)),
+        assumed.lots or any(map(_LOT_TOTALS, books.balances.values())),
+        assumed.overdue_lots or _most_run_out(books) >= MAX_EXPIRED_IN_PASSING,
+    )
+    if met == assumed:
+        return False
+    # One at a time, so that none that another commit has just learnt is lost.
+    for name in compress(met.__struct_fields__, astuple(met)):
+        setattr(known, name, True)
+    return True
 
 
 def _most_run_out(books: Books) -> int:
     """The most lots that have run out in any one wallet."""
     run_out = [lot for lot in books[Lot].values() if lot.expire_time and lot.has_run_out(books.now)]
-    return max(Counter([(lot.owner_id, lot.currency) for lot in run_out]).values(), default=0)
+    if not run_out:
+        return 0
+    return max(Counter([(lot.owner_id, lot.currency) for lot in run_out]).values())
