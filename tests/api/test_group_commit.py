@@ -22,6 +22,7 @@ from ledger_core.rules.refunds import Refund
 from ledger_core.rules.spending_limits import SetSpendingLimit, new_limit
 from ledger_core.rules.transfers import Leg, PostTransfer, RecordTransfer, Transfer
 from tests.api.calls import figures, grant, payout, seconds
+from tests.faults.tools import sql
 from tests.support.api import order, sale
 from tests.support.sales import sale_of
 
@@ -266,3 +267,14 @@ def test_nets_are_not_posted_for_a_journal_that_grew_in_the_same_commit(shop, le
     assert (sealed.state, sealed.movement_count, posted) == ("sealed", 2, [])
     shop.Settle(scope="arena")
     assert shop.books()["revenue"] == 105
+
+
+def test_a_refused_sale_stores_no_row_for_its_scope_or_its_buyer(shop, ledger, database_url):
+    context = ledger.tenant(shop.name)
+    refused = RecordSales(context.caller, "nowhere", [sale_of("o", "nobody", "GEM", 1)])
+    accepted = RecordSales(context.caller, "somewhere", [sale_of("o", "ann", "GEM", 1)])
+    (refusal,), (confirmation,) = context.run_all([refused, accepted])
+    assert isinstance(refusal, Refusal) and confirmation.sequence == 1
+    names = "select scope from scopes union select owner_id from owners"
+    stored = {name for (name,) in sql(database_url, names)}
+    assert stored & {"nowhere", "nobody", "somewhere"} == {"somewhere"}

@@ -25,7 +25,7 @@ HOST = "127.0.0.1"
 # Below those that the system hands out, so that no connection takes one before its server does.
 # Each of pytest's workers has its own.
 _WORKER = int(os.environ.get("PYTEST_XDIST_WORKER", "0").removeprefix("gw"))
-_OWN_PORTS = range(12_000 + _WORKER % 4, 22_000, 4)
+_OWN_PORTS = range(12_000 + _WORKER, 22_000, int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", "1")))
 _PORTS = itertools.cycle(random.sample(_OWN_PORTS, len(_OWN_PORTS)))
 
 

@@ -55,7 +55,7 @@ def test_three_years_of_gifts_go_in_slices_and_then_cost_a_sale_nothing(ledger):
             before = tx.value(ROWS_READ, dict[str, int])
             write(tx, [Batch(config, [sale], range(1), features)])
             after = tx.value(ROWS_READ, dict[str, int])
-    assert 2 <= sum(after[name] - before[name] for name in after if name.startswith("lots")) < 25
+    assert 2 <= sum(after[name] - before[name] for name in after if name.startswith("lots")) < 20
 
     counting = Counting(context, "lots", "outstanding")
     page = lots.lots(counting, "ann", "GEM", 500)
