@@ -61,8 +61,9 @@ class Ledger:
         self.tokens = Tokens(self.database, self._operator)
         self.line_watcher = LineWatcher(self.database)
         self.committer = Committer(self.database, self.tenants)
-        # Held by the one DrainAccruals call whose turn it is.
+        # Held by the one DrainAccruals call whose turn it is, and that call's tenant.
         self.callers_turn = threading.Lock()
+        self.draining_tenant_id: int | None = None
 
     def __enter__(self) -> Self:
         return self

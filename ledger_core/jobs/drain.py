@@ -113,10 +113,12 @@ class Drain:
                 if not context.ledger.callers_turn.acquire(timeout=_TURN_SECONDS):
                     continue
                 try:
+                    context.ledger.draining_tenant_id = service.tenant_id
                     end = time.monotonic() + _TURN_SECONDS
                     turns = [lanes.submit(take_turn, end) for _ in range(LANES)]
                     wait(turns, _LONGEST_TURN_SECONDS)
                 finally:
+                    context.ledger.draining_tenant_id = None
                     context.ledger.callers_turn.release()
                 # Every turn is waited for, so that any one's error is raised.
                 have_more = [turn.result() for turn in turns]
@@ -156,6 +158,10 @@ class DrainSweep(QueueSweep):
         return {"under_way": list(self._passes)}
 
     def _work(self, items: list[Item]) -> Progress:
+        # A caller's pass goes through the same sellers, so both would verify the same sales.
+        items = [each for each in items if each.id != self._ledger.draining_tenant_id]
+        if not items:
+            return Progress()
         # Taken out until the slice is done, so that an error restarts them and no row is missed.
         passes = {each.id: self._passes.pop(each.id) for each in items if each.id in self._passes}
         passes |= _start(self._actor, [each.id for each in items if each.id not in passes])

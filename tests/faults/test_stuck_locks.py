@@ -150,6 +150,28 @@ def test_blocked_drains_hold_up_no_worker(ledger, database_url, background):
     assert [drain.posting_count for drain in drains] == [1] * len(stuck)
 
 
+def test_the_worker_leaves_a_tenant_to_a_callers_turn_until_that_makes_way(
+    ledger, database_url, background
+):
+    tenant = new_tenant(ledger)
+    top_up(tenant, "ann", 100)
+    top_up(tenant, "stuck")
+    tenant.run(
+        Charges(tenant.caller, "", [sale_of("cap", "ann", "GEM", 100, (("stuck", 10_000),))])
+    )
+    drain, sweep = Drain(tenant), DrainSweep(ledger)
+    park_a_share(tenant)
+    outlast(1)
+    with holding_owner(database_url, tenant.caller.tenant_id, "stuck"):
+        call = background(drain.finish, tenant)
+        eventually(lambda: ledger.draining_tenant_id)
+        assert not is_drained_by(sweep, tenant)
+        eventually(lambda: is_drained_by(sweep, tenant))
+        assert not call.done()
+    call.result()
+    assert drain.posting_count == 1
+
+
 def test_blocked_changes_of_settings_keep_no_token_waiting(ledger, database_url, background):
     stuck_id, free_id = (new_tenant(ledger).caller.tenant_id for _ in range(2))
     row = "select from tenants where tenant_id = %s for no key update"
