@@ -58,9 +58,7 @@ class QueueSweep(Sweep):
         self._resting: dict[int, float] = {}
 
     def step(self) -> Progress:
-        now = time.monotonic()
-        self._resting = {item_id: end for item_id, end in self._resting.items() if end > now}
-        database, params = self._ledger.database, self.due_params() | {"resting": [*self._resting]}
+        database, params = self._ledger.database, self.due_params() | {"resting": self._skipped()}
         with claim(database, self.task, self.due, self.slice_weight, **params) as taken:
             if not taken.items:
                 return Progress()
@@ -74,6 +72,12 @@ class QueueSweep(Sweep):
     def due_params(self) -> dict[str, object]:
         """Those of `due`, under names that no other job uses. The lookout asks from any thread."""
         return {}
+
+    def _skipped(self) -> list[int]:
+        """The ids of the items that are not to be claimed now."""
+        now = time.monotonic()
+        self._resting = {item_id: end for item_id, end in self._resting.items() if end > now}
+        return list(self._resting)
 
     def _rest(self, item_id: int, seconds: float) -> None:
         self._resting[item_id] = time.monotonic() + seconds

@@ -157,11 +157,11 @@ class DrainSweep(QueueSweep):
     def due_params(self) -> dict[str, object]:
         return {"under_way": list(self._passes)}
 
-    def _work(self, items: list[Item]) -> Progress:
+    def _skipped(self) -> list[int]:
         # A caller's pass goes through the same sellers, so both would verify the same sales.
-        items = [each for each in items if each.id != self._ledger.draining_tenant_id]
-        if not items:
-            return Progress()
+        return [*super()._skipped(), *filter(None, [self._ledger.draining_tenant_id])]
+
+    def _work(self, items: list[Item]) -> Progress:
         # Taken out until the slice is done, so that an error restarts them and no row is missed.
         passes = {each.id: self._passes.pop(each.id) for each in items if each.id in self._passes}
         passes |= _start(self._actor, [each.id for each in items if each.id not in passes])

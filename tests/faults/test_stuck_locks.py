@@ -5,6 +5,7 @@ from contextlib import ExitStack
 import pytest
 
 from ledger_core.errors import Unavailable
+from ledger_core.jobs.claims import claim
 from ledger_core.jobs.drain import Drain, DrainSweep
 from ledger_core.ledger import Context
 from ledger_core.limits import SECOND
@@ -170,6 +171,18 @@ def test_the_worker_leaves_a_tenant_to_a_callers_turn_until_that_makes_way(
         assert not call.done()
     call.result()
     assert drain.posting_count == 1
+
+
+def test_a_worker_that_has_nothing_but_a_callers_tenant_pauses(ledger, monkeypatch):
+    elsewhere, called = new_tenant(ledger), new_tenant(ledger)
+    park_a_share(elsewhere)
+    outlast(1)
+    sweep = DrainSweep(ledger)
+    with claim(ledger.database, sweep.task, sweep.due, 100, under_way=[], resting=[]):
+        park_a_share(called)
+        outlast(1)
+        monkeypatch.setattr(ledger, "draining_tenant_id", called.caller.tenant_id)
+        assert not sweep.step().has_more
 
 
 def test_blocked_changes_of_settings_keep_no_token_waiting(ledger, database_url, background):
