@@ -61,8 +61,9 @@ class Ledger:
         self.tokens = Tokens(self.database, self._operator)
         self.line_watcher = LineWatcher(self.database)
         self.committer = Committer(self.database, self.tenants)
-        # Held by the one DrainAccruals call whose turn it is, and that call's tenant.
+        # Held by the one DrainAccruals call whose turn it is.
         self.callers_turn = threading.Lock()
+        # That call's tenant, which the worker's drain skips meanwhile.
         self.draining_tenant_id: int | None = None
 
     def __enter__(self) -> Self:

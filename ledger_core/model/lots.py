@@ -55,7 +55,7 @@ class Lot(Row):
     @property
     def value_micros(self) -> int:
         """What is outstanding of the price. Money that is held has not left yet."""
-        # Not by `value_of_change`, since `verify` checks that with this.
+        # `verify` checks the results of `value_of_change` against this, so they share no code.
         gone = self.size_micros - self.amount_micros - self.held_micros
         return self.price_micros - self.price_micros * gone // self.size_micros
 

@@ -29,7 +29,10 @@ _Read = tuple[list[Hashable], Iterator[Sale]]
 
 
 class _Meanings(dict[bytes, tuple[Hashable, SaleTerms | None]]):
-    """By the rest of an item, its group and its sale's terms. A sale with stray bytes has none."""
+    """An item's group and its sale's terms, by the item's bytes without the columns.
+
+    The terms are None if the sale has a field that cannot be parsed.
+    """
 
     def __init__(self, item_class: Any, group_of: Callable[[Any], Hashable]) -> None:
         self._item_class = item_class
@@ -59,8 +62,8 @@ class SaleBatches:
             [_field(sale.message_type.fields_by_name[name], True) for name in _COLUMNS],
         )
         terms = [_field(each) for each in sale.message_type.fields if each.name not in _COLUMNS]
-        # Bytes under the amount's number are no amount, but a column would take them for several.
-        # Keeping them among the terms gives them away.
+        # A repeated integer also accepts packed bytes, so a sale with bytes in its amount's field
+        # would add amounts to the column. Keeping such bytes among the terms lets that be noticed.
         number = sale.message_type.fields_by_name["amount_micros"].number
         self._without_columns = _shape(
             [_field(items, is_parsed=True)],
@@ -100,7 +103,7 @@ class SaleBatches:
         terms: list[Any] = [each for group, each in meanings if group is not None]
         columns = self._columns.FromString(encoded).requests.sale
         order_ids, buyer_ids, amounts = [getattr(columns, name)[:] for name in _COLUMNS]
-        # A malformed sale may lack one of them, and then the columns do not line up.
+        # The columns do not line up if a sale lacks a field, and may not if one has no terms.
         if not (len(order_ids) == len(buyer_ids) == len(amounts) == len(terms) and all(terms)):
             return None
         # One string for each buyer, which is then hashed once and stays in the CPU's cache.
