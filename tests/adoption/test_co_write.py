@@ -23,8 +23,9 @@ from ledger_core import (
     TopUp,
     Transfer,
 )
-from ledger_core.rules import purchases, sales
+from ledger_core.rules import purchases
 from tests.adoption.conftest import UNIT
+from tests.support.sales import sale_of
 
 POSTED, REPLAYED = Posted(replayed=False), Posted(replayed=True)
 SALE = Charge("order", "ada", "GEM", 10)
@@ -127,7 +128,7 @@ def test_what_the_journal_cannot_express_is_skipped(game, connection, caplog, po
 
 
 def test_a_refund_waits_for_its_session_to_settle(game, connection):
-    sale = sales.Sale("recorded", "ada", "GEM", UNIT)
+    sale = sale_of("recorded", "ada", "GEM", UNIT)
     game.context.run(purchases.RecordSales(game.context.caller, "match", [sale]))
     outcome = game.journal().post(connection, Refund("sorry", "ada", "recorded"))
     assert outcome.reason == "unsettled_sale"
@@ -330,7 +331,7 @@ def test_co_writers_and_the_committer_never_overspend_one_wallet(game):
 
     with ThreadPoolExecutor(3) as threads:
         running = threads.map(co_write, range(3))
-        asked = [sales.Sale(f"new-{n}", "ada", "GEM", 2 * UNIT) for n in range(20)]
+        asked = [sale_of(f"new-{n}", "ada", "GEM", 2 * UNIT) for n in range(20)]
         outcomes = [game.context.run(purchases.Charges(caller, "", [sale]))[0] for sale in asked]
         list(running)
     paid = sum(not isinstance(outcome, Exception) for outcome in outcomes)

@@ -8,10 +8,11 @@ from ledger_core.importing import reconciliation
 from ledger_core.importing.old_ledger import OldQuery
 from ledger_core.importing.opening_balances import import_balances
 from ledger_core.importing.progress import Progress
-from ledger_core.rules import purchases, sales
+from ledger_core.rules import purchases
 from tests.adoption.conftest import UNIT, Game, csv_file
 from tests.support.postgres import Cluster
 from tests.support.replica import run_command
+from tests.support.sales import sale_of
 
 HEADER = "reference_id,owner_id,currency,amount\n"
 ONE_ROW = "select 'pack' as reference_id, 'ada' as owner_id, 'GEM' as currency, {} as amount"
@@ -42,7 +43,7 @@ def test_every_kind_of_movement_matches_and_opening_balances_are_left_out(game, 
         journal.post(connection, Charge("order", "ada", "GEM", 10))
         journal.post(connection, Refund("sorry", "ada", "order", 4))
         journal.post(connection, Transfer("gift", [Leg("ada", "GEM", -5), Leg("bob", "GEM", 5)]))
-    sale = sales.Sale("recorded", "bob", "GEM", UNIT)
+    sale = sale_of("recorded", "bob", "GEM", UNIT)
     game.context.run(purchases.RecordSales(game.context.caller, "match", [sale]))
     old = ["gift,bob,GEM,5", "gift,ada,GEM,-5", "sorry,ada,GEM,4", "order,ada,GEM,-10"]
     old += ["pack,ada,GEM,1.0000004", "dust,ada,GEM,0.0000001", "recorded,bob,GEM,-1"]
@@ -140,7 +141,7 @@ def test_balances_are_compared_wallet_by_wallet(game, ledger, monkeypatch):
     for owner_id in ("ada", "bob", "cid", "dan", "fay"):
         game.top_up(owner_id, owner_id, 5)
     for owner_id, units in (("ada", 2), ("fay", 5)):
-        sale = sales.Sale("unsettled", owner_id, "GEM", units * UNIT)
+        sale = sale_of("unsettled", owner_id, "GEM", units * UNIT)
         game.context.run(purchases.RecordSales(game.context.caller, "match", [sale]))
     rows = "ada,GEM,3 bob,GEM,6 cid,GEM,0 dan,GEM,5 dan,GEM,5 eve,GEM,1 gus,GEM,0"
     old = csv_file("owner_id,currency,amount\n" + "\n".join(rows.split()))
