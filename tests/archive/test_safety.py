@@ -193,15 +193,16 @@ def test_nothing_goes_unless_its_file_reads_back(studio, shelf, monkeypatch):
     ("table", "forgery", "undoing"),
     [
         ("entries", "amount_micros = -amount_micros", "amount_micros = -amount_micros"),
+        # Each replacement has a character that no random salt or digest can hold.
         (
             "segments",
-            "bodies = replace(bodies, 'Record-', 'X-')",
-            "bodies = replace(bodies, 'X-', 'Record-')",
+            "bodies = replace(bodies, 'Record-', 'Record*')",
+            "bodies = replace(bodies, 'Record*', 'Record-')",
         ),
         (
             "segments",
-            "texts = replace(texts, 'red', 'tan')",
-            "texts = replace(texts, 'tan', 'red')",
+            "texts = replace(texts, 'red', 'r*d')",
+            "texts = replace(texts, 'r*d', 'red')",
         ),
     ],
 )
